@@ -24,4 +24,5 @@ sphinx:
       use_fullscreen_button: false
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true
+    nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]  # sliders need a kernel
     nb_ipywidgets_js: {}

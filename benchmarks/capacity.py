@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from _timing import seconds
 
+from gpucost.chapters import inference
 from gpucost.formulas.capacity import best_commitment
 from gpucost.scenario import load
-from gpucost.studies import inference
 
 prices = dict(committed_per_gpu_hour=2.2, on_demand_per_gpu_hour=3, spot_per_gpu_hour=1.5, spot_fraction=0.2)
 year, decade = (
@@ -18,5 +18,5 @@ year, decade = (
 )
 print(f"a year of demand: {year:.3f} s (target 0.2); ten years: {decade / year:.1f} times as long (target 15)")
 team = load()
-taken = seconds(lambda: inference.study(team.varied({})))
+taken = seconds(lambda: inference.study(team.replace({})))
 print(f"autoscaling, 8 days and {len(inference.study(team).settings)} settings: {taken:.2f} s (target 2)")

@@ -4,8 +4,9 @@ import tracemalloc
 
 from _timing import seconds
 
+from gpucost.capacity import fleet
+from gpucost.chapters import commitments, on_prem
 from gpucost.scenario import load
-from gpucost.studies import commitments, fleet, on_prem
 
 team = load(overrides={"money.horizon_months": 60, "demand.spot_fraction": 0.2})
 fleets = [fleet.Fleet(), *(fleet.Fleet(term.rate, 3) for term in commitments.terms(team))]

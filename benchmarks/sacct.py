@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from _timing import seconds
 
-from gpucost.readers.sacct import read_sacct
+from gpucost.readers.slurm.sacct import read_sacct
 
 JOBS = 1_000_000
 

@@ -4,9 +4,9 @@ import pandas as pd
 from _timing import seconds
 
 from gpucost._files import DATA
-from gpucost._validation import configurations, predict_runs
 from gpucost.formulas._step import step_time
-from gpucost.studies.step_model import constants
+from gpucost.training.published import configurations, predict_runs
+from gpucost.training.step_model import constants
 
 runs = pd.read_csv(DATA / "published_runs.csv").sample(100_000, replace=True, random_state=0)
 inputs = configurations(runs)

@@ -1,7 +1,23 @@
 """What GPU training really costs.
 
-The public Python interface is `gpucost.formulas` and `gpucost.errors`. Every other module is private: it serves
-the command and the notebooks of the same version, and may change.
+Public are the names in `__all__` here and in `errors`, `training`, `capacity` and `report`, and the functions in
+`formulas`. The rest may change. Each name is imported when it is first used, so that `import gpucost` is quick.
 """
 
-__version__ = "0.1.0"
+from typing import TYPE_CHECKING
+
+from gpucost._lazy import lazily
+
+if TYPE_CHECKING:
+    from gpucost._api import calc, read, sweep
+    from gpucost.report.result import Result
+    from gpucost.scenario import Scenario, load
+
+__version__ = "0.2.0"
+__all__ = ["Result", "Scenario", "calc", "load", "read", "sweep"]
+
+__getattr__, __dir__ = lazily(
+    __name__,
+    {"_api": ["calc", "read", "sweep"], "report.result": ["Result"], "scenario": ["Scenario", "load"]},
+    packages=["capacity", "errors", "formulas", "report", "training"],
+)

@@ -4,7 +4,6 @@ import json
 import signal
 import sys
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +92,10 @@ def build(only: tuple[str, ...], out: Path, **inputs: Any) -> None:
 @_AS_JSON
 def calc(chapter: str, as_json: bool, **inputs: Any) -> None:
     """Print one chapter's answer, without building anything."""
-    from gpucost.studies.results import chapter_json
+    from gpucost.report.result import Result
 
-    team = _load(**inputs)
-    if as_json:
-        click.echo(json.dumps(chapter_json(team, chapter), indent=1, allow_nan=False))
-    else:
-        click.echo(import_module(f"gpucost.views.{chapter}").answer(team).text)
+    result = Result(chapter, _load(**inputs))
+    click.echo(json.dumps(result.to_dict(), indent=1, allow_nan=False) if as_json else result.answer)
 
 
 @gpucost.command()
@@ -109,7 +105,7 @@ def calc(chapter: str, as_json: bool, **inputs: Any) -> None:
 @_AS_JSON
 def inspect(file: Path, columns: str | None, nodes: int | None, as_json: bool) -> None:
     """Show what is read from FILE, and what is skipped."""
-    from gpucost.views.inspection import describe
+    from gpucost.report.inspection import describe
 
     data, text = describe(file, [name.strip() for name in columns.split(",")] if columns else None, nodes)
     click.echo(json.dumps(data, indent=1, allow_nan=False) if as_json else text)

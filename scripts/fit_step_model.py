@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 from gpucost._files import DATA
-from gpucost._validation import configurations, predict_runs
 from gpucost.formulas._step import Constants, step_time
+from gpucost.training.published import configurations, predict_runs
 
 # Name: a physically plausible value, the most that makes sense, and the meaning.
 PRIORS = {

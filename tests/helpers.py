@@ -1,9 +1,15 @@
 """Ways to make a team and to run the product, shared by the tests."""
 
+import ast
+import contextlib
+import io
 import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
+
+import matplotlib
 
 from gpucost._files import ROOT
 from gpucost.scenario import load
@@ -46,6 +52,33 @@ def notebook(chapter):
 
 def code_cells(chapter):
     return ["".join(cell["source"]) for cell in notebook(chapter)["cells"] if cell["cell_type"] == "code"]
+
+
+def page_of(chapter, team):
+    """Run a chapter's cells here, for a team, and return all that they show."""
+    scope, shown, printed = {}, [], io.StringIO()
+    matplotlib.use("agg")
+
+    def show(value):
+        if hasattr(value, "_repr_html_"):
+            shown.append(value._repr_html_())
+        elif hasattr(value, "_repr_mimebundle_"):
+            shown.append(str(value._repr_mimebundle_()))
+        elif value is not None and not hasattr(value, "_repr_json_"):
+            shown.append(repr(value))
+
+    with (
+        mock.patch("gpucost.report.notebook.assemble", return_value=team),
+        mock.patch("IPython.display.display", show),
+        contextlib.redirect_stdout(printed),
+        matplotlib.rc_context(),
+    ):
+        for source in code_cells(chapter):
+            statements = ast.parse(source).body
+            last = statements.pop().value if isinstance(statements[-1], ast.Expr) else ast.Constant(None)
+            exec(compile(ast.Module(statements, []), chapter, "exec"), scope)
+            show(eval(compile(ast.fix_missing_locations(ast.Expression(last)), chapter, "eval"), scope))
+    return "\n".join([*shown, printed.getvalue()])
 
 
 # No growth, no trend in prices, no spread and no discounting.

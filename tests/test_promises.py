@@ -5,12 +5,12 @@ from pathlib import Path
 
 from helpers import code_cells
 
+from gpucost import calc
 from gpucost._files import chapters
 from gpucost.cli import gpucost
+from gpucost.publish.reference import public_formulas
 from gpucost.scenario import load
 from gpucost.scenario.schema import keys
-from gpucost.studies.results import chapter_json
-from gpucost.views.reference import public_formulas
 
 
 def surface():
@@ -24,7 +24,7 @@ def surface():
             yield from (f"formula {module.__name__}.{function.__name__} {name}" for name in arguments)
     for chapter in chapters():
         yield from (f"parameter {chapter} {line.split()[0]}" for line in code_cells(chapter)[0].splitlines())
-        yield from (f"result {chapter} {name}" for name in chapter_json(team, chapter))
+        yield from (f"result {chapter} {name}" for name in calc(chapter, team).to_dict())
 
 
 def test_every_promised_name_is_still_there():

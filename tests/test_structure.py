@@ -10,7 +10,7 @@ import pytest
 from helpers import code_cells, notebook
 
 from gpucost._files import DATA, ROOT, chapters, data_rows
-from gpucost.views.reference import public_formulas
+from gpucost.publish.reference import public_formulas
 
 LAYERS = ["formulas", "explorers", "readers", "scenario", "studies", "views", "publish", "cli", "__main__"]
 

@@ -4,44 +4,64 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from gpucost import __version__
 from gpucost.publish import output
-from gpucost.publish.kernels import BuildError, environment, execute
-from gpucost.publish.staging import stage
+from gpucost.publish.kernels import BuildError, execute
+from gpucost.publish.parameters import parameters_of
+from gpucost.publish.staging import WORKBOOK, stage
+from gpucost.report.workbook import write_workbook
 from gpucost.scenario import Scenario
+from gpucost.scenario.fields import FORMAT
 from gpucost.scenario.model import plain
 from gpucost.scenario.schema import keys
-from gpucost.studies.results import book_json
-from gpucost.views.workbook import write_workbook
 
 _JUPYTER_BOOK = [sys.executable, "-P", "-c", "from jupyter_book.cli.main import main; main()"]
 
 
-def build(team: Scenario, chapters: list[str], out: Path) -> None:
-    output.check(out)
-    results = json.dumps(book_json(team, chapters), indent=1, allow_nan=False)
+def build(scenario: Scenario, chapters: list[str], out: Path) -> None:
     with output.replacing(out) as work:
-        (work / "results.json").write_text(results + "\n", encoding="utf-8")
-        execute(team, chapters, _parameters(team), work)
-        source = stage(work, chapters)
+        (work / "notebooks").mkdir()
+        notebooks = execute(chapters, parameters_of(scenario, out), work / "notebooks")
+        results = inputs_json(scenario) | {name: _result_of(notebook) for name, notebook in notebooks.items()}
+        (work / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+        source = stage(scenario, notebooks, work)
         print("Building the pages", file=sys.stderr)
-        command = [*_JUPYTER_BOOK, "build", str(source), "-W", "--keep-going", "-q"]
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", check=False, env=environment(work)
-        )
-        if done.returncode:
-            raise BuildError(f"Jupyter Book failed:\n{done.stderr[-3000:]}")
-        sys.stderr.writelines(line for line in done.stderr.splitlines(keepends=True) if line.startswith("Note: "))
-        (source / "_build" / "html").rename(work / "html")
+        with ThreadPoolExecutor(1) as pool:
+            pages = pool.submit(_build_pages, source)
+            if "decision" in chapters:
+                write_workbook(scenario, work / WORKBOOK)
+            pages.result().rename(work / "html")
         if "decision" in chapters:
-            write_workbook(team, work / "decision.xlsx")
-            shutil.copyfile(work / "decision.xlsx", work / "html" / "decision.xlsx")
+            shutil.copyfile(work / WORKBOOK, work / "html" / WORKBOOK)
 
 
-def _parameters(team: Scenario) -> dict[str, Any]:
-    """What a reader needs to run a notebook again, in the folder that holds the team's files."""
-    overrides = {key: plain(team.value(key)) for key in keys() if team.origin(key) == "override"}
-    scenario = next((file.name for file in team.loaded.files if file.key == "scenario"), None)
-    return {"scenario": scenario, "prices": overrides.pop("prices", None), "overrides": overrides or None}
+def inputs_json(scenario: Scenario) -> dict[str, Any]:
+    """All of `results.json` but the chapters."""
+    return {
+        "format": FORMAT,
+        "version": __version__,
+        "seed": scenario.seed,
+        "currency": scenario.currency,
+        "inputs": {key: {"value": plain(scenario.value(key)), "origin": scenario.origin(key)} for key in keys()},
+        "files": [asdict(file) for file in scenario.loaded.files],
+    }
+
+
+def _result_of(notebook: Any) -> Any:
+    (cell,) = [cell for cell in notebook.cells if "result" in cell.metadata.get("tags", ())]
+    return cell.outputs[0].data["application/json"]
+
+
+def _build_pages(source: Path) -> Path:
+    command = [*_JUPYTER_BOOK, "build", str(source), "-W", "--keep-going", "-q"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise BuildError(f"Jupyter Book failed:\n{done.stderr[-3000:]}")
+    sys.stderr.writelines(line for line in done.stderr.splitlines(keepends=True) if line.startswith("Note: "))
+    return source / "_build" / "html"

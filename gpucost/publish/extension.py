@@ -1,6 +1,5 @@
 """The Sphinx extension: maths without scripts, alt text, generated pages, calculators, and mends to the theme."""
 
-import os
 import sys
 from functools import cache
 from typing import Any
@@ -11,16 +10,15 @@ from latex2mathml.converter import convert
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from gpucost.publish import runtime
-from gpucost.scenario import Scenario
-from gpucost.views import reference, workshop
-from gpucost.views.notebook import STATIC, open_scenario
+from gpucost.publish import reference, runtime
+from gpucost.report.pages import workshop
+from gpucost.scenario import Scenario, load
 
 _CALCULATOR = "data-calculator="
 
 
 class Generated(SphinxDirective):
-    """`{generated} NAME` inserts the Markdown that `gpucost.views.reference.NAME()` returns."""
+    """`{generated} NAME` inserts the Markdown that `gpucost.publish.reference.NAME()` returns."""
 
     required_arguments = 1
 
@@ -30,19 +28,33 @@ class Generated(SphinxDirective):
 
 
 class Computed(SphinxDirective):
-    """`{computed} NAME [ARGUMENT]` inserts what `gpucost.views.workshop.NAME` gives for the book's scenario."""
+    """`{computed} NAME [ARGUMENT]`, for the example team. A team's build has filled these in beforehand."""
 
     required_arguments, optional_arguments = 1, 1
 
     def run(self) -> list[nodes.Node]:
         self.env.note_reread()
-        name, *more = self.arguments
-        return [nodes.raw("", getattr(workshop, name)(_team(), *more)._repr_html_(), format="html")]
+        return [nodes.raw("", computed(_example_team(), *self.arguments), format="html")]
+
+
+def computed(scenario: Scenario, name: str, *arguments: str) -> str:
+    """A part of the workshop's handouts, as HTML."""
+    markup: str = getattr(workshop, name)(scenario, *arguments)._repr_html_()
+    return markup
 
 
 @cache
-def _team() -> Scenario:
-    return open_scenario(None, None, None, {})
+def _example_team() -> Scenario:
+    return load()
+
+
+def _answer_first(app: Sphinx, doctree: nodes.document) -> None:
+    """A notebook must begin with its parameters and set-up. Its page shows them after the assumptions instead."""
+    sections = [section for section in doctree.findall(nodes.section) if "assumptions" in section["ids"]]
+    for cell in list(doctree.findall(nodes.container)):
+        if sections and {"tag_parameters", "tag_set-up"} & set(cell["classes"]):
+            cell.parent.remove(cell)
+            sections[0].append(cell)
 
 
 def _inline_maths(writer: Any, node: nodes.math) -> None:
@@ -88,10 +100,10 @@ def _add_runtime(app: Sphinx, error: Exception | None) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    os.environ[STATIC] = "1"
     app.add_directive("generated", Generated)
     app.add_directive("computed", Computed)
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_block_maths, None))
+    app.connect("doctree-read", _answer_first)
     app.connect("doctree-read", _describe_charts, priority=100)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("html-page-context", _add_calculator)

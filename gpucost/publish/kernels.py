@@ -1,92 +1,105 @@
 """Run notebooks through papermill side by side, and leave no kernel behind."""
 
 import os
-import pickle
-import queue
 import subprocess
 import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from tqdm import tqdm
 
 from gpucost._files import ROOT
-from gpucost.scenario import Scenario
-from gpucost.views.notebook import SNAPSHOT, STATIC
+from gpucost.errors import InputError
+from gpucost.publish.parameters import Parameters, fill_in
 
 _BAR = "{desc}: {bar:24} {n_fmt}/{total_fmt} "
+_MOST_KERNELS = 8
 
 
 class BuildError(Exception):
     """The book failed to build although its inputs were valid."""
 
 
-def environment(work: Path) -> dict[str, str]:
-    """For the processes that make the pages."""
-    return {**os.environ, SNAPSHOT: str(work / "scenario.pickle"), STATIC: "1", "OPENBLAS_NUM_THREADS": "1"}
+class _Kernels:
+    """Starts kernels until it is closed, and then stops those that still run."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._running: set[KernelManager] = set()
+        self._closed = False
+        self._guard = threading.Lock()
+
+    @contextmanager
+    def started(self) -> Iterator[KernelManager]:
+        # Without kernel folders, no kernelspec of the user's can stand in for this Python.
+        kernel = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        kernel.client_class = "jupyter_client.asynchronous.AsyncKernelClient"
+        # A team's folder may hold any module, which must not shadow the installed ones.
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+        with self._guard:
+            if self._closed:
+                raise BuildError("The build was stopped.")
+            kernel.start_kernel(cwd=str(self._folder), env=environment, stderr=subprocess.DEVNULL)
+            self._running.add(kernel)
+        try:
+            yield kernel
+        finally:
+            with self._guard:
+                self._stop(kernel)
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            for kernel in list(self._running):
+                self._stop(kernel)
+
+    def _stop(self, kernel: KernelManager) -> None:
+        if kernel in self._running and kernel.has_kernel:
+            kernel.shutdown_kernel(now=True)
+        self._running.discard(kernel)
 
 
-def execute(team: Scenario, chapters: list[str], parameters: dict[str, Any], work: Path) -> None:
-    """Write each executed chapter to `work/notebooks`. The kernels take the scenario as it was validated."""
-    (work / "notebooks").mkdir()
-    (work / "scenario.pickle").write_bytes(pickle.dumps(team))
-    waiting = list(reversed(chapters))
-    outcomes: queue.SimpleQueue[tuple[str, BaseException | None]] = queue.SimpleQueue()
-    kernels: list[KernelManager] = []
-    guard = threading.Lock()
+def execute(chapters: list[str], parameters: Parameters, folder: Path) -> dict[str, Any]:
+    """Each chapter's notebook, executed from its own parameters. `folder` takes papermill's copies."""
+    kernels = _Kernels(parameters.folder)
 
-    def worker() -> None:
-        while True:
-            name = ""
-            try:
-                with guard:
-                    if not waiting:
-                        return
-                    name = waiting.pop()
-                    # Without kernel folders, no kernelspec of the user's can stand in for this Python.
-                    kernel = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-                    kernel.client_class = "jupyter_client.asynchronous.AsyncKernelClient"
-                    kernel.start_kernel(cwd=str(work), env=environment(work), stderr=subprocess.DEVNULL)
-                    kernels.append(kernel)
-                _run(name, kernel, parameters, work)
-                with guard:
-                    _stop(kernel)
-                outcomes.put((name, None))
-            except Exception as error:
-                outcomes.put((name, error))
-                return
+    def run(name: str) -> Any:
+        notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+        fill_in(notebook, parameters.values)
+        with kernels.started() as kernel:
+            return papermill.execute_notebook(
+                notebook,
+                folder / f"{name}.ipynb",
+                kernel_name="python3",
+                km=kernel,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                autosave_cell_every=0,
+                start_timeout=180,
+            )
 
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_KERNELS))
     try:
-        for _ in range(min(len(chapters), os.cpu_count() or 1, 8)):
-            threading.Thread(target=worker, daemon=True).start()
-        for _ in tqdm(chapters, desc="Running chapters", leave=False, bar_format=_BAR):
-            name, error = outcomes.get()
-            if error:
-                raise BuildError(f"The chapter {name} failed:\n{error}")
+        names = {pool.submit(run, name): name for name in chapters}
+        finished = as_completed(names)
+        for job in tqdm(finished, total=len(names), desc="Running chapters", leave=False, bar_format=_BAR):
+            _raise_failure(job, names[job])
+        return {name: job.result() for job, name in names.items()}
     finally:
-        with guard:
-            waiting.clear()
-            for kernel in kernels:
-                _stop(kernel)
+        pool.shutdown(wait=False, cancel_futures=True)
+        kernels.close()
 
 
-def _run(name: str, kernel: KernelManager, parameters: dict[str, Any], work: Path) -> None:
-    papermill.execute_notebook(
-        ROOT / "notebooks" / f"{name}.ipynb",
-        work / "notebooks" / f"{name}.ipynb",
-        parameters=parameters,
-        kernel_name="python3",
-        km=kernel,
-        progress_bar=False,
-        request_save_on_cell_execute=False,
-        autosave_cell_every=0,
-        start_timeout=180,
-    )
-
-
-def _stop(kernel: KernelManager) -> None:
-    if kernel.has_kernel:
-        kernel.shutdown_kernel(now=True)
+def _raise_failure(job: Future[Any], name: str) -> None:
+    error = job.exception()
+    if isinstance(error, papermill.PapermillExecutionError) and error.ename == InputError.__name__:
+        raise InputError(error.evalue)
+    if error:
+        raise BuildError(f"The chapter {name} failed:\n{error}")

@@ -9,17 +9,35 @@ import nbformat
 from ruamel.yaml import YAML
 
 from gpucost._files import ROOT, chapters
+from gpucost.publish.extension import computed
+from gpucost.report.html import link
+from gpucost.scenario import Scenario
+
+WORKBOOK = "decision.xlsx"
+_COMPUTED = re.compile(r"^```\{computed\} (.*)\n```$", re.MULTILINE)
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
-def stage(work: Path, chosen: list[str]) -> Path:
+def stage(scenario: Scenario, notebooks: dict[str, Any], work: Path) -> Path:
     source = work / "source"
     shutil.copytree(ROOT / "book", source / "book", ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copyfile)
-    absent = [name for name in chapters() if name not in chosen]
+    absent = [name for name in chapters() if name not in notebooks]
     for page in (source / "book").rglob("*.md"):
-        page.write_text(_unlinked(page.read_text(encoding="utf-8"), absent), encoding="utf-8")
+        text = _unlinked(page.read_text(encoding="utf-8"), absent)
+        if "workshop" in notebooks:  # without it, the pages that have such parts are left out
+            text = _COMPUTED.sub(lambda match: _raw_html(computed(scenario, *match[1].split())), text)
+        page.write_text(text, encoding="utf-8")
+
     (source / "notebooks").mkdir()
-    for name in chosen:
-        _stage_notebook(work / "notebooks" / f"{name}.ipynb", source / "notebooks", absent)
+    for name, notebook in notebooks.items():
+        _drop_records(notebook)
+        nbformat.write(notebook, work / "notebooks" / f"{name}.ipynb")
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = _unlinked(cell.source, absent)
+        if name == "decision":
+            _link_workbook(notebook)
+        nbformat.write(notebook, source / "notebooks" / f"{name}.ipynb")
 
     yaml = YAML(typ="safe")
     config, toc = (yaml.load(ROOT / name) for name in ("_config.yml", "_toc.yml"))
@@ -32,22 +50,25 @@ def stage(work: Path, chosen: list[str]) -> Path:
     return source
 
 
-def _stage_notebook(path: Path, folder: Path, absent: list[str]) -> None:
-    """Drop papermill's records, which hold local paths and timings, and hide the cell that it injected."""
-    notebook: Any = nbformat.read(path, as_version=4)
+def _raw_html(markup: str) -> str:
+    return "```{raw} html\n" + markup.replace("\n", "&#10;") + "\n```"
+
+
+def _drop_records(notebook: Any) -> None:
+    """Drop papermill's local paths and timings, and the sliders, which need a kernel."""
     for record in ("papermill", "widgets"):
         notebook.metadata.pop(record, None)
     for cell in notebook.cells:
         for record in ("papermill", "execution"):
             cell.metadata.pop(record, None)
-        if "injected-parameters" in cell.metadata.get("tags", ()):
-            cell.id = "injected-parameters"
-            cell.metadata.tags.append("remove-cell")
-    nbformat.write(notebook, path)
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = _unlinked(cell.source, absent)
-    nbformat.write(notebook, folder / path.name)
+        for output in cell.get("outputs", ()):
+            output.get("data", {}).pop(_WIDGET, None)
+
+
+def _link_workbook(notebook: Any) -> None:
+    """Only a build has the workbook beside its pages."""
+    memo = next(cell for cell in notebook.cells if cell.get("outputs")).outputs[0].data
+    memo["text/html"] += link(f"The workbook for finance: {WORKBOOK}", f"../{WORKBOOK}")._repr_html_()
 
 
 def _unlinked(text: str, absent: list[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpucost.errors import InputError
 from gpucost.readers.delimited import SEPARATORS, split_rows
-from gpucost.readers.price_columns import header_score, names_gpu, names_price
+from gpucost.readers.prices.columns import header_score, names_gpu, names_price
 from gpucost.readers.streams import head
 from gpucost.readers.text import clean
 
@@ -71,9 +71,9 @@ def _top_rows(top: str, name: str) -> list[tuple[str, ...]]:
 def _log_kind(top: str, rows: list[tuple[str, ...]], columns: Sequence[str] | None, priced: bool) -> str:
     from gpucost.readers import availability, requests
     from gpucost.readers.activity import is_activity
-    from gpucost.readers.demand_columns import matching
-    from gpucost.readers.job_records import holds_jobs
+    from gpucost.readers.demand.columns import matching
     from gpucost.readers.series import time_columns
+    from gpucost.readers.slurm.job_records import holds_jobs
     from gpucost.readers.times import is_time
 
     if _JSON.match(top):

@@ -12,7 +12,7 @@ import numpy as np
 from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
 from gpucost.readers.cells import Row, decimal_mark, is_missing
-from gpucost.readers.demand_columns import role
+from gpucost.readers.demand.columns import role
 from gpucost.readers.report import Report
 from gpucost.readers.table import HeaderScore, Table, heading_key, read_tables
 from gpucost.readers.text import clean

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from gpucost.scenario.types import (
+    FROZEN,
     Amount,
     Count,
     Currency,
@@ -32,6 +33,10 @@ from gpucost.scenario.types import (
 )
 
 FORMAT = 1
+
+SpeedByGpu = Annotated[dict[GpuName, Positive], FROZEN]
+Markers = Annotated[dict[Text, Moments], FROZEN]
+ExchangeRates = Annotated[dict[Currency, Positive], FROZEN]
 
 # Keys that say the same thing in two ways. A later layer's choice replaces an earlier one's; one layer may give one.
 ALTERNATIVES = (
@@ -61,10 +66,10 @@ class Job(Section):
     batch_samples: Count | None = about("Global batch", "samples a step", unset="32,768 tokens a GPU, up to 4 million")
     runs_per_year: Positive = about("Runs like this", "a year")
     hours: Positive | None = about("Measured length of the whole run", "h", unset="computed")
-    tokens_per_s_per_gpu: dict[GpuName, Positive] | None = about(
+    tokens_per_s_per_gpu: SpeedByGpu | None = about(
         "Measured throughput, as one number or by GPU", "tokens/s per GPU", unset="estimated"
     )
-    samples_per_s_per_gpu: dict[GpuName, Positive] | None = about(
+    samples_per_s_per_gpu: SpeedByGpu | None = about(
         "Measured throughput, as one number or by GPU", "samples/s per GPU", unset="estimated"
     )
     memory_gb_per_gpu: Positive | None = about("Measured peak memory", "GB per GPU", unset="computed")
@@ -148,7 +153,7 @@ class ActivityLog(Section):
     file: Files | None = about("Log of GPU activity", unset="a generated example, shown but not used")
     columns: Names | None = about("Its fields, if it has no header", unset="from its header")
     interval_seconds: Positive | None = about("Time between samples, if it has no times", "s", unset="from its times")
-    markers: dict[Text, Moments] | None = about("Events to mark, by name", "min from its start", unset="none")
+    markers: Markers | None = about("Events to mark, by name", "min from its start", unset="none")
 
 
 class Checkpoint(Section):
@@ -315,7 +320,7 @@ class Requirements(Section):
     longest_term_months: Whole | None = about("Longest commitment that may be signed", "months", unset="any")
 
 
-class Tariff(Section):
+class OwnTariff(Section):
     """A provider's prices for all but the GPUs, under `tariffs.NAME`. The name `all` covers every provider."""
 
     disk_per_gb_month: Amount | None = about("Disk", "money per GB-month", unset="list price")
@@ -328,6 +333,9 @@ class Tariff(Section):
     step_seconds: Positive | None = about("Billing step", "s", unset="list terms")
 
 
+OwnTariffs = Annotated[dict[Text, OwnTariff], FROZEN]
+
+
 class Settings(Section):
     """The team, its currency and its prices."""
 
@@ -335,7 +343,7 @@ class Settings(Section):
     team: Text = about("Team")
     seed: Whole = about("Seed for simulations")
     currency: Currency = about("Currency of every amount")
-    exchange_rates: dict[Currency, Positive] | None = about("One unit of another currency, in yours", unset="none")
+    exchange_rates: ExchangeRates | None = about("One unit of another currency, in yours", unset="none")
     prices: File | None = about("Price sheet", unset="the list prices")
     include_list_prices: Switch = about("Add the list prices to your sheet")
     job: Job
@@ -354,4 +362,4 @@ class Settings(Section):
     owned: Owned
     locality: Locality
     requirements: Requirements
-    tariffs: dict[Text, Tariff] | None = about("Prices for storage and traffic, by provider", unset="list prices")
+    tariffs: OwnTariffs | None = about("Prices for storage and traffic, by provider", unset="list prices")

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from gpucost.scenario.schema import keys, keys_of, sections
 _LARGEST_BYTES = 200_000
 
 Overrides = Mapping[str, Any] | Iterable[str] | str | None
+Find = Callable[[Path], Path]  # from a path as it was written to the file that it means
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,22 @@ class Setting:
     value: Any
     origin: str
     where: str
+    layer: int = 0  # a later one wins; the defaults are 0
 
     @property
     def name(self) -> str:
         return ".".join((self.key, *self.entry))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a scenario was made from."""
+
+    file: Path | None
+    layers: tuple[tuple[Setting, ...], ...]
+
+    def with_layer(self, settings: Iterable[Setting]) -> "Inputs":
+        return Inputs(self.file, (*self.layers, tuple(settings)))
 
 
 def from_file(path: Path) -> list[Setting]:
@@ -43,7 +56,7 @@ def from_file(path: Path) -> list[Setting]:
         )
     if isinstance(version := tree.get("format"), int | float) and version > FORMAT:
         raise InputError(f"{path.name}: format {version} is newer than this gpucost reads ({FORMAT}). Upgrade gpucost.")
-    settings = list(_flatten(tree, "", "team file", path.name, path.parent))
+    settings = list(_flatten(tree, "", "team file", path.name, path.parent.joinpath))
     seen: dict[str, Setting] = {}
     for setting in settings:
         if (first := seen.setdefault(setting.name.casefold(), setting)) is not setting:
@@ -51,12 +64,12 @@ def from_file(path: Path) -> list[Setting]:
     return settings
 
 
-def from_overrides(overrides: Overrides) -> list[Setting]:
+def from_overrides(overrides: Overrides, find: Find = Path) -> list[Setting]:
     """Overrides are a mapping, or `KEY=VALUE` once or in a list. Their paths start at the current folder."""
     if isinstance(overrides, str):
         overrides = _parse(overrides, "overrides") if overrides.lstrip().startswith("{") else [overrides]
     if isinstance(overrides, Mapping):
-        return list(_flatten(overrides, "", "override", "override", Path()))
+        return list(_flatten(overrides, "", "override", "override", find))
     if not isinstance(overrides, Iterable | None):
         raise InputError(f"overrides must be KEY=VALUE, a list of those, or a mapping, not {overrides!r}")
     settings: list[Setting] = []
@@ -67,7 +80,7 @@ def from_overrides(overrides: Overrides) -> list[Setting]:
         holds = keys()[name].holds if name in keys() else ""
         verbatim = value != "null" and (holds in ("text", "file") or (holds == "files" and value[0] != "["))
         parsed = value if verbatim else _parse(value, f"--set {name}")
-        settings += _flatten({name: parsed}, "", "override", "--set", Path())
+        settings += _flatten({name: parsed}, "", "override", "--set", find)
     return settings
 
 
@@ -93,7 +106,7 @@ def _parse(text: str, name: str) -> Any:
         raise InputError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}. {mend}") from None
 
 
-def _flatten(tree: Mapping[Any, Any], prefix: str, origin: str, source: str, folder: Path) -> Iterator[Setting]:
+def _flatten(tree: Mapping[Any, Any], prefix: str, origin: str, source: str, find: Find) -> Iterator[Setting]:
     lines = getattr(getattr(tree, "lc", None), "data", None) if origin == "team file" else None
     for word, value in tree.items():
         name = f"{prefix}{word}"
@@ -102,30 +115,30 @@ def _flatten(tree: Mapping[Any, Any], prefix: str, origin: str, source: str, fol
         depth = 0 if name in sections() else (keys()[key].holds == "map") + (keys()[key].entry is not None)
         if name in sections() or len(entry) < depth:
             if isinstance(value, Mapping):
-                yield from _flatten(value, name + ".", origin, source, folder)
+                yield from _flatten(value, name + ".", origin, source, find)
                 continue
             if value is None and (entry or name in sections()):
                 continue
             if value is not None and not name.endswith("_per_s_per_gpu"):  # a bare throughput is for job.gpu
                 raise InputError(f"{where}: {name} holds further keys, each on an indented line of its own.")
         if keys()[key].holds == "file" and value is not None:
-            value = _path(value, folder, f"{where}: {name}")
+            value = _path(value, find, f"{where}: {name}")
         elif keys()[key].holds == "files" and value is not None:
-            value = _paths(value, folder, f"{where}: {name}")
+            value = _paths(value, find, f"{where}: {name}")
         yield Setting(key, entry, value, origin, where)
 
 
-def _path(value: object, folder: Path, place: str) -> Path:
+def _path(value: object, find: Find, place: str) -> Path:
     if not isinstance(value, str | Path) or "\0" in str(value):
         raise InputError(f"{place} needs the path of one file.")
-    return folder / Path(str(value).replace("\\", "/")).expanduser()
+    return find(Path(str(value).replace("\\", "/")).expanduser())
 
 
-def _paths(value: object, folder: Path, place: str) -> tuple[Path, ...]:
+def _paths(value: object, find: Find, place: str) -> tuple[Path, ...]:
     """One path or a list of them. A * in a file's name stands for any text."""
     found: list[Path] = []
     for each in value if isinstance(value, list | tuple) and value else [value]:
-        path = _path(each, folder, place)
+        path = _path(each, find, place)
         found += sorted(path.parent.glob(path.name.replace("**", "*"))) or [path] if "*" in path.name else [path]
     return tuple(dict.fromkeys(found))
 

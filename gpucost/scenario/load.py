@@ -1,19 +1,21 @@
 """Merge the layers, validate them, and read the files that they name."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from gpucost._files import DATA
+from gpucost._notes import Note, caution
 from gpucost.errors import InputError
 from gpucost.readers.offers import Offer, PriceSheet
-from gpucost.readers.prices import read_prices
+from gpucost.readers.prices.sheet import read_prices
 from gpucost.scenario.fields import ALTERNATIVES, Settings
-from gpucost.scenario.layers import Overrides, Setting, from_file, from_overrides
+from gpucost.scenario.layers import Find, Inputs, Overrides, Setting, from_file, from_overrides
 from gpucost.scenario.logs import measured_values, read_logs
 from gpucost.scenario.model import FileRecord, Loaded, Scenario
 from gpucost.scenario.schema import defaults, keys, sections
@@ -22,67 +24,103 @@ from gpucost.scenario.shape import shape_of
 _UNSET = Setting("", (), None, "default", "")
 
 
-def load(
-    scenario: str | Path | None = None,
-    prices: str | Path | None = None,
-    overrides: Overrides = None,
-    named: Mapping[str, Any] | None = None,
-) -> Scenario:
-    """Later layers win: defaults, the team's file, `overrides`, then `prices` and the `named` inputs that are set."""
-    path = None if scenario is None else Path(str(scenario)).expanduser()
-    last = {key: value for key, value in {"prices": prices, **(named or {})}.items() if value is not None}
-    chosen = _merge([from_file(path) if path else [], from_overrides(overrides), from_overrides(last)])
-    if any(key.startswith("shape.") for key in chosen) and chosen.get("job.model", _UNSET).origin == "default":
-        chosen.pop("job.model", None)
-    if chosen["team"].origin == "default" and (path or chosen.keys() & {"prices", "demand.file"}):
-        chosen["team"] = replace(chosen["team"], value="your team")
+T = TypeVar("T")
+
+
+def load(scenario: str | Path | None = None, prices: str | Path | None = None, overrides: Overrides = None) -> Scenario:
+    """Read and check a team's inputs. With no arguments, they are those of the book's fictional team.
+
+    `prices` beats `overrides`, which beat the `scenario` file, which beats the defaults.
+    """
+    return assemble(gather(scenario, overrides, {"prices": prices}))
+
+
+def gather(scenario: str | Path | None, overrides: Overrides, last: Mapping[str, Any], find: Find = Path) -> Inputs:
+    """The layers over the defaults: the team's file, `overrides`, and those of `last` that are not None."""
+    inputs = Inputs(None, ())
+    if scenario is not None:
+        path = find(Path(str(scenario)).expanduser())
+        inputs = Inputs(path, (tuple(from_file(path)),))
+    stated = {key: value for key, value in last.items() if value is not None}
+    return inputs.with_layer(from_overrides(overrides, find)).with_layer(from_overrides(stated, find))
+
+
+def assemble(inputs: Inputs, known: Mapping[Hashable, Any] | None = None) -> Scenario:
+    """Validate the inputs and read their files. `known` has the readings of the scenario that this one varies."""
+    readings = dict(known or {})
+
+    def once(key: Hashable, read: Callable[[], T]) -> T:
+        if key not in readings:
+            readings[key] = read()
+        found: T = readings[key]
+        return found
+
+    chosen = _choose(inputs)
     settings = _validate(chosen)
     if settings.currency != "USD":
         chosen = _with_money_converted(chosen, settings)
         settings = _validate(chosen)
-    _check_demand(settings)
-    if settings.requirements.data_stays_on_site and settings.requirements.no_purchase:
-        raise InputError(
-            "requirements.data_stays_on_site rules out renting and requirements.no_purchase rules out buying, so no "
-            "option is left. Drop one of them."
-        )
-    if (settings.exchange_rates or {}).get(settings.currency, 1) != 1:
-        raise InputError(
-            f"exchange_rates.{settings.currency}: that is the scenario's own currency. "
-            f"Give the price of each other currency in {settings.currency}."
-        )
+    _check_together(settings)
 
-    sheet = read_prices(settings.prices) if settings.prices else None
-    listed = _in_currency(read_prices(DATA / "prices.csv"), settings, "the list prices")
-    own = _in_currency(sheet, settings, settings.prices.name) if sheet and settings.prices else ()
-    notes = []
-    if sheet and settings.currency != "USD" and not all(offer.currency_stated for offer in sheet.offers):
-        notes.append(f"Prices that name no currency were taken to be in the scenario's, {settings.currency}.")
-    if any(offer.made_up for offer in own):
-        notes.append("The prices of the providers named “Example” are made up. Replace them with your quotes.")
-    logs = read_logs(settings)
+    def offers_in(path: Path, name: str) -> tuple[PriceSheet, tuple[Offer, ...]]:
+        sheet = once(("sheet", path), lambda: read_prices(path))
+        key = ("offers", path, settings.currency, settings.exchange_rates)
+        return sheet, once(key, lambda: _in_currency(sheet, settings, name))
+
+    sheet, own = offers_in(settings.prices, settings.prices.name) if settings.prices else (None, ())
+    _, listed = offers_in(DATA / "prices.csv", "the list prices")
+    logs = read_logs(settings, once)
     if measured := measured_values(logs):
         chosen = _with_measurements(chosen, measured)
         settings = _validate(chosen)
-    files = [("scenario", path), *((s.key, s.value) for s in chosen.values() if keys()[s.key].holds == "file")]
-    files += [(s.key, file) for s in chosen.values() if keys()[s.key].holds == "files" for file in s.value or ()]
+    job = settings.job
     loaded = Loaded(
-        origins={s.key: s.origin for s in chosen.values() if s.origin != "default"},
-        files=tuple(_record(key, file) for key, file in files if file),
+        origins={setting.key: setting.origin for setting in chosen.values() if setting.origin != "default"},
+        files=tuple(once((key, path), partial(_record, key, path)) for key, path in _files(inputs, chosen)),
         sheet=sheet,
         logs=logs,
-        shape=shape_of(settings),
+        shape=once(("shape", job.model, job.config, settings.shape), lambda: shape_of(settings)),
         offers=own + listed if settings.include_list_prices or not own else own,
         list_offers=listed,
-        notes=tuple(notes),
+        notes=_price_notes(settings, own),
+        inputs=inputs,
+        readings=readings,
     )
     return Scenario.model_construct(**dict(settings), loaded=loaded)
 
 
-def _merge(layers: list[list[Setting]]) -> dict[str, Setting]:
+def _choose(inputs: Inputs) -> dict[str, Setting]:
+    chosen = _merge(inputs.layers)
+    if any(key.startswith("shape.") for key in chosen) and chosen.get("job.model", _UNSET).origin == "default":
+        chosen.pop("job.model", None)
+    if chosen["team"].origin == "default" and (inputs.file or chosen.keys() & {"prices", "demand.file"}):
+        chosen["team"] = replace(chosen["team"], value="your team")
+    return chosen
+
+
+def _files(inputs: Inputs, chosen: dict[str, Setting]) -> list[tuple[str, Path]]:
+    files = [("scenario", inputs.file)] if inputs.file else []
+    named = [setting for setting in chosen.values() if setting.value]
+    files += [(setting.key, setting.value) for setting in named if keys()[setting.key].holds == "file"]
+    for setting in named:
+        if keys()[setting.key].holds == "files":
+            files += [(setting.key, path) for path in setting.value]
+    return files
+
+
+def _price_notes(settings: Settings, own: tuple[Offer, ...]) -> tuple[Note, ...]:
+    notes = []
+    if settings.currency != "USD" and not all(offer.currency_stated for offer in own):
+        notes.append(caution(f"Prices that name no currency were taken to be in the scenario's, {settings.currency}."))
+    if any(offer.made_up for offer in own):
+        notes.append(caution("The prices of the providers named “Example” are made up. Replace them with your quotes."))
+    return tuple(notes)
+
+
+def _merge(layers: Iterable[Iterable[Setting]]) -> dict[str, Setting]:
     chosen = {key: Setting(key, (), row.value, "default", "the defaults") for key, row in defaults().items()}
     required = {key: setting for key, setting in chosen.items() if keys()[key].unset is None}
-    for layer in layers:
+    for place, layer in enumerate(layers, 1):
         for group in ALTERNATIVES:
             used = {s.key: s for s in layer if s.key in group and s.value is not None}
             if len(used) > 1:
@@ -95,7 +133,7 @@ def _merge(layers: list[list[Setting]]) -> dict[str, Setting]:
             if not setting.entry:
                 chosen = {name: s for name, s in chosen.items() if s.key != setting.key}
             chosen.pop(setting.name, None)
-            chosen[setting.name] = setting
+            chosen[setting.name] = replace(setting, layer=place)
     return chosen
 
 
@@ -104,9 +142,9 @@ def _with_measurements(chosen: dict[str, Setting], measured: dict[str, float]) -
     chosen = dict(chosen)
     for key, value in measured.items():
         file, number = chosen[key.partition(".")[0] + ".file"], chosen.get(key, _UNSET)
-        if number.value is not None and number.origin == file.origin:
+        if number.value is not None and number.layer == file.layer:
             raise InputError(f"{number.where}: give only one of {file.key} and {key}, which the file measures.")
-        if number.value is None or number.origin != "override":
+        if number.value is None or number.layer < file.layer:
             chosen[key] = Setting(key, (), value, "measured", file.where)
     return chosen
 
@@ -181,7 +219,18 @@ def _in_currency(sheet: PriceSheet, settings: Settings, name: str) -> tuple[Offe
     return tuple(offers)
 
 
-def _check_demand(settings: Settings) -> None:
+def _check_together(settings: Settings) -> None:
+    """Refuse inputs that are each valid, but contradict one another."""
+    if settings.requirements.data_stays_on_site and settings.requirements.no_purchase:
+        raise InputError(
+            "requirements.data_stays_on_site rules out renting and requirements.no_purchase rules out buying, so no "
+            "option is left. Drop one of them."
+        )
+    if (settings.exchange_rates or {}).get(settings.currency, 1) != 1:
+        raise InputError(
+            f"exchange_rates.{settings.currency}: that is the scenario's own currency. "
+            f"Give the price of each other currency in {settings.currency}."
+        )
     given = settings.demand
     if given.baseline_gpus is None and (given.peak_gpus, given.peak_fraction) != (None, None):
         raise InputError("demand.peak_gpus and demand.peak_fraction need demand.baseline_gpus too.")

@@ -1,12 +1,12 @@
 """Read the logs that a scenario names, and turn them into inputs. A reader is imported only if it is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from gpucost.errors import InputError
-from gpucost.readers.histories import Reading
+from gpucost.readers.histories import Activity, AllReduce, Availability, Demand, Reading, Requests
 from gpucost.scenario.fields import Settings
 from gpucost.scenario.model import Logs
 
@@ -16,36 +16,61 @@ NAMED_AFTER_HOSTS = ("activity.file", "demand.file", "network.file")  # or users
 R = TypeVar("R", bound=Reading)
 
 
-def read_logs(settings: Settings) -> Logs:
-    found: dict[str, Any] = {}
+def read_logs(settings: Settings, once: Callable[[Hashable, Callable[[], Any]], Any]) -> Logs:
+    """`once` calls a reader only if it has not yet done so for that key."""
+
+    def read(reader: Callable[..., R], files: Any, *options: Any) -> R | None:
+        if not files:
+            return None
+        reading: R = once((reader, files, options), lambda: reader(files, *options))
+        return reading
+
     activity, demand, spot, inference = settings.activity, settings.demand, settings.spot, settings.inference
-    if activity.file:
-        from gpucost.readers.activity import read_activity
+    columns = (demand.columns, demand.time_column, demand.gpus_column, demand.queued_column)
+    return Logs(
+        activity=read(_activity, activity.file, activity.columns, activity.interval_seconds),
+        demand=read(_demand, demand.file, *columns, demand.timezone),
+        all_reduce=read(_all_reduce, settings.network.file),
+        availability=read(_availability, spot.file, spot.nodes, spot.columns),
+        requests=read(_requests, inference.file, inference.columns),
+    )
 
-        read = read_activity(activity.file, activity.columns, activity.interval_seconds)
-        found["activity"] = _unnamed(read, activity.file)
-    if demand.file:
-        from gpucost.readers.demand import read_history
 
-        chosen = demand.model_dump(include={"columns", "time_column", "gpus_column", "queued_column", "timezone"})
-        found["demand"] = _unnamed(read_history(demand.file, **chosen), demand.file)
-    if settings.network.file:
-        from gpucost.readers.nccl import read_all_reduce
+def _activity(paths: Sequence[Path], columns: Sequence[str] | None, interval_seconds: float | None) -> Activity:
+    from gpucost.readers.activity import read_activity
 
-        found["all_reduce"] = _unnamed(read_all_reduce(settings.network.file), [settings.network.file])
-    if spot.file:
-        from gpucost.readers.availability import read_availability
+    return _unnamed(read_activity(paths, columns, interval_seconds), paths)
 
-        found["availability"] = read_availability(spot.file, spot.nodes, spot.columns)
-        if found["availability"].available_fraction == 0:
-            raise InputError(f"{spot.file.name}: the machines were never available. Check spot.nodes, or drop spot.")
-    if inference.file:
-        from gpucost.readers.requests import read_requests
 
-        found["requests"] = read_requests(inference.file, inference.columns)
-        if (found["requests"].per_s > 0).sum() < 2:
-            raise InputError(f"{inference.file.name} has requests in under two whole minutes. Record a day or more.")
-    return Logs(**found)
+def _demand(paths: Sequence[Path], *values: Any) -> Demand:
+    from gpucost.readers.demand.history import read_history
+
+    names = ("columns", "time_column", "gpus_column", "queued_column", "timezone")
+    return _unnamed(read_history(paths, **dict(zip(names, values, strict=True))), paths)
+
+
+def _all_reduce(path: Path) -> AllReduce:
+    from gpucost.readers.nccl import read_all_reduce
+
+    return _unnamed(read_all_reduce(path), [path])
+
+
+def _availability(path: Path, nodes: int | None, columns: Sequence[str] | None) -> Availability:
+    from gpucost.readers.availability import read_availability
+
+    history = read_availability(path, nodes, columns)
+    if history.available_fraction == 0:
+        raise InputError(f"{path.name}: the machines were never available. Check spot.nodes, or drop spot.")
+    return history
+
+
+def _requests(path: Path, columns: Sequence[str] | None) -> Requests:
+    from gpucost.readers.requests import read_requests
+
+    log = read_requests(path, columns)
+    if (log.per_s > 0).sum() < 2:
+        raise InputError(f"{path.name} has requests in under two whole minutes. Record a day or more.")
+    return log
 
 
 def _unnamed(reading: R, paths: Sequence[Path]) -> R:

@@ -1,17 +1,19 @@
 """The validated scenario."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
-from functools import reduce, wraps
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, reduce, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from pydantic import BaseModel, InstanceOf
+from pydantic import BaseModel, Field, InstanceOf
 
+from gpucost._notes import Note
 from gpucost.readers.histories import Activity, AllReduce, Availability, Demand, Requests
 from gpucost.readers.offers import Offer, PriceSheet
 from gpucost.readers.shapes import Shape
 from gpucost.scenario.fields import Settings
+from gpucost.scenario.layers import Inputs, from_overrides
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,23 +39,32 @@ class Logs:
     requests: Requests | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loaded:
     """What was learnt from files while loading. Offers are in the scenario's currency."""
 
-    origins: dict[str, str]
+    origins: Mapping[str, str]
     files: tuple[FileRecord, ...]
     sheet: PriceSheet | None  # the team's own, as it was read
     shape: Shape
     logs: Logs
     offers: tuple[Offer, ...]
     list_offers: tuple[Offer, ...]
-    notes: tuple[str, ...]
-    memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    notes: tuple[Note, ...]
+    inputs: Inputs
+    readings: Mapping[Hashable, Any]  # what the files held, so that `replace` need not open them again
 
 
 class Scenario(Settings):
-    loaded: InstanceOf[Loaded]
+    """A team's inputs, validated and immutable. Each key is an attribute, as in `scenario.job.gpus`."""
+
+    loaded: InstanceOf[Loaded] = Field(repr=False, exclude=True)
+
+    def replace(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A new scenario with some inputs changed, such as `{"job.gpus": 64}`. They are checked as overrides are."""
+        from gpucost.scenario.load import assemble  # which imports this module
+
+        return assemble(self.loaded.inputs.with_layer(from_overrides(changes)), self.loaded.readings)
 
     def value(self, key: str) -> Any:
         return reduce(getattr, key.split("."), self)
@@ -66,43 +77,38 @@ class Scenario(Settings):
         return self.origin(key) != "default" and self.value(key) is not None
 
     def from_usd(self, amount: float) -> float:
-        return amount if self.currency == "USD" else amount * (self.exchange_rates or {})["USD"]
-
-    def varied(self, changes: dict[str, Any], **loaded: Any) -> Self:
-        """A copy with some values changed, for asking what if. The values are not checked."""
-        copy = self.model_copy(update={"loaded": replace(self.loaded, **loaded)})
-        for key, value in changes.items():
-            copy = _with(copy, key.split("."), value)
-        return copy
-
-
-M = TypeVar("M", bound=BaseModel)
-
-
-def _with(model: M, path: list[str], value: Any) -> M:
-    return model.model_copy(update={path[0]: _with(getattr(model, path[0]), path[1:], value) if path[1:] else value})
+        if self.currency == "USD":
+            return amount
+        return amount * (self.exchange_rates or {})["USD"]
 
 
 def plain(value: Any) -> Any:
     """A setting as JSON data. A file gives only its name, so that no local path reaches a book."""
     if isinstance(value, BaseModel):
         return {name: plain(inner) for name, inner in value if inner is not None}
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {name: plain(inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     return value.name if isinstance(value, Path) else value
 
 
-def once(function: Callable[Concatenate[Scenario, P], T]) -> Callable[Concatenate[Scenario, P], T]:
-    """Compute once for each scenario and arguments, so that chapters share the work and agree on the figures."""
+@lru_cache(maxsize=128)
+def _answers(scenario: Scenario) -> dict[Hashable, Any]:
+    """What has been computed for one of the scenarios last used. It is found by all of the scenario's values."""
+    return {}
+
+
+def remembered(function: Callable[Concatenate[Scenario, P], T]) -> Callable[Concatenate[Scenario, P], T]:
+    """Cache a pure function of a scenario and a few hashable arguments. Callers must not change what it returns."""
 
     @wraps(function)
-    def remembered(team: Scenario, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (function.__module__, function.__name__, args, tuple(kwargs.items()))
-        if key not in team.loaded.memo:
-            team.loaded.memo[key] = function(team, *args, **kwargs)
-        result: T = team.loaded.memo[key]
-        return result
+    def cached(scenario: Scenario, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        answers = _answers(scenario)
+        key = (function, args, tuple(kwargs.items()))
+        if key not in answers:
+            answers[key] = function(scenario, *args, **kwargs)
+        answer: T = answers[key]
+        return answer
 
-    return remembered
+    return cached

@@ -3,15 +3,19 @@
 import math
 import re
 from collections.abc import Callable
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, StrictBool
+from immutabledict import immutabledict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, StrictBool
 
 from gpucost.readers.fabrics import family_of
 from gpucost.readers.gpus import canonical_name
 
 _LARGEST = 1e18
+
+FROZEN = AfterValidator(lambda entries: immutabledict(entries))  # for a map, which must not change once it is checked
 
 
 class Section(BaseModel):
@@ -27,9 +31,10 @@ def about(label: str, unit: str = "", *, unset: str | None = None) -> Any:
 def _number(value: object) -> float:
     if isinstance(value, str) and re.fullmatch(r"\s*[-+]?\d+(\.\d+)?([eE][-+]?\d+)?\s*", value):
         value = float(value)
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, Real):
         raise ValueError(f"needs a plain number, such as 2.5 or 50e9, not {_quoted(value)}")
-    if abs(value) > _LARGEST or not math.isfinite(value) or 0 < abs(value) < 1e-12:
+    size: Any = abs(value)
+    if size > _LARGEST or not math.isfinite(size) or 0 < size < 1e-12:
         raise ValueError(f"needs a number of ordinary size, not {_quoted(value)}")
     return float(value)
 

@@ -34,7 +34,7 @@ def live(site, page):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_calculator_gives_the_packages_number(live, name):
-    view = import_module(f"gpucost.views.{name}").explorer(load())
+    view = import_module(f"gpucost.report.pages.{name}").explorer(load())
     form, shown = live(name), view.explorer.shown(view.values)
     expect(form.locator("output")).to_have_text(view.explorer.answer(shown, "USD").sentence)
     picture = form.locator(".gpucost-picture").inner_html()

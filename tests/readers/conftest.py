@@ -1,6 +1,6 @@
 import pytest
 
-from gpucost.readers.prices import read_prices
+from gpucost.readers.prices.sheet import read_prices
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 from gpucost.errors import InputError
-from gpucost.readers import demand
-from gpucost.readers.demand import read_history
+from gpucost.readers.demand import history as demand
+from gpucost.readers.demand.history import read_history
 
 
 @pytest.fixture

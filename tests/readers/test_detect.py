@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gpucost.errors import InputError
 from gpucost.readers.availability import read_availability
-from gpucost.readers.demand import read_history
+from gpucost.readers.demand.history import read_history
 from gpucost.readers.detect import kind_of
 from gpucost.readers.nccl import read_all_reduce
 from gpucost.readers.requests import read_requests

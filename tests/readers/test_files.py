@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from gpucost.errors import InputError
-from gpucost.readers.prices import MAX_BYTES, MAX_ROWS, read_prices
+from gpucost.readers.prices.sheet import MAX_BYTES, MAX_ROWS, read_prices
 
 TEXT = "provider,gpu,gpus,on_demand\nMüller,H100,8,20\nB,T4,1,0.5\n"
 HEADER = ["provider", "gpu", "gpus", "on_demand"]
@@ -144,7 +144,7 @@ def test_several_sheets(sheet):
 
 def test_reading_text_loads_nothing_heavy():
     code = (
-        "import sys; from gpucost._files import DATA; from gpucost.readers.prices import read_prices;"
+        "import sys; from gpucost._files import DATA; from gpucost.readers.prices.sheet import read_prices;"
         "read_prices(DATA / 'prices.csv'); assert not {'pandas', 'numpy', 'openpyxl'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from gpucost.errors import InputError
-from gpucost.readers import job_records
-from gpucost.readers.sacct import read_sacct
+from gpucost.readers.slurm import job_records
+from gpucost.readers.slurm.sacct import read_sacct
 
 HEADER = "JobID|User|State|Submit|Start|End|ElapsedRaw|AllocTRES\n"
 TWO = "cpu=8,gres/gpu=2,mem=4G,node=1"

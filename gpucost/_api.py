@@ -1,0 +1,66 @@
+"""The functions that `gpucost` itself offers, beside `load`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpucost.errors import InputError
+from gpucost.report.result import Result
+from gpucost.scenario import Scenario
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gpucost.report.inspection import Inspection
+
+
+def calc(chapter: str, scenario: Scenario) -> Result:
+    """Answer one chapter's question, such as "job_cost", for a scenario."""
+    return Result(chapter, scenario)
+
+
+def sweep(chapter: str, scenario: Scenario, values: Mapping[str, Iterable[Any]]) -> pd.DataFrame:
+    """Answer it for every combination of some inputs' values, such as `{"job.gpus": [8, 32]}`.
+
+    Each row has those inputs, then the results as dotted columns. Lists of records are left out: `calc` has them.
+    """
+    import pandas as pd
+
+    for key, each in values.items():
+        if isinstance(each, str | Mapping) or not isinstance(each, Iterable):
+            raise InputError(f"{key} needs a list of values to try, such as [{each!r}].")
+    combinations = [dict(zip(values, chosen, strict=True)) for chosen in itertools.product(*values.values())]
+    rows = []
+    for changes in combinations:
+        try:
+            result = calc(chapter, scenario.replace(changes))
+        except InputError as error:
+            raise InputError(f"With {changes}: {error}") from None
+        rows.append(changes | _flattened(result._data, taken=changes))
+    table = pd.DataFrame(rows, columns=None if rows else list(values))
+    # A group of results that is None in some rows is missing there, and needs no column of its own.
+    groups = {column.rpartition(".")[0] for column in table.columns}
+    return table.drop(columns=[column for column in table.columns if column in groups and column not in values])
+
+
+def _flattened(data: dict[str, Any], taken: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for name, value in data.items():
+        if isinstance(value, dict):
+            columns |= _flattened(value, taken, f"{prefix}{name}.")
+        elif prefix + name not in taken and (name == "cautions" or not isinstance(value, list)):
+            columns[prefix + name] = value
+    return columns
+
+
+def read(path: str | Path, *, columns: Sequence[str] | None = None, nodes: int | None = None) -> Inspection:
+    """Read a price sheet or a log, as `gpucost inspect` does.
+
+    `columns` names the fields of a file without a header, and `nodes` the spot machines needed at once.
+    """
+    from gpucost.report.inspection import inspect_file
+
+    return inspect_file(Path(path).expanduser(), columns, nodes)

@@ -1,0 +1,1 @@
+"""Many months: demand, futures, holdings, the ledger and the search."""

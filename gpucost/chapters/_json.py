@@ -1,0 +1,81 @@
+"""Results as data. Every key that gets out is a promise."""
+
+import math
+from dataclasses import Field, field, fields, is_dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from gpucost._notes import as_note
+
+# The models' classes hold more than is published. Of those not named here, every field is.
+_PUBLISHED = {
+    "Bill": "provider instance region gpu mode term_months price_per_gpu_hour instances fabric fabric_assumed hours "
+    "billed_hours compute_cost disk_cost object_storage_cost egress_cost between_regions_cost total_cost",
+    "Plan": "provider instance gpu policy interval_minutes interval_steps cost hours late_chance over_budget_chance "
+    "milestones",
+    "Rate": "provider gpu mode term_months price_per_gpu_hour speed effective_per_gpu_hour",
+    "BreakEven": "provider gpu mode term_months allocated_fraction before_interruptions",
+    "Flip": "key likely value",
+    "Target": "provider gpu mode term_months price_per_gpu_hour wins_below_per_gpu_hour",
+    "Option": "kind owned_gpus committed_gpus provider gpu term_months likely_present_cost present_cost win_share "
+    "mean_regret p90_regret",
+    "Outlook": "kind owned_gpus committed_gpus provider gpu term_months likely_present_cost present_cost win_share "
+    "mean_regret p90_regret cash_by_year signed_for paid_today allowed",
+}
+# Why a number in one of the models' classes may be infinite.
+_ENDLESS = {
+    "Odds": "in some runs the job never finishes",
+    "Replay": "in most replays the history ended before the job did",
+    "BreakEven": "that rent is below the cost of power alone",
+}
+
+
+def private() -> Any:
+    """A field of a chapter's result that serves the report, and stays out of the JSON."""
+    return field(metadata={"private": True}, repr=False, compare=False)
+
+
+def endless(reason: str) -> Any:
+    """A field that may be infinite. It is then null in JSON, and `reason` joins the chapter's notes."""
+    return field(metadata={"endless": reason})
+
+
+def published_fields(kind: type) -> list[Field[Any]]:
+    if kind.__name__ in _PUBLISHED:
+        names = _PUBLISHED[kind.__name__].split()
+        return [each for each in fields(kind) if each.name in names]
+    return [each for each in fields(kind) if "private" not in each.metadata]
+
+
+def as_data(value: Any, nulls: list[str] | None = None, reason: str = "") -> Any:
+    """Plain lists, dicts and numbers. Given `nulls`, infinity becomes None and the reason is added to that list."""
+    if is_dataclass(value):
+        data = {}
+        for each in published_fields(type(value)):
+            why = each.metadata.get("endless") or _ENDLESS.get(type(value).__name__, "it has no limit")
+            data[each.name] = as_data(getattr(value, each.name), nulls, f"{each.name} is null: {why}.")
+        return data
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: as_data(inner, nulls, reason) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(inner, nulls, reason) for inner in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    if nulls is not None and isinstance(value, float) and math.isinf(value):
+        nulls.append(reason)
+        return None
+    return value
+
+
+def chapter_data(result: Any, *, strict: bool) -> dict[str, Any]:
+    """A chapter's result, with its notes as texts. Strict JSON has null for infinity, and a note that says why."""
+    nulls: list[str] = []
+    data: dict[str, Any] = as_data(result, nulls if strict else None)
+    notes = [as_note(note) for note in result.notes]
+    data["notes"] = [*(note.text for note in notes), *dict.fromkeys(nulls)]
+    data["cautions"] = [note.text for note in notes if note.is_caution]
+    return data

@@ -1,0 +1,76 @@
+"""Claims about fabrics, number formats and storage."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpucost.chapters import fabric
+from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, Rule, agrees, rule
+from gpucost.formulas.memory import state_bytes_per_gpu
+from gpucost.formulas.network import collective_seconds, exponent_entropy_bits
+from gpucost.scenario import Scenario
+from gpucost.training.saves import RESUMABLE_BYTES, paths
+
+
+def hardware(scenario: Scenario) -> Iterator[Rule]:
+    seconds = collective_seconds(gb=1, gpus=16, bus_gbytes_per_s=[350, 290, 270])
+    yield rule(
+        "fabric_gap",
+        "fabric",
+        "InfiniBand reaches 350 GB/s and RoCE 270 to 290, so the fabric can double training time, above all past 70B.",
+        agrees(seconds[2] / seconds[0], 2),
+        "Those speeds allow at most {low:.2f}× to {high:.2f}×. A gap of two comes from TCP or from too few adapters, "
+        "at any size. On one node the fabric is indeed irrelevant.",
+        low=seconds[1] / seconds[0],
+        high=seconds[2] / seconds[0],
+    )
+    yield rule(
+        "filesystem",
+        "fabric",
+        "A parallel filesystem reads over 21 GiB/s on two 400 Gbit/s links, which network filesystems cannot.",
+        HOLDS,
+        "That is {share:.0%} of the links' rate; the comparison is not checked here. Each node of this job reads "
+        "{needed:,.1f} MB/s.",
+        share=21 * 2**30 / (2 * 400e9 / 8),
+        needed=1000 * fabric.study(scenario).storage_needed_gbytes_per_s,
+    )
+    yield rule(
+        "seventy_billion",
+        "precision",
+        "A 70B model is 140 GB in BF16 and 70 GB in FP8, so it needs two H100s or one B200.",
+        WRONG,
+        "Those are weights alone: 70 GB fits one H100, and 140 GB one B200 without FP8. Training holds {state:,.0f} "
+        "GB in either format, and a resumable checkpoint is "
+        "{low:.0f} to {high:.0f} GB.",
+        state=state_bytes_per_gpu(params=70, zero_stage=0, data_parallel=1),
+        low=70 * RESUMABLE_BYTES,
+        high=70 * (RESUMABLE_BYTES + 2),
+    )
+    kept = (8 + exponent_entropy_bits(values=np.random.default_rng(0).normal(size=100_000))) / 16
+    yield rule(
+        "compression",
+        "precision",
+        "BF16's exponents compress without loss, which speeds up training.",
+        ONLY_WHEN,
+        "the link is slow. The data shrinks to {kept:.0%}, and packing it takes time too.",
+        kept=kept,
+    )
+    yield rule(
+        "gpudirect",
+        "checkpoints",
+        "GPUDirect Storage saves a 70B model, 140 GB, in under 40 s.",
+        ONLY_WHEN,
+        "you save weights alone. At that {rate:.1f} GB/s a resumable checkpoint takes {seconds:.0f} s.",
+        rate=140 / 40,
+        seconds=70 * (RESUMABLE_BYTES + 2) / (140 / 40),
+    )
+    yield rule(
+        "nvme",
+        "checkpoints",
+        "NVMe in RAID 0 is the baseline for saves, and NVMe-oF brings remote flash within a millisecond.",
+        HOLDS,
+        "But a path runs at its slowest part. With this book's illustrative speeds, drives of {drives:.0f} GB/s wait "
+        "on serialising at {serialising:.0f} GB/s.",
+        drives=paths()["nvme_of"]["drives_gbytes_per_s"],
+        serialising=paths()["nvme_of"]["serialising_gbytes_per_s"],
+    )

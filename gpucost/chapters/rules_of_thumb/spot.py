@@ -1,0 +1,212 @@
+"""Claims about spot, and about checkpoints."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpucost.chapters import spot
+from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, Rule, agrees, list_prices, rule
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.formulas.spot import best_interval_hours, expected_run
+from gpucost.formulas.spot_simulation import replay
+from gpucost.scenario import Scenario
+
+
+def _billed(work: float, interval: float, save: float, up: float) -> float:
+    job = {"work_hours": work, "interval_hours": interval, "save_hours": save}
+    return float(expected_run(**job, restart_hours=0, mean_up_hours=up, mean_wait_hours=0).billed_hours)
+
+
+def spot_shares() -> list[float]:
+    """Each list spot price as a share of its on-demand price."""
+    offers = list_prices().loaded.offers
+    return [
+        o.spot_per_gpu_hour / o.on_demand_per_gpu_hour
+        for o in offers
+        if o.spot_per_gpu_hour and o.on_demand_per_gpu_hour
+    ]
+
+
+def savings() -> Iterator[Rule]:
+    yield rule(
+        "h100_run",
+        "spot",
+        "72 h on eight H100s cost about $7,080 on demand at $98.32 an hour, and $2,180 on spot at $30.",
+        ONLY_WHEN,
+        "saves and redone work add under {room:.0%}: the bare hours cost ${firm:,.2f} and ${spot:,.0f}. AWS's price in "
+        "this book's list is now ${now:.2f}.",
+        firm=72 * 98.32,
+        spot=72 * 30,
+        room=2180 / (72 * 30) - 1,
+        now=next(
+            8 * (o.on_demand_per_gpu_hour or 0) for o in list_prices().loaded.offers if o.instance == "p5.48xlarge"
+        ),
+    )
+    yield rule(
+        "no_checkpoints",
+        "spot",
+        "Without checkpoints that run can waste $4,700 of compute, and $10,000 of people's time.",
+        HOLDS,
+        "The bill grows exponentially: on average ${calm:,.0f} is wasted with an interruption every 50 h, and "
+        "${rough:,.0f} with one a day.",
+        calm=round(30 * (_billed(72, 72, 0, 50) - 72), -2),
+        rough=round(30 * (_billed(72, 72, 0, 24) - 72), -2),
+    )
+    yield rule(
+        "a100_run",
+        "spot",
+        "18 h on four A100s cost $295 against $95 on spot, with 3 runs in 10 interrupted.",
+        agrees(4 * 18 * 4.10, 295),
+        "It is ${firm:.2f} at $4.10 a GPU-hour, and implies {up:.0f} h between interruptions, which is a calm zone.",
+        firm=4 * 18 * 4.10,
+        up=-18 / math.log(0.7),
+    )
+    yield rule(
+        "sweep",
+        "spot",
+        "240 runs of 45 min cost $1,476 against $410 on spot.",
+        ONLY_WHEN,
+        "each run has {gpus:.0f} GPUs, at $4.10 each.",
+        gpus=1476 / (240 * 0.75 * 4.10),
+    )
+    hours = 100 / (1 - 20 / 60 / 4)
+    yield rule(
+        "inflation",
+        "spot",
+        "100 GPU-hours, interrupted every 4 h with 20 min lost each time, can become 140.",
+        agrees(hours, 140),
+        "They become {hours:.0f} hours, which at $1.20 cost ${cost:.0f} against $400 on demand.",
+        hours=hours,
+        cost=1.2 * hours,
+    )
+    shares, case = spot_shares(), _billed(100, 0.35, 1 / 60, 4) / 100
+    yield rule(
+        "discounts",
+        "spot",
+        "Spot takes off 60 to 90%, and 40 to 70% after interruptions.",
+        ONLY_WHEN,
+        "you are offered that, and some pools give next to nothing. In this book's short list the discount runs from "
+        "{least:.0%} to {most:.0%}, and a job that "
+        "saves well bills {extra:.0%} more hours if interrupted every 4 h, before restarts.",
+        least=1 - max(shares),
+        most=1 - min(shares),
+        extra=case - 1,
+    )
+    yield rule(
+        "cap",
+        "spot",
+        "Prices move, from $28.50 to $71 in three days, so cap the bid at 60 to 70% of on-demand.",
+        ONLY_WHEN,
+        "you can wait. That spike is {share:.0%} of $98.32, so either cap turns it into an outage.",
+        share=71 / 98.32,
+    )
+
+
+def risks(scenario: Scenario) -> Iterator[Rule]:
+    yield rule(
+        "value_of_time",
+        "spot",
+        "Paying $30,000 more to ship three weeks earlier can be right.",
+        ONLY_WHEN,
+        "a day is worth more than ${day:,.0f} to you.",
+        day=30_000 / 21,
+    )
+    job = {"work_hours": 72, "interval_hours": 0.5, "save_hours": 1 / 60, "restart_hours": 0.25}
+    hour = np.arange(1500)
+    gone, capped = (
+        replay(**job, available=available, tick_hours=1, start_ticks=[0]).wall_hours[0]
+        for available in ((hour < 36) | (hour >= 36 + 6 * 168), hour % 25 < 24)
+    )
+    yield rule(
+        "outages",
+        "spot",
+        "Spot can vanish for six weeks, and GCP's preemptible machines end after 24 h.",
+        HOLDS,
+        "A 72 h job that saves every half hour ends after {gone:,.0f} h in the first case, and {capped:.0f} h in the "
+        "second. "
+        "GCP's newer Spot machines have no cap.",
+        gone=gone,
+        capped=capped,
+    )
+    yield rule(
+        "length",
+        "spot",
+        "Jobs under 4 h belong on demand. Long training is unfit for spot, or else fits it best.",
+        WRONG,
+        "Short jobs are the least exposed. Interrupted every 4 h, a 45 min job bills {short:.2f}× its length with "
+        "no saves at all; a 72 h job needs checkpoints to reach {long:.2f}×. Saves, the number of nodes and the "
+        "deadline decide.",
+        short=_billed(0.75, 0.75, 0, 4) / 0.75,
+        long=_billed(72, 0.35, 1 / 60, 4) / 72,
+    )
+    yield rule(
+        "advisor",
+        "spot",
+        "An advisor band of 20% tells you how often a 72 h job is interrupted.",
+        WRONG,
+        "It gives no rate. Read as a monthly chance it would mean {implied:,.0f} h between interruptions, where "
+        "measured traces show {measured:.1f} h.",
+        implied=-HOURS_PER_MONTH / math.log(0.8),
+        measured=list_prices().spot.mean_up_hours,
+    )
+    yield rule(
+        "tooling",
+        "spot",
+        "Restarting needs a handler for the notice, durable checkpoints with the seed and optimizer, and a queue that "
+        "retries. Batch inference and elastic training suit spot.",
+        HOLDS,
+        "Each item changes one number in the model; the chapter lists which.",
+    )
+    months = 80_000 / (0.55 * np.array([2000, 10_000, 50_000]))
+    yield rule(
+        "payback",
+        "spot",
+        "$80,000 of engineering pays back from about $10,000 a month of compute: fast at $50,000, never at $2,000.",
+        ONLY_WHEN,
+        "upkeep and researchers' lost time are small. Without them, a 55% saving takes {middle:.1f} months at "
+        "$10,000, {large:.1f} at $50,000 and "
+        "{small:.0f} at $2,000.",
+        **dict(zip(("small", "middle", "large"), months, strict=True)),
+    )
+    choice = "spot" if spot.study(scenario).best.bill.mode == "spot" else "no spot"
+    yield rule(
+        "checklist",
+        "spot",
+        "Use spot if the job is over 4 h, saves every 10 min, costs over $10,000 a month, and has a queue and a team. "
+        "Keep the critical path on demand.",
+        ONLY_WHEN,
+        f"the discount and the deadline allow, and it asks about neither. For this job the arithmetic says {choice}.",
+    )
+
+
+def checkpoints() -> Iterator[Rule]:
+    low, high = (_billed(100, 5 / 60, save / 3600, math.inf) / 100 - 1 for save in (40, 90))
+    yield rule(
+        "save_overhead",
+        "checkpoints",
+        "A save of 40 to 90 s every 5 min adds 8 to 15%.",
+        agrees(high, 0.15),
+        "It adds {low:.0%} to {high:.0%}. Every 10 min would add {half_low:.0%} to {half_high:.0%}.",
+        low=low,
+        high=high,
+        half_low=low / 2,
+        half_high=high / 2,
+    )
+    yield rule(
+        "interval",
+        "checkpoints",
+        "Save every 5 to 10 min on spot, and every 30 to 60 on demand.",
+        ONLY_WHEN,
+        "saves take seconds. With a 1 min save and 4 h between interruptions, the best is {minutes:.0f} min.",
+        minutes=60 * best_interval_hours(save_hours=1 / 60, mean_up_hours=4),
+    )
+    yield rule(
+        "notice",
+        "checkpoints",
+        "Two minutes' notice, or 30 s, is enough for a last save.",
+        ONLY_WHEN,
+        "the save fits: 400 GB needs {long:.1f} GB/s, or {short:.1f} GB/s, to storage that outlives the node.",
+        long=400 / 120,
+        short=400 / 30,
+    )

@@ -1,0 +1,1 @@
+"""Private. For each chapter: its `answer`, its `assumptions` and its `explorer`."""

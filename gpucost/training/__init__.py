@@ -1,0 +1,12 @@
+"""One job: its hardware, layout, speed, saves, interruptions and bills."""
+
+from typing import TYPE_CHECKING
+
+from gpucost._lazy import lazily
+
+if TYPE_CHECKING:
+    from gpucost.training.published import predict_runs
+
+__all__ = ["predict_runs"]
+
+__getattr__, __dir__ = lazily(__name__, {"training.published": ["predict_runs"]})

@@ -1,0 +1,64 @@
+"""The idle time that a log of GPU activity shows, and a generated log for teams without one."""
+
+import numpy as np
+
+from gpucost._words import percent
+from gpucost.readers.histories import Activity
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.logs import log_notes, too_short
+
+IDLE = {
+    "never_used": "GPUs never used",
+    "before_first_work": "Before the first work",
+    "long_gaps": "Long gaps",
+    "regular_dips": "Regular dips",
+}
+METRICS = {
+    "busy_fraction": "busy time",
+    "sm_active_fraction": "SM activity",
+    "tensor_active_fraction": "tensor activity",
+}
+_LEAST_BUSY = 0.001
+_SHORT_HOURS = 7 * 24
+_SAVES = [85.0, 145.0, 205.0, 265.0, 325.0, 565.0, 625.0, 685.0]
+
+
+@remembered
+def shown_log(scenario: Scenario) -> tuple[Activity, dict[str, tuple[float, ...]]]:
+    """The team's log or else a generated one, with its markers in minutes."""
+    if scenario.loaded.logs.activity:
+        return scenario.loaded.logs.activity, scenario.activity.markers or {}
+    from gpucost.readers.activity.summary import summarise
+
+    # Twelve hours of one node: a job on six GPUs starts, saves every hour, crashes, and is restarted much later.
+    minute = np.arange(0, 720, 0.5)
+    working = ((minute >= 25) & (minute < 370)) | (minute >= 505)
+    for save in _SAVES:
+        working &= (minute < save) | (minute >= save + 3)
+    levels = working * np.random.default_rng(3).uniform(0.9, 1, (8, minute.size))
+    levels[6:] = 0
+    return summarise(levels, 30), {"Checkpoint": tuple(_SAVES), "Data loaded": (25,), "Crash": (370,)}
+
+
+def measured_idle(scenario: Scenario) -> dict[str, float] | None:
+    """The shares of time that the team's log shows idle, if it can stand in for the model's."""
+    log = scenario.loaded.logs.activity
+    return log.idle if log and (log.busy_fraction or 0) >= _LEAST_BUSY else None
+
+
+def activity_notes(scenario: Scenario) -> list[str]:
+    log = scenario.loaded.logs.activity
+    if log is None:
+        return []
+    notes = []
+    if log.known_hours is not None and log.known_hours < _SHORT_HOURS:
+        advice = "Log a week or more, with its nights and the hours between jobs."
+        notes.append(too_short("The activity log", log.known_hours, "stand for a year", advice))
+    if log.busy_fraction is None:
+        notes.append("The log has no busy time, which finds idle hours, so this answer is modelled, not measured.")
+    elif not measured_idle(scenario):
+        notes.append(
+            f"The log shows the GPUs {percent(log.busy_fraction)} busy, so it cannot price an hour of work. This "
+            "answer is modelled, not measured."
+        )
+    return notes + log_notes(log, "the activity log")

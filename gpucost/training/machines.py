@@ -1,0 +1,82 @@
+"""The kind of machine behind an offer, and the one on which the team measured its job."""
+
+from dataclasses import dataclass, replace
+
+from gpucost._words import count
+from gpucost.readers.fabrics import Fabric, named_fabric
+from gpucost.readers.gpus import specifications
+from gpucost.readers.offers import Offer
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.step_model import usual_fabric
+from gpucost.training.tariffs import provider_key
+
+ONE_NODE = Fabric("one node", float("inf"))
+
+
+@dataclass(frozen=True)
+class Machine:
+    gpu: str
+    gpus_per_node: int
+    fabric: Fabric
+
+
+def own_fabric(scenario: Scenario, gpus_per_node: int) -> Fabric | None:
+    """The fabric of the team's cluster, if it said."""
+    named = named_fabric(scenario.network.fabric or "", gpus_per_node)
+    if bus := scenario.network.bus_gbytes_per_s:
+        return Fabric(f"{named.name if named else 'your fabric'}, as measured", bus)
+    return named
+
+
+def machine(scenario: Scenario, gpu: str, gpus_per_node: int, fabric: Fabric | None) -> Machine:
+    if gpus_per_node >= scenario.job.gpus:
+        return Machine(gpu, scenario.job.gpus, ONE_NODE)
+    if fabric is None:
+        usual = scenario.network.assumed_fabric or usual_fabric(specifications().get(gpu), gpus_per_node)
+        fabric = replace(named_fabric(usual, gpus_per_node) or ONE_NODE, assumed=True)
+    return Machine(gpu, gpus_per_node, fabric)
+
+
+def _is_teams(scenario: Scenario, offer: Offer) -> bool:
+    provider, size = scenario.job.provider, scenario.network.gpus_per_node
+    return (not provider or provider_key(provider) == provider_key(offer.provider)) and size in (None, offer.gpus)
+
+
+def machine_of(scenario: Scenario, offer: Offer) -> Machine:
+    size = int(offer.gpus)
+    fabric = named_fabric(offer.fabric, size)
+    unnamed_twin = fabric is None and size == (scenario.network.gpus_per_node or 8)
+    if offer.gpu == scenario.job.gpu and _is_teams(scenario, offer) and (scenario.job.provider or unnamed_twin):
+        fabric = own_fabric(scenario, size) or fabric
+    return machine(scenario, offer.gpu, size, fabric)
+
+
+@remembered
+def measured_on(scenario: Scenario, gpu: str) -> Machine:
+    """Where a speed on this GPU is taken to have been measured: the team's cluster, or else the best offer of it."""
+    offers = [offer for offer in scenario.loaded.offers if offer.gpu == gpu and offer.gpus >= 1]
+    offers.sort(key=lambda offer: offer.on_demand_per_gpu_hour or float("inf"))  # the cheapest wins a tie
+    if gpu == scenario.job.gpu:
+        offers = [offer for offer in offers if _is_teams(scenario, offer)]
+    best = max(
+        (machine_of(scenario, offer) for offer in offers),
+        key=lambda m: (
+            m.gpus_per_node == min(8, scenario.job.gpus),
+            m.gpus_per_node,
+            min(m.fabric.bus_gbytes_per_s, 300),
+        ),
+        default=machine(scenario, gpu, scenario.network.gpus_per_node or 8, None),
+    )
+    own = own_fabric(scenario, best.gpus_per_node) if gpu == scenario.job.gpu else None
+    return machine(scenario, gpu, best.gpus_per_node, own) if own else best
+
+
+def mismatch_notes(scenario: Scenario) -> list[str]:
+    """A network test sets the speed of the team's own cluster, and so the unit in which demand is counted."""
+    test, ours = scenario.loaded.logs.all_reduce, measured_on(scenario, scenario.job.gpu)
+    if test is None or test.nodes == 1 or ours.fabric is ONE_NODE or test.gpus == test.nodes * ours.gpus_per_node:
+        return []
+    return [
+        f"The network test had {count(test.gpus / test.nodes, 'GPU')} a node, but is taken to describe your nodes of "
+        f"{ours.gpus_per_node} {ours.gpu}. If it ran on other machines, drop network.file: it changes every comparison."
+    ]

@@ -1,0 +1,49 @@
+"""The team's hard limits, and what each removes."""
+
+from typing import Any
+
+from gpucost._words import count
+from gpucost.scenario import Scenario
+
+LIFTED: dict[str, Any] = {  # the value of each key that asks for nothing
+    "requirements.data_stays_on_site": False,
+    "requirements.no_purchase": False,
+    "requirements.longest_term_months": None,
+    "requirements.no_interruptions": False,
+}
+
+
+def in_force(scenario: Scenario) -> list[str]:
+    return [key for key, lifted in LIFTED.items() if scenario.value(key) is not lifted]
+
+
+def ruled_out(scenario: Scenario, mode: str, term_months: float | None) -> str | None:
+    """Why a price may not be used, if it may not."""
+    longest = scenario.requirements.longest_term_months
+    if mode == "spot" and scenario.requirements.no_interruptions:
+        return "a spot price that your requirements rule out"
+    if term_months and longest is not None and term_months > longest:
+        return "a longer term than your requirements allow"
+    return None
+
+
+def requirement_text(scenario: Scenario, key: str) -> str:
+    longest = scenario.requirements.longest_term_months
+    return {
+        "requirements.data_stays_on_site": "the data may not leave the site",
+        "requirements.no_purchase": "no servers may be bought",
+        "requirements.longest_term_months": f"no term may pass {count(longest, 'month')}"
+        if longest
+        else "no commitment may be signed",
+        "requirements.no_interruptions": "work may not be interrupted",
+    }[key]
+
+
+def renting_notes(scenario: Scenario) -> list[str]:
+    """For the chapters that price renting."""
+    effects = {
+        "requirements.data_stays_on_site": "renting is priced here for comparison only",
+        "requirements.longest_term_months": "longer commitments are left out",
+        "requirements.no_interruptions": "spot is left out",
+    }
+    return [f"Since {requirement_text(scenario, key)}, {effects[key]}." for key in in_force(scenario) if key in effects]

@@ -1,0 +1,135 @@
+"""The hours of one run, each counted once."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gpucost.formulas.spot import ExpectedRun, best_interval_hours, expected_run, job_mean_up_hours
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.job import startup_hours, steps
+from gpucost.training.pace import Pace
+from gpucost.training.saves import Saving, hours_between_failures, saving_of, with_failures
+from gpucost.training.tariffs import provider_key
+
+HOPELESS = 1000  # times the work
+
+
+@dataclass(frozen=True)
+class Run:
+    """Hours that the job holds its machines, on average."""
+
+    cold_start: float
+    saves: float
+    redone: float  # and restarts
+    logging: float
+    data_waits: float
+    network_waits: float
+    small_batch: float
+    computing: float
+
+    @property
+    def hours(self) -> float:
+        return float(sum(vars(self).values()))
+
+    @property
+    def work(self) -> float:
+        return self.logging + self.data_waits + self.network_waits + self.small_batch + self.computing
+
+    @property
+    def hopeless(self) -> bool:
+        return self.redone > HOPELESS * (self.work + self.saves)
+
+
+def work_hours(scenario: Scenario, pace: Pace) -> float:
+    return steps(scenario) * pace.step_s / 3600 * (1 + scenario.usage.logging_seconds_per_hour / 3600)
+
+
+def _run(scenario: Scenario, pace: Pace, expected: ExpectedRun) -> Run:
+    hours_a_second = steps(scenario) / 3600
+    return Run(
+        cold_start=startup_hours(scenario),
+        saves=float(expected.save_hours),
+        redone=float(expected.redone_hours + expected.restart_hours),
+        logging=work_hours(scenario, pace) - pace.step_s * hours_a_second,
+        data_waits=pace.data_s * hours_a_second,
+        network_waits=pace.network_s * hours_a_second,
+        small_batch=pace.small_batch_s * hours_a_second,
+        computing=pace.computing_s * hours_a_second,
+    )
+
+
+@remembered
+def run_at(scenario: Scenario, pace: Pace) -> Run:
+    """On machines that are not taken back, saving as the team does today."""
+    return _run(scenario, pace, with_failures(scenario, work_hours(scenario, pace), saving_of(scenario, pace.nodes)))
+
+
+def best_interval(scenario: Scenario, pace: Pace, saving: Saving, mean_up_hours: float) -> float:
+    """The optimum, but no less than a step or a background write, and no more than the job."""
+    best = float(best_interval_hours(save_hours=saving.pause_hours, mean_up_hours=mean_up_hours))
+    return min(max(best, pace.step_s / 3600, saving.background_hours), work_hours(scenario, pace))
+
+
+def best_firm_interval(scenario: Scenario, pace: Pace) -> float:
+    return best_interval(scenario, pace, saving_of(scenario, pace.nodes), hours_between_failures(scenario))
+
+
+def notice_hours(scenario: Scenario, provider: str) -> float:
+    usual = 120 if provider_key(provider) == "aws" else 30
+    return (usual if scenario.spot.notice_seconds is None else scenario.spot.notice_seconds) / 3600
+
+
+def saves_on_notice(scenario: Scenario, saving: Saving, provider: str) -> bool:
+    return scenario.spot.save_on_notice and saving.pause_hours + saving.background_hours <= notice_hours(
+        scenario, provider
+    )
+
+
+def close_enough(ratio: float) -> bool:
+    """Whether two intervals, one of them the best, are too alike for a change to be worth advising."""
+    return 0.67 < ratio < 1.5
+
+
+def steps_between_saves(scenario: Scenario, pace: Pace, interval_hours: float) -> int:
+    return max(round(interval_hours / work_hours(scenario, pace) * steps(scenario)), 1)
+
+
+def spot_case(scenario: Scenario, pace: Pace, provider: str, saving: Saving | None = None) -> dict[str, Any]:
+    """The six arguments of the spot formulas, at the best interval. Hardware failures add to the interruptions."""
+    saving, spot = saving or saving_of(scenario, pace.nodes), scenario.spot
+    up = job_mean_up_hours(
+        node_mean_up_hours=spot.mean_up_hours, nodes=pace.nodes, independent_fraction=spot.independent_fraction
+    )
+    market = {"mean_up_hours": 1 / (1 / float(up) + 1 / hours_between_failures(scenario))}
+    market["mean_wait_hours"] = spot.mean_wait_hours
+    work = work_hours(scenario, pace)
+    if saves_on_notice(scenario, saving, provider):
+        # An interruption then costs one save and no work. Routine saves go on, against failures that give no notice.
+        work = float(with_failures(scenario, work, saving, best_firm_interval(scenario, pace)).billed_hours)
+        job = {"interval_hours": pace.step_s / 3600, "save_hours": 0.0}
+        return {"work_hours": work, **job, "restart_hours": saving.restart_hours + saving.pause_hours, **market}
+    job = {
+        "interval_hours": best_interval(scenario, pace, saving, market["mean_up_hours"]),
+        "save_hours": saving.pause_hours,
+    }
+    return {"work_hours": work, **job, "restart_hours": saving.restart_hours, **market}
+
+
+def with_mean_up_hours(scenario: Scenario, hours: float) -> Scenario:
+    """Another rate of interruptions. It takes the place of any history, so what else that measured is stated."""
+    kept = {key: scenario.value(key) for key in ("spot.mean_wait_hours", "spot.up_cv", "spot.wait_cv")}
+    return scenario.replace({**kept, "spot.mean_up_hours": hours})
+
+
+def replay_case(scenario: Scenario, pace: Pace, provider: str) -> dict[str, Any]:
+    """The job's part of `spot_case`. In a replay, the history stands for the market."""
+    return {key: value for key, value in spot_case(scenario, pace, provider).items() if "mean" not in key}
+
+
+@remembered
+def spot_run(scenario: Scenario, pace: Pace, provider: str) -> tuple[Run, float]:
+    """The mean run on spot under memoryless interruptions, and its hours of unbilled waiting."""
+    case = spot_case(scenario, pace, provider)
+    expected = expected_run(**case)
+    routine_saves = case["work_hours"] - work_hours(scenario, pace)
+    run = _run(scenario, pace, replace(expected, save_hours=expected.save_hours + routine_saves))
+    return run, float(expected.waiting_hours)

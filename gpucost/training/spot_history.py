@@ -1,0 +1,61 @@
+"""The job replayed over the team's own history of spot availability."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucost._words import count
+from gpucost.formulas.spot_simulation import replay
+from gpucost.scenario import Scenario
+from gpucost.training.bills import Bill
+from gpucost.training.job import startup_hours
+from gpucost.training.logs import log_notes, too_short
+from gpucost.training.plans import deadline_hours
+from gpucost.training.run import replay_case
+
+_STARTS = 500
+_FEW_INTERRUPTIONS = 20
+
+
+@dataclass(frozen=True)
+class Replay:
+    starts: int
+    late_chance: float
+    median_hours: float
+
+
+def replay_history(scenario: Scenario, one: Bill) -> Replay | None:
+    """From evenly spaced starts, each with the whole deadline ahead of it. None if the history has no such start."""
+    history, deadline = scenario.loaded.logs.availability, deadline_hours(scenario)
+    if history is None or history.available is None:
+        return None
+    last = history.available.size - int(np.ceil(deadline / history.tick_hours))
+    if last < 0:
+        return None
+    starts = np.unique(np.linspace(0, last, _STARTS).astype(int))
+    case = replay_case(scenario, one.pace, one.provider)
+    runs = replay(**case, available=history.available, tick_hours=history.tick_hours, start_ticks=starts)
+    hours = startup_hours(scenario) + runs.wall_hours
+    return Replay(starts.size, float(np.mean(hours > deadline)), float(np.quantile(hours, 0.5, method="inverted_cdf")))
+
+
+def history_notes(scenario: Scenario, one: Bill) -> list[str]:
+    history = scenario.loaded.logs.availability
+    if history is None:
+        return []
+    notes = []
+    if history.known_hours < max(7 * 24, 3 * deadline_hours(scenario)):
+        advice = "Record a week at least, and several times the deadline."
+        notes.append(too_short("The spot history", history.known_hours, "give the odds of being late", advice))
+    if not history.interruptions:
+        notes.append("The spot history has no interruption, so its whole length stands in for the time between two.")
+    elif history.interruptions < _FEW_INTERRUPTIONS:
+        notes.append(f"The rate rests on only {count(history.interruptions, 'interruption')}, so it is rough.")
+    if scenario.origin("spot.mean_wait_hours") == "default":
+        notes.append("The spot history gives no waits, so the default is used. Set spot.mean_wait_hours.")
+    if (scenario.spot.nodes or 1) < one.instances and not scenario.spot.independent_fraction:
+        notes.append(
+            f"The history is read for {count(scenario.spot.nodes or 1, 'machine')}, and the job needs {one.instances} at "
+            "once, which is harder. Set spot.nodes if it counts more."
+        )
+    return notes + log_notes(history, "the spot history")

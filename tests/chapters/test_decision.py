@@ -1,0 +1,217 @@
+import pytest
+from helpers import FLAT, OWNED, PLAIN, gpucost
+from pytest import approx
+
+from gpucost._files import DATA
+from gpucost.capacity.cash import Fleet, mostly_owned
+from gpucost.capacity.fleet import simulated
+from gpucost.capacity.futures import spread
+from gpucost.chapters import commitments, on_prem, spot
+from gpucost.chapters.decision import study
+from gpucost.errors import InputError
+from gpucost.report.memo import memo
+from gpucost.report.pages.decision import budget
+from gpucost.scenario import load
+
+CASE = {**FLAT, **PLAIN, "owned": OWNED, "demand.baseline_gpus": 32}
+ROWS = "A,H100,8,gpu-hour,4,,3,\nB,H100,8,gpu-hour,5,,,\n"
+HOURS = 32 * 8760  # a year of the demand
+
+
+def test_a_memo_by_hand(team_of):
+    # Four servers cost 1,095,000 today and 238,560 a year, and 240,000 comes back: 1,570,680 in three years.
+    result = study(team_of(ROWS, CASE))
+    best, second = result.capacity, result.runner_up
+    assert (best.owned_gpus, best.committed_gpus, best.win_share, best.p90_regret) == (32, 0, 1, 0)
+    assert best.cash_by_year == approx([1_333_560, 238_560, -1440])
+    assert (second.committed_gpus, second.provider, second.term_months) == (32, "A", 12)
+    assert (second.present_cost.p50, second.p90_regret) == approx((9 * HOURS, 9 * HOURS - 1_570_680))
+    assert (best.signed_for, best.paid_today, second.signed_for, second.paid_today) == approx(
+        (1_095_000, 1_095_000, 3 * HOURS, 0)
+    )
+    assert result.all_on_demand.cash_by_year == approx([4 * HOURS] * 3)
+    # A's term wins once three years of it cost less than owning. B must match A's 4 to take any overflow.
+    assert [(t.provider, t.wins_below_per_gpu_hour) for t in result.targets] == [
+        ("B", approx(4)),
+        ("A", approx(1_570_680 / 3 / HOURS)),
+    ]
+    # Half an hour to start, ten of work and ten saves of three minutes, on one node at 32 an hour.
+    assert (result.job.provider, result.job.policy, result.job.mean_hours) == ("A", "on_demand", approx(11))
+    assert (result.binding, result.too_close_to_call) == (None, False)
+
+
+def test_requirements_are_priced_by_hand(team_of):
+    result = study(team_of(ROWS, CASE, {"requirements": dict(no_purchase=True, longest_term_months=6)}))
+    assert (result.capacity.kind, result.runner_up.allowed) == ("on_demand", False)
+    costs = {one.key.partition(".")[2]: one.capacity_cost for one in result.requirements}
+    assert costs == approx({"no_purchase": 12 * HOURS - 1_570_680, "longest_term_months": 3 * HOURS})
+
+
+def test_data_that_stays_is_never_rented_for(team_of):
+    team = team_of("A,H100,8,gpu-hour,1,0.2,,\n", CASE, {"requirements.data_stays_on_site": True})
+    result = study(team)
+    assert (result.capacity.owned_gpus, result.job.policy, result.binding) == (32, "owned", "data_location")
+    assert (result.targets, on_prem.study(team).buy) == ((), True)
+    free = study(team_of("A,H100,8,gpu-hour,1,0.2,,\n", CASE)).capacity
+    assert result.requirements[0].capacity_cost == approx(1_570_680 - free.present_cost.mean)
+
+
+def test_work_that_waits_is_a_cost_but_no_payment(team_of):
+    late = {"requirements.data_stays_on_site": True, "owned.delivery_months": 3}
+    best = study(team_of(ROWS, CASE, late)).capacity
+    assert best.present_cost.mean - sum(best.cash_by_year) == approx(4 * HOURS / 4)
+
+
+def test_no_interruptions_removes_spot_everywhere(team_of):
+    row = "A,H100,8,gpu-hour,4,0.5,,\n"
+    free, bound = team_of(row), team_of(row, {"requirements.no_interruptions": True})
+    assert (spot.study(free).best.bill.mode, spot.study(bound).best.bill.mode) == ("spot", "on_demand")
+    assert commitments.study(bound).spot is None
+    assert study(bound).requirements[0].job_cost == approx(study(bound).job.mean_cost - study(free).job.mean_cost)
+
+
+def test_requirements_that_leave_nothing_are_refused(team_of):
+    with pytest.raises(InputError, match="no option is left"):
+        team_of(ROWS, {"requirements": dict(no_purchase=True, data_stays_on_site=True)})
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"owned.server_price": 900_000}, {"demand": dict(baseline_gpus=4, peak_gpus=64, peak_fraction=0.2)}],
+    ids=["buying", "committing", "renting"],
+)
+def test_a_losing_quote_wins_just_below_its_price(team_of, changes):
+    rows = (
+        "provider,gpu,gpus,per,on_demand,committed_1y,committed_3y\nA,H100,8,gpu-hour,4,3.1,\nB,H100,8,gpu-hour,,,{}\n"
+    )
+    price = next(
+        t for t in study(team_of(rows.format(3.9), changes)).targets if t.provider == "B"
+    ).wins_below_per_gpu_hour
+    assert study(team_of(rows.format(0.99 * price), changes)).capacity.provider == "B"
+    assert study(team_of(rows.format(1.01 * price), changes)).capacity.provider != "B"
+
+
+@pytest.mark.parametrize(
+    ("rows", "changes", "binding"),
+    [
+        ("A,H100,8,gpu-hour,3,,,TCP\n", {}, "fabric"),
+        ("A,H100,8,gpu-hour,2.5,,,TCP\nB,H100,8,gpu-hour,3,,,InfiniBand NDR\n", {}, "fabric"),
+        (ROWS, {"checkpoint.save_seconds": 600}, "checkpoint_storage"),
+        (ROWS, {"job.deadline_hours": 2}, "deadline"),
+        (
+            ROWS,
+            {"locality": dict(data_on_site=True, dataset_tb=3000), "requirements.no_purchase": True},
+            "data_location",
+        ),
+    ],
+)
+def test_the_binding_constraint(team_of, rows, changes, binding):
+    assert study(team_of(rows, changes)).binding == binding
+
+
+def test_the_memo_names_its_defaults_first(team_of):
+    assert memo(team_of()).text.startswith("This memo rests on defaults for demand, the prices")
+    assert "defaults" not in memo(team_of("A,H100,8,gpu-hour,12,,,\n", CASE)).text
+
+
+@pytest.mark.parametrize(("name", "kind"), [("startup", "on_demand"), ("lab", "committed"), ("europe", "owned")])
+def test_the_examples_differ_and_agree_with_their_chapters(tmp_path, name, kind):
+    assert gpucost("init", "--example", name, cwd=tmp_path).returncode == 0
+    assert (tmp_path / name / "prices.csv").read_bytes() == (DATA / "examples" / name / "prices.csv").read_bytes()
+    team = load(tmp_path / name / "scenario.yml")
+    assert (team.loaded.sheet.warnings, team.loaded.sheet.skipped) == ((), ())
+    best = study(team).capacity
+    assert (best.kind, on_prem.study(team).buy) == (kind, kind == "owned")
+    assert best.owned_gpus or best.committed_gpus == commitments.study(team).committed_gpus
+
+
+QUOTES = "provider,gpu,gpus,per,on_demand,committed_1y,committed_3y,fabric\n"
+
+
+@pytest.mark.parametrize("growth", [[-0.7, 0.1, 0.2], [-0.1, 0, 1]])
+@pytest.mark.parametrize("price", [1.9, 2.4])
+def test_no_other_size_is_cheaper_on_average(team_of, growth, price):
+    demand = dict(baseline_gpus=64, peak_gpus=72, peak_fraction=0.1, growth_per_year=growth)
+    team = team_of(f"{QUOTES}A,H100,8,gpu-hour,3.6,,{price},\n", {"demand": demand, "money.futures": 3000})
+    rate = commitments.terms(team)[0].rate
+    fleets = [Fleet(rate if nodes else None, nodes, servers=servers) for nodes in range(14) for servers in range(14)]
+    assert study(team).capacity.present_cost.mean == approx(min(simulated(team, f).mean() for f in fleets), rel=0.001)
+
+
+@pytest.mark.parametrize("example", [None, "lab"])
+def test_each_flip_flips_and_no_sooner(example):
+    path = example and DATA / "examples" / example / "scenario.yml"
+    team = load(path)
+
+    def kind(flip, share):
+        ends = [end + share * (flip.value - flip.likely) for end in spread(team, flip.key)]
+        changed = load(path, overrides={flip.key: ends if ends[0] < ends[2] else ends[1]})
+        best = on_prem.allowed(changed)[0]
+        return mostly_owned(changed, best.fleet) or (best.provider, best.term_months)
+
+    assert study(team).flips
+    for flip in study(team).flips:
+        assert kind(flip, 0) == kind(flip, 0.9) != kind(flip, 1.1), flip
+
+
+def test_a_near_twin_is_the_runner_up(team_of):
+    rows = f"{QUOTES}A,H100,8,gpu-hour,3.2,,,\nB,H100,8,gpu-hour,,2.1,,\nC,H100,8,gpu-hour,,2.11,,\n"
+    result = study(team_of(rows, {"requirements.no_purchase": True}))
+    assert (result.capacity.provider, result.runner_up.provider, result.too_close_to_call) == ("B", "C", True)
+
+
+def test_what_is_signed_is_checked_too(team_of):
+    rows = f"{QUOTES}A,H100,8,gpu-hour,3.2,,,InfiniBand NDR\nL,A100 80GB,8,gpu-hour,,0.5,,\n"
+    result = study(team_of(rows, {"job.deadline_hours": 60, "job.tokens_per_s_per_gpu": 9000}))
+    assert (result.capacity.provider, result.job.provider, result.binding) == ("L", "A", "deadline")
+    assert {"the job's speed on A100 80GB", "an offer's fabric"} <= {guess.label for guess in result.defaults}
+
+
+def test_the_memo_warns_where_the_model_flatters(team_of):
+    assert "rents 8 at a time" in memo(team_of(ROWS, {"demand.baseline_gpus": 1})).text
+    assert "retire after month 36 of 120" in memo(team_of(ROWS, CASE, {"money.horizon_months": 120})).text
+    assert "still being worth" in memo(team_of(ROWS, CASE, {"money.horizon_months": 12})).text
+
+
+def test_a_short_term_bridges_the_wait_for_servers(team_of):
+    # Six months of 32 GPUs at 3, then thirty months of the servers' 523,560 a year.
+    rows = "provider,gpu,gpus,per,on_demand,min_term_months\nA,H100,8,gpu-hour,8,\nB,H100,8,gpu-hour,3,1\n"
+    team = team_of(rows, CASE, {"owned.delivery_months": 6})
+    best = study(team).capacity
+    assert (best.owned_gpus, best.committed_gpus, best.present_cost.mean) == approx(
+        (32, 32, 1.5 * HOURS + 2.5 * 523_560)
+    )
+    assert "until they arrive" in memo(team).text
+
+
+def test_servers_that_never_arrive_are_not_bought(team_of):
+    changes = {"money": dict(horizon_months=3, rental_change_per_year=[0, 0.2, 0.4]), "owned.delivery_months": 6}
+    assert study(team_of(ROWS, changes)).capacity.owned_gpus == 0
+
+
+def test_a_small_team_commits_to_the_smaller_instance(team_of):
+    rows, job = "A,H100,8,gpu-hour,4,,2,\nA,H100,1,gpu-hour,4.1,,2.05,\n", {"job.gpus": 1, "training.method": "lora"}
+    best = study(team_of(rows, FLAT, job, {"demand.baseline_gpus": 3, "job.tokens": 1e8})).capacity
+    assert (best.committed_gpus, best.cash_by_year[0]) == approx((3, 3 * 2.05 * 8760))
+
+
+@pytest.mark.parametrize("baseline", [0.01, 32])
+def test_a_term_is_the_only_way_only_without_hourly_quotes(team_of, baseline):
+    # A thousand hours of work: two months at 1 an hour cost less than the hours alone at 8.
+    rows = "provider,gpu,gpus,per,on_demand,min_term_months\nB,H100,8,gpu-hour,1,2\n"
+    changes = {"job.tokens": 1.44e11, "demand.baseline_gpus": baseline}
+    alone, beside = (team_of(rows + more, CASE, changes) for more in ("", "A,H100,8,gpu-hour,8,\n"))
+    assert study(alone).job.policy == study(beside).job.policy == "committed"
+    assert "no quote would run it without a term" in memo(alone).text.lower()
+    assert "no quote would run it" not in memo(beside).text.lower()
+
+
+def test_a_spot_bill_is_not_called_one_without_spot(team_of):
+    assert "without spot" in budget(team_of(ROWS, CASE)).text
+    assert "without spot" not in budget(team_of("A,H100,8,gpu-hour,,1,,\n", CASE)).text
+
+
+@pytest.mark.parametrize(("price", "doubted"), [(1, True), (3, False)])
+def test_the_memo_doubts_a_price_far_below_the_rest(team_of, price, doubted):
+    team = team_of(f"{ROWS}C,H100,8,gpu-hour,{price},,,\n", CASE)
+    assert ("C asks far less than the others" in memo(team).text) == doubted

@@ -1,0 +1,79 @@
+import pytest
+from helpers import PLAIN
+from pytest import approx
+
+from gpucost.chapters.job_cost import study
+from gpucost.chapters.rules_of_thumb import three_clouds
+from gpucost.errors import InputError
+
+EXTRAS = {
+    "data.dataset_gb": 230,
+    "checkpoint.kept": 5,
+    "storage": dict(disk_gb=1000, disk_iops=5000, keep_days=1, egress_gb=1100, between_regions_gb_per_day=240),
+}
+
+
+def test_whole_bill_by_hand(team_of):
+    # 10 h of steps + 10 saves of 3 min + 30 min of start-up = 11 h, on 8 GPUs at 4.00: 352.
+    # Disk: (1,000 x 0.08 + 2,000 x 0.005) x 11/730 = 1.356. Bucket: 730 GB x 0.023 x 35/730 = 0.805.
+    # Egress: 1,000 GB past the free 100, at 0.09 = 90. Between regions: 110 GB x 0.02 = 2.20.
+    best = study(team_of("AWS,H100,8,gpu-hour,4,,,\n", PLAIN, EXTRAS)).best
+    lines = (best.compute_cost, best.disk_cost, best.object_storage_cost, best.egress_cost, best.between_regions_cost)
+    assert lines == approx((352, 1.356, 0.805, 90, 2.2), abs=0.001)
+    assert best.total_cost == approx(446.361, abs=0.001)
+
+
+def test_whole_instances_billing_steps_and_terms(team_of):
+    tariff = {"tariffs.Big.sh": {"step_seconds": 4 * 3600, "egress_per_gb": 0}}
+    result = study(team_of("Big.sh,H100,16,gpu-hour,2,,1,\n", PLAIN, tariff))
+    assert [one.compute_cost for one in result.offers] == approx([16 * 12 * 2, 16 * 8760 * 1])
+    assert result.best.egress_cost == 0
+
+
+def test_break_even_speedup_decides_the_ranking(team_of):
+    rows = "A,H100,8,gpu-hour,4,,,\nB,H200,8,gpu-hour,6,,,\n"
+    for rate, winner in ((7000, "A"), (9000, "B")):
+        result = study(team_of(rows, PLAIN, {"job.tokens_per_s_per_gpu": {"H100": 5000, "H200": rate}}))
+        assert result.best.provider == winner
+        assert result.challengers[0].speedup < result.challengers[0].break_even_speedup
+
+
+def test_the_loader_caps_a_faster_gpu(team_of):
+    # Two workers at 0.5 samples/s feed 4,096 tokens/s, less than either GPU can take.
+    team = team_of("A,H100,8,gpu-hour,4,,,\nB,B200,8,gpu-hour,5,,,\n", {"data.samples_per_s_per_worker": 0.5})
+    assert [one.pace.tokens_per_s_per_gpu for one in study(team).offers] == approx([4096, 4096])
+
+
+def test_measured_hours_are_not_charged_overheads_again(team_of):
+    assert study(team_of("A,H100,8,gpu-hour,4,,,\n", {"job.hours": 82})).best.hours == approx(82, abs=0.02)
+
+
+@pytest.mark.parametrize(("hours", "flagged"), [(11, False), (5, True), (25, True)])
+def test_hours_that_contradict_the_throughput(team_of, hours, flagged):
+    notes = study(team_of("A,H100,8,gpu-hour,4,,,\n", PLAIN, {"job.hours": hours})).notes
+    assert any("contradict" in note for note in notes) == flagged
+
+
+def test_an_unknown_gpu_is_ranked_once_it_is_measured(team_of):
+    rows = "A,H100,8,gpu-hour,4,,,\nB,Zephyr Z1,8,gpu-hour,1,,,\n"
+    assert [unfit.gpu for unfit in study(team_of(rows, PLAIN)).unfit] == ["Zephyr Z1"]
+    assert study(team_of(rows, PLAIN, {"job.tokens_per_s_per_gpu": {"Zephyr Z1": 9000}})).best.provider == "B"
+
+
+def test_a_sheet_that_cannot_run_the_job_falls_back_and_says_so(team_of):
+    result = study(team_of("A,T4,1,gpu-hour,0.3,,,\n", {"job.memory_gb_per_gpu": 60}))
+    assert "list prices were used" in result.notes[0]
+    with pytest.raises(InputError, match="too little memory"):
+        study(team_of(None, {"job.memory_gb_per_gpu": 600}))
+
+
+def test_three_clouds():
+    case = three_clouds
+    assert (case.AWS.compute_cost, case.AZURE.compute_cost) == approx((1003.68, 991.44))
+    assert [round(cloud.hours_at_rate) for cloud in (case.AWS, case.AZURE, case.GCP)] == [171, 173, 103]
+    assert approx(3.75) == case.SPEED_FACTOR * case.LIST_PRICE_FACTOR * case.DISCOUNT_FACTOR
+
+
+def test_fixed_costs_do_not_dilute_the_break_even_speedup(team_of):
+    team = team_of("A,H100,8,gpu-hour,2,,,\nB,H100,8,gpu-hour,3,,,\n", PLAIN, {"storage.egress_gb": 1e5})
+    assert study(team).challengers[0].break_even_speedup == approx(1.5, abs=0.01)

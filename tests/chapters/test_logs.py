@@ -1,0 +1,153 @@
+"""From a log named in the scenario to the chapter that uses it."""
+
+import json
+
+import pytest
+from helpers import FLAT, PLAIN, gpucost, write
+from pytest import approx
+
+from gpucost import calc
+from gpucost.chapters import commitments, fabric, inference, spot, utilization
+from gpucost.errors import InputError
+from gpucost.report.pages import activity as activity_view
+from gpucost.report.pages import spot as spot_view
+from gpucost.report.pages import utilization as utilization_view
+from gpucost.scenario import load
+
+ROW = "A,H100,8,gpu-hour,2,1,1.5,\n"
+
+
+def smi(path, *gpus):
+    rows = [
+        f"2026/03/02 {minute // 60:02}:{minute % 60:02}:00.000, {index}, {levels[minute]} %\n"
+        for minute in range(len(gpus[0]))
+        for index, levels in enumerate(gpus)
+    ]
+    return write(path, "timestamp, index, utilization.gpu [%]\n" + "".join(rows))
+
+
+def trace(path, ticks, seconds=3600):
+    return write(path, json.dumps({"metadata": {"gap_seconds": seconds}, "data": ticks}))
+
+
+def nccl(path, hosts):
+    ranks = [
+        f"#  Rank {r} Group 0 Pid 7 on host{r % hosts} device {r // hosts} [0x10] NVIDIA H100\n" for r in range(16)
+    ]
+    head = "#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n"
+    row = "  8000000000 2000000000 float sum -1 250000 32.00 60.00 0 250000 32.00 60.00 0\n"
+    return write(path, "# nThread 1 nGpus 1\n" + "".join(ranks) + head + row + "# Avg bus bandwidth : 60\n")
+
+
+def test_a_log_replaces_the_modelled_idle_time(team_of, tmp_path):
+    # One GPU of two never works; the other starts after a fifth of the log. So 40% is busy.
+    log = smi(tmp_path / "node17.csv", [0] * 20 + [100] * 80, [0] * 100)
+    team = team_of(ROW, PLAIN, {"activity.file": log, "activity.markers": {"<b>start</b>": 20}})
+    result = utilization.study(team)
+    assert result.basis == "measured"
+    assert (result.ledger["never_used"], result.ledger["before_first_work"]) == approx((0.5, 0.1))
+    assert result.ledger["computing"] + result.ledger["network_waits"] == approx(0.4)
+    assert "cold_start" not in result.ledger
+    assert result.cost_per_year == 2 * 8760 * 2
+    assert (result.fixes[0].cause, result.fixes[0].saving_per_year) == ("never_used", approx(8760 * 2))
+    assert "too short" in result.notes[0]
+    page = utilization_view.assumptions(team).text + utilization_view.answer(team).text
+    assert "measured" in page
+    assert "node17" not in page
+    assert "&lt;b&gt;start" in activity_view.log_chart(team).svg
+
+
+def test_a_log_without_work_does_not_give_an_endless_price(team_of, tmp_path):
+    result = utilization.study(team_of(ROW, PLAIN, {"activity.file": smi(tmp_path / "a.csv", [0] * 10)}))
+    assert result.basis == "modelled"
+    assert result.effective_price == utilization.study(team_of(ROW, PLAIN)).effective_price
+    assert any("cannot price" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "activity: {file: a.csv}\nusage: {allocated_fraction: 70%}",
+        "spot: {file: t.json, mean_up_hours: 3}",
+        "spot: {file: t.json, mean_wait_hours: 3}",
+        "network: {file: n.log, bus_gbytes_per_s: 100}",
+        "inference: {file: r.csv, peak_requests_per_s: 5}",
+        "demand: {file: d.csv, baseline_gpus: 5}",
+    ],
+)
+def test_a_number_and_a_file_for_one_input_are_refused(tmp_path, lines):
+    trace(tmp_path / "t.json", [1, 1, 0] * 9)
+    with pytest.raises(InputError, match="only one of"):
+        load(write(tmp_path / "s.yml", lines))
+
+
+def test_an_override_asks_what_if_of_a_measured_value(tmp_path):
+    trace(tmp_path / "t.json", [1, 1, 0] * 9)
+    path = write(tmp_path / "s.yml", "spot: {file: t.json}")
+    team = load(path, overrides=["spot.mean_wait_hours=5"])
+    assert (team.spot.mean_wait_hours, team.spot.mean_up_hours) == (5, approx(2, rel=0.1))
+    assert team.origin("spot.mean_up_hours") == "measured"
+
+
+def test_a_pattern_names_several_files(tmp_path):
+    smi(tmp_path / "a1.csv", [100] * 10)
+    smi(tmp_path / "a2.csv", [0] * 10)
+    team = load(write(tmp_path / "s.yml", "activity: {file: a*.csv}"))
+    assert [file.name for file in team.loaded.files] == ["s.yml", "a1.csv", "a2.csv"]
+    assert team.loaded.logs.activity.busy_fraction == 0.5
+
+
+def test_the_job_is_replayed_over_the_history(team_of, tmp_path):
+    # Up for 50 hours in every 100. The job takes about 11 and has 30, so a start is late if it falls in the last 11
+    # hours of a spell or the first 31 of an outage: about 42 in 100, and 40 without the trace's last 30 hours.
+    history = trace(tmp_path / "t.json", ([1] * 50 + [0] * 50) * 10)
+    team = team_of(ROW, PLAIN, {"spot.file": history, "job.deadline_hours": 30})
+    assert (team.spot.mean_up_hours, team.spot.mean_wait_hours) == approx((50, 50), rel=0.12)
+    result = spot.study(team)
+    assert result.replay.late_chance == approx(0.41, abs=0.03)
+    assert not any("V100" in note for note in result.notes)
+    assert "Replayed over your own history" in spot_view.policies(team).text
+
+
+def test_a_short_spot_history_is_not_replayed(team_of, tmp_path):
+    result = spot.study(team_of(ROW, PLAIN, {"spot.file": trace(tmp_path / "t.json", [1, 1, 0] * 3)}))
+    assert result.replay is None
+    assert any("too short" in note for note in result.notes)
+
+
+def test_only_a_test_across_nodes_measures_the_fabric(team_of, tmp_path):
+    team = team_of(ROW, {"network.file": nccl(tmp_path / "n.log", 2)})
+    assert (team.network.bus_gbytes_per_s, team.origin("network.bus_gbytes_per_s")) == (60, "measured")
+    assert fabric.study(team).hours == fabric.study(team_of(ROW, {"network.bus_gbytes_per_s": 60})).hours
+    alone = team_of(ROW, {"network.file": nccl(tmp_path / "n.log", 1)})
+    assert alone.network.bus_gbytes_per_s is None
+    assert "not used" in fabric.study(alone).notes[0]
+
+
+def test_requests_size_the_pool(team_of, tmp_path):
+    # 25 requests a second need three replicas of 10, each a GPU at 2 an hour.
+    rows = "".join(f"2026-03-02 10:{minute:02}:00,25\n" for minute in range(60))
+    log = write(tmp_path / "r.csv", "time,requests_per_second\n" + rows)
+    result = inference.study(team_of("A,H100,1,gpu-hour,2,,,\n", {"inference.file": log}))
+    assert result.best.cost_per_month == approx(3 * 2 * 730)
+    assert "too short" in result.notes[0]
+
+
+def test_sacct_sizes_the_commitment_and_a_day_is_too_short(team_of, tmp_path):
+    jobs = write(
+        tmp_path / "jobs.txt",
+        "JobID|User|State|Start|End|AllocTRES\n"
+        "1|someone|COMPLETED|2026-03-02T00:00:00|2026-03-03T00:00:00|cpu=8,gres/gpu=16\n"
+        "2|someone|FAILED|2026-03-02T06:00:00|2026-03-02T12:00:00|cpu=8,gres/gpu=32\n",
+    )
+    team = team_of(ROW, PLAIN, FLAT, {"demand.file": jobs, "demand.spot_fraction": 0})
+    result = commitments.study(team)
+    assert (result.mean_gpus, result.peak_gpus, result.committed_gpus) == (24, 48, 16)
+    assert "too short" in calc("on_prem", team).to_dict()["notes"][0]
+
+
+def test_the_lines_that_inspect_prints_make_a_scenario(tmp_path):
+    write(tmp_path / "my log: 1.csv", "2026/03/02 10:00:00.000, 80 %\n2026/03/02 10:00:05.000, 40 %\n")
+    done = gpucost("inspect", tmp_path / "my log: 1.csv", "--columns", "timestamp,utilization.gpu")
+    team = load(write(tmp_path / "s.yml", done.stdout.split("same folder:\n")[1]))
+    assert team.loaded.logs.activity.busy_fraction == approx(0.6)

@@ -1,0 +1,73 @@
+import runpy
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from gpucost._files import DATA, ROOT
+from gpucost.formulas._step import SHARDING, Cluster, Model, Plan, step_time
+from gpucost.formulas.memory import activation_bytes_per_layer, state_bytes_per_gpu
+from gpucost.training.published import predict_runs
+from gpucost.training.step_model import constants, known_errors
+
+RUNS = pd.read_csv(DATA / "published_runs.csv")
+
+# One billion weights (2 GB) on two nodes of four. With every wait exposed, a wait is just bytes over bandwidth.
+MODEL = Model(1e9, 1e9, 1e9, layers=10, hidden=1000, active_ffn=4000, vocab=0, gated=False)
+PLAN = Plan(seq_len=1000, batch_samples=32, micro_batch=1, sharding=0, recompute=0, software=0)
+CLUSTER = Cluster(8, 4, 1e14, False, 1e12, inside_gbytes_per_s=100, between_gbytes_per_s=1)
+EXPOSED = replace(constants(), eager_exposed=1)
+
+
+@pytest.mark.parametrize(
+    ("sharding", "seconds"),
+    [
+        ("ddp", 4 * 7 / 8),
+        ("zero1", 4 * 7 / 8),
+        ("zero2", (4 * 2 + 2) * 7 / 8),  # four micro-batches
+        ("zero3", 4 * 6 * 7 / 8),
+        ("hsdp", 4 * 6 * 3 / 4 / 100 + 4 * 1 / 2),
+    ],
+)
+def test_traffic_by_hand(sharding, seconds):
+    assert step_time(MODEL, replace(PLAN, sharding=SHARDING.index(sharding)), CLUSTER, EXPOSED).network == approx(
+        seconds
+    )
+
+
+def test_tensor_traffic_and_pipeline_idle_time_by_hand():
+    node = replace(CLUSTER, gpus=4)
+    # 32 micro-batches x 10 layers x 8 activations of 2 MB, x 3/4, at 100 GB/s.
+    assert step_time(MODEL, replace(PLAN, tp=4), node, EXPOSED).network == approx(32 * 10 * 8 * 0.002 * 0.75 / 100)
+    free = replace(EXPOSED, layer_microseconds=0, weight_passes=0)
+    step = step_time(MODEL, replace(PLAN, pp=4), node, free)
+    optimizer = 32 * 1e9 / 4 / 1e12
+    assert (step.small_batch - optimizer) / step.computing == approx(3 / 32)
+
+
+def test_memory_matches_the_papers():
+    state = state_bytes_per_gpu(params=7.5, zero_stage=[0, 1, 2, 3], data_parallel=64)
+    assert state == approx([120, 31.4, 16.6, 1.9], abs=0.05)
+    layer = activation_bytes_per_layer(tokens=4 * 2048, hidden=6144, ffn=24576, gated=False, tensor_parallel=8)
+    assert 48 * layer / 2**30 == approx(9.5625)
+
+
+def test_published_runs():
+    errors = np.abs(RUNS.tokens_per_s_per_gpu / predict_runs(RUNS) - 1)
+    assert errors.median() <= 0.08
+    assert errors[RUNS.fabric == "Ethernet TCP"].max() <= 0.10
+
+
+def test_a_fast_fabrics_measurement_does_not_rescale_a_slow_one():
+    fast, slow = (RUNS[RUNS.run_id == f"azure-q7-16-{name}"] for name in ("ib", "tcp"))
+    assert predict_runs(fast, measured=fast) == approx(fast.tokens_per_s_per_gpu)
+    assert predict_runs(slow, measured=fast) == approx(slow.tokens_per_s_per_gpu, rel=0.05)
+
+
+def test_the_committed_constants_and_errors_are_what_the_script_gives():
+    script = runpy.run_path(str(ROOT / "scripts/fit_step_model.py"))
+    assert len(asdict(constants())) <= 12
+    assert asdict(script["fit"](RUNS)) == approx(asdict(constants()), rel=0.02)
+    assert script["left_out_errors"](RUNS).estimated.to_numpy() == approx(known_errors()["estimated"], abs=0.01)

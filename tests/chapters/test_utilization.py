@@ -1,0 +1,46 @@
+from helpers import PLAIN
+from pytest import approx
+
+from gpucost.chapters.utilization import study
+
+ROW = "A,H100,8,gpu-hour,4,,,\n"
+YEAR = {"usage.allocated_fraction": 0.55, "usage.attainable_allocated_fraction": 0.88, "job.runs_per_year": 10}
+
+
+def test_ledger_by_hand(team_of):
+    # A run is 11 h, so 20 h are paid at 55% allocated: 9 unallocated, 0.5 starting, 0.5 saving and 10 stepping.
+    # Ten runs on 8 GPUs at 4.00 cost 6,400; at 88% allocated they would cost 4,000.
+    result = study(team_of(ROW, PLAIN, YEAR))
+    ledger = result.ledger
+    assert (ledger["unallocated"], ledger["cold_start"], ledger["saves"]) == approx((0.45, 0.025, 0.025))
+    assert sum(ledger[name] for name in ("data_waits", "network_waits", "small_batch", "computing")) == approx(0.5)
+    assert sum(ledger.values()) == approx(1)
+    assert result.effective_price == approx(4 / ledger["computing"])
+    assert (result.cost_per_year, result.fixes[0].saving_per_year) == approx((6400, 2400))
+
+
+def test_a_starved_job_is_told_to_fix_its_loader_first(team_of):
+    # Two workers feed 2,048 tokens/s and four feed 4,096, both below the GPU's pace: the steps take half as long.
+    result = study(team_of(ROW, {"data.samples_per_s_per_worker": 0.25}))
+    assert result.fixes[0].cause == "data_waits"
+    assert result.fixes[0].saving_per_year / result.cost_per_year == approx(0.5, abs=0.005)
+
+
+def test_break_even_against_a_trial(team_of):
+    rival = study(team_of(ROW + "B,H100,8,gpu-hour,5,,,\n", PLAIN, {"usage.rival_useful_fraction": 0.9})).rival
+    assert (rival.break_even_useful_fraction, rival.effective_price) == approx((0.72, 5 / 0.9))
+
+
+def test_says_what_it_used_when_the_sheet_lacks_something(team_of):
+    assert "so A 8 × H200 was used" in " ".join(study(team_of("A,H200,8,gpu-hour,4,,,\n")).notes)
+    assert "the spot price" in " ".join(study(team_of("A,H100,8,gpu-hour,,2,,\n")).notes)
+
+
+def test_a_commitment_is_owed_whatever_is_fixed(team_of):
+    result = study(team_of("A,H100,8,gpu-hour,,,2,\n", PLAIN, YEAR))
+    assert (result.cost_per_year, result.ledger["unallocated"]) == approx((8 * 2 * 8760, 1 - 110 / 8760))
+    assert result.fixes[0].saving_per_year == 0
+
+
+def test_spare_gpus_are_the_first_thing_to_fix(team_of):
+    assert study(team_of(ROW, {"job.gpus": 9})).fixes[0].change == "Use all 16 GPUs that you pay for"

@@ -1,0 +1,44 @@
+"""Every cell of every chapter, for teams unlike the default one."""
+
+import re
+
+import pytest
+from helpers import make_team, page_of
+
+from gpucost._files import chapters
+
+NAME = "<b onclick=x>$a$ *b*</b>"
+TEAMS = {
+    "one offer with an awkward name": (f"{NAME},H100,8,gpu-hour,3,,,\n", {"team": NAME}),
+    "spot only": ("A,H200,8,gpu-hour,,2,,\n", {}),
+    "commitment only": ("A,H100,8,gpu-hour,,,2,TCP\n", {}),
+    "unknown GPU": ("A,Zephyr,4,gpu-hour,2,1,,\n", {"job.gpu": "Zephyr", "job.tokens_per_s_per_gpu": 4000}),
+    "euros, one GPU, minutes": (
+        None,
+        {"currency": "EUR", "exchange_rates.USD": 0.9, "job.gpus": 1, "job.tokens": 2e6, "data.dataset_gb": 0},
+    ),
+    "LoRA on one node": (None, {"job": dict(model="Llama 3.1 70B", gpus=8, tokens=1e8), "training.method": "lora"}),
+    "images": (None, {"job": dict(model="ViT-B/16", gpus=4, samples=1e6, hours=3), "data.dataset_gb": 144}),
+    "hopeless spot, impossible deadline": (None, {"spot.mean_up_hours": 0.001, "job.deadline_hours": 1}),
+    "on site, for a month": (None, {"requirements.data_stays_on_site": True, "money.horizon_months": 1}),
+    "every limit on renting": (
+        "A,H100,8,gpu-hour,,1,2,\n",
+        {"requirements": dict(no_purchase=True, no_interruptions=True, longest_term_months=0)},
+    ),
+    "no losses": (
+        None,
+        {
+            "usage": dict(allocated_fraction=1, startup_minutes=0),
+            "checkpoint": dict(save_seconds=0, failures_per_1000_node_days=0),
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("chapter", chapters())
+@pytest.mark.parametrize("case", TEAMS)
+def test_pages_hold_up(tmp_path, case, chapter):
+    team = make_team(tmp_path, *TEAMS[case])
+    page = page_of(chapter, team)
+    assert not re.search(r"\b(nan|NaN|inf|None)\b|np\.float|<b onclick", page)
+    assert team.currency == "USD" or chapter in ("job_cost", "on_prem", "rules_of_thumb") or "$" not in page

@@ -1,0 +1,97 @@
+"""A scenario that reverses a verdict reverses its wording."""
+
+from functools import partial
+from importlib import import_module
+
+import pytest
+
+from gpucost._files import chapters
+
+TWO = "Alder,H100,8,gpu-hour,{},,,InfiniBand NDR\nBirch,H100,8,gpu-hour,{},,,InfiniBand NDR\n"
+
+# Chapter, part of the page, and two sides, each: price rows, overrides, words.
+REVERSALS = [
+    (
+        "utilization",
+        "answer",
+        (None, {"usage.allocated_fraction": 0.4}, "release idle machines"),
+        (None, {"usage.allocated_fraction": 1, "usage.startup_minutes": 900}, "halve the start-up"),
+    ),
+    (
+        "utilization",
+        "reversal",
+        (TWO.format(3, 4), {}, "Alder is cheaper"),
+        (TWO.format(3, 4), {"usage.allocated_fraction": 0.5, "usage.rival_useful_fraction": 0.9}, "Birch is cheaper"),
+    ),
+    ("job_cost", "answer", (TWO.format(3, 4), {}, "least on Alder"), (TWO.format(4, 3), {}, "least on Birch")),
+    (
+        "fabric",
+        "answer",
+        ("A,H100,8,gpu-hour,3,,,TCP\n", {}, "constraint is the network"),
+        ("A,H100,8,gpu-hour,3,,,TCP\n", {"job.gpus": 8}, "worth nothing"),
+    ),
+    (
+        "spot",
+        "answer",
+        ("A,H100,8,gpu-hour,4,1,,\n", {}, "use spot"),
+        ("A,H100,8,gpu-hour,4,3.9,,\n", {}, "use on-demand"),
+    ),
+    (
+        "checkpoints",
+        "by_path",
+        ("A,H100,8,gpu-hour,4,,,\n", {}, "assumes 38% off"),
+        ("A,H100,8,gpu-hour,4,,,\n", {"spot.assumed_discount": 0.5}, "assumes 50% off"),
+    ),
+    ("checkpoints", "answer", (None, {}, "too often"), (None, {"checkpoint.interval_minutes": 2000}, "too seldom")),
+    (
+        "commitments",
+        "answer",
+        ("A,H100,8,gpu-hour,4,,2,\n", {}, "commit to 32"),
+        ("A,H100,8,gpu-hour,4,,4.5,\n", {}, "Commit to nothing"),
+    ),
+    ("inference", "answer", (None, {}, "use predictive"), (None, {"inference.max_nodes": 2}, "No setting meets")),
+    ("on_prem", "answer", ("A,H100,8,gpu-hour,12,,,\n", {}, "Buy:"), ("A,H100,8,gpu-hour,1,,,\n", {}, "Do not buy:")),
+    (
+        "data_locality",
+        "answer",
+        (None, {}, "cache the hot"),
+        (None, {"locality.read_tb_per_day": 1}, "stream everything"),
+    ),
+    (
+        "decision",
+        "answer",
+        ("A,H100,8,gpu-hour,12,,,\n", {}, "team: buy"),
+        ("A,H100,8,gpu-hour,1,,,\n", {}, "team: rent as you go"),
+    ),
+    (
+        "rules_of_thumb",
+        "spot",
+        ("A,H100,8,gpu-hour,4,1,,\n", {}, "arithmetic says spot"),
+        ("A,H100,8,gpu-hour,4,3.9,,\n", {}, "arithmetic says no spot"),
+    ),
+    (
+        "workshop",
+        "memo_key",
+        ("A,H100,8,gpu-hour,12,,,\n", {}, "is to buy"),
+        ("A,H100,8,gpu-hour,1,,,\n", {}, "is to rent as you go"),
+    ),
+    ("precision", "answer", (None, {}, "FP8 makes this job"), (None, {"job.gpu": "A100 80GB"}, "has no FP8")),
+]
+
+
+def _rules(module, chapter, team):
+    return module.rules(team, chapter)
+
+
+@pytest.mark.parametrize(("chapter", "part", "one", "other"), REVERSALS, ids=[f"{r[0]}-{r[1]}" for r in REVERSALS])
+def test_wording_follows_the_scenario(team_of, chapter, part, one, other):
+    module = import_module(f"gpucost.report.pages.{chapter}")
+    view = getattr(module, part, None) or partial(_rules, module, part)
+    for (rows, changes, said), (_, _, unsaid) in ((one, other), (other, one)):
+        text = view(team_of(rows, changes)).text
+        assert said in text
+        assert unsaid not in text
+
+
+def test_every_chapter_has_a_reversal():
+    assert {case[0] for case in REVERSALS} == set(chapters())
