@@ -14,13 +14,12 @@ from gpucost.training.job import batch_samples, dataset_gb, epoch_samples
 from gpucost.training.layout import Layout, fewest_gpus
 from gpucost.training.logs import log_notes
 from gpucost.training.machines import ONE_NODE, Machine, own_fabric
-from gpucost.training.pace import Pace, pace, what_if
+from gpucost.training.pace import TOLERATED, Pace, pace, what_if
 from gpucost.training.run import run_at
 from gpucost.training.step_model import likely_range
 
 COMPARED = ("InfiniBand NDR", "EFA", "RoCEv2", "InfiniBand HDR", "EFA 400G", "TCP")
 CHARTED = ("InfiniBand NDR", "EFA 400G", "TCP")
-TOLERATED = 0.10  # a wait binds once it makes the step this much longer
 
 
 @dataclass(frozen=True)

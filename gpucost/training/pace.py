@@ -15,6 +15,8 @@ from gpucost.training.machines import Machine, measured_on
 from gpucost.training.saves import work_hours_within
 from gpucost.training.step_model import calibration, peak_flops
 
+TOLERATED = 0.10  # a wait binds once it makes the step this much longer
+
 
 @dataclass(frozen=True)
 class Pace:

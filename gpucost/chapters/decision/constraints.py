@@ -8,11 +8,10 @@ from gpucost.capacity.futures import likely
 from gpucost.capacity.owning import server
 from gpucost.chapters import spot
 from gpucost.chapters._json import private
-from gpucost.chapters.fabric import TOLERATED
 from gpucost.scenario import Scenario
 from gpucost.training.bills import market
 from gpucost.training.machines import ONE_NODE, Machine
-from gpucost.training.pace import Pace, pace
+from gpucost.training.pace import TOLERATED, Pace, pace
 from gpucost.training.run import Run, run_at
 
 
