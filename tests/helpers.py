@@ -12,6 +12,7 @@ from unittest import mock
 import matplotlib
 
 from gpucost._files import ROOT
+from gpucost._notes import as_note
 from gpucost.scenario import load
 
 BIN = Path(sys.executable).parent
@@ -90,3 +91,7 @@ OWNED = dict(
     maintenance_fraction=0, network_per_server=15_000, nvme_tb=30, nvme_per_tb=500, server_kw=10, load_draw_fraction=1,
     idle_draw_fraction=0.2, power_per_kwh=0.1, site="air", air_pue=1.5, air_cooling_per_kw=1500, staff_per_year=120_000,
 )  # fmt: skip
+
+
+def note_texts(study):
+    return [as_note(note).text for note in study.notes]

@@ -67,6 +67,7 @@ def _warning(scenario: Scenario) -> Html:
     doubts += spare_gpu_notes(scenario) * (study(scenario).capacity.kind == "on_demand")
     doubts += horizon_notes(scenario, study(scenario).capacity.fleet) * (not scenario.requirements.no_purchase)
     doubts += mismatch_notes(scenario) + (low_price_notes(scenario) if study(scenario).capacity.fleet.rents else [])
+    doubts = [as_note(doubt).text for doubt in doubts]
     if any(guess.basic for guess in guesses):
         return prose(f"{strong('This memo rests on defaults')} for {names}. Do not spend on it yet.", *doubts)
     return prose(f"{strong('This memo rests partly on defaults')}, for {names}." * bool(guesses), *doubts)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpucost._notes import Note, caution
 from gpucost._words import percent
 from gpucost.readers.histories import Activity
 from gpucost.scenario import Scenario, remembered
@@ -46,7 +47,7 @@ def measured_idle(scenario: Scenario) -> dict[str, float] | None:
     return log.idle if log and (log.busy_fraction or 0) >= _LEAST_BUSY else None
 
 
-def activity_notes(scenario: Scenario) -> list[str]:
+def activity_notes(scenario: Scenario) -> list[Note]:
     log = scenario.loaded.logs.activity
     if log is None:
         return []
@@ -55,10 +56,12 @@ def activity_notes(scenario: Scenario) -> list[str]:
         advice = "Log a week or more, with its nights and the hours between jobs."
         notes.append(too_short("The activity log", log.known_hours, "stand for a year", advice))
     if log.busy_fraction is None:
-        notes.append("The log has no busy time, which finds idle hours, so this answer is modelled, not measured.")
+        text = "The log has no busy time, which finds idle hours, so this answer is modelled, not measured."
+        notes.append(caution(text))
     elif not measured_idle(scenario):
-        notes.append(
+        text = (
             f"The log shows the GPUs {percent(log.busy_fraction)} busy, so it cannot price an hour of work. This "
             "answer is modelled, not measured."
         )
+        notes.append(caution(text))
     return notes + log_notes(log, "the activity log")

@@ -1,14 +1,16 @@
 """The job's whole bill on every offer, and the offer that the team is taken to run on."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from gpucost._notes import Note, caution
 from gpucost._words import count, duration, listed, times
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
 from gpucost.formulas.billing import billed_hours, storage_cost, whole_instances
 from gpucost.readers.fabrics import preset
+from gpucost.readers.gpus import specifications
 from gpucost.readers.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.job import dataset_gb
@@ -19,7 +21,9 @@ from gpucost.training.requirements import renting_notes, ruled_out
 from gpucost.training.run import Run, run_at, spot_run
 from gpucost.training.saves import checkpoint_gb
 from gpucost.training.step_model import likely_range, validated_gpus
-from gpucost.training.tariffs import provider_key, tariff_of
+from gpucost.training.tariffs import Tariff, provider_key, tariff_of
+
+_FABRIC_MATTERS = 1.05  # an assumed fabric is worth a question if plain TCP would take this many times as long
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,11 @@ class Bill:
 class Market:
     bills: tuple[Bill, ...]  # cheapest first
     unfit: dict[str, list[Offer]]  # by reason
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+
+class SpeedRangeNote(Note):
+    """The range of hours that an unmeasured speed allows. A page that states the range itself can leave it out."""
 
 
 def offer_name(offer: Offer) -> str:
@@ -85,19 +93,36 @@ def prices_of(offer: Offer) -> Iterator[Price]:
         yield Price("committed", term.term_months, term.per_gpu_hour)
 
 
+def first_of_each(bills: Iterable[Bill], key: Callable[[Bill], Hashable]) -> list[Bill]:
+    """The first bill for each value of `key`, in the order given."""
+    first: dict[Hashable, Bill] = {}
+    for bill in bills:
+        first.setdefault(key(bill), bill)
+    return list(first.values())
+
+
+def _run_and_wait(scenario: Scenario, provider: str, mode: str, speed: Pace) -> tuple[Run, float]:
+    """The run, and its hours of unbilled waiting for machines."""
+    if mode == "spot":
+        return spot_run(scenario, speed, provider)
+    return run_at(scenario, speed), 0.0
+
+
+def _billed_hours(hours: float, term_months: float | None, tariff: Tariff) -> float:
+    """A commitment is paid in whole terms, and anything else in the provider's steps."""
+    if term_months:
+        term_hours = term_months * HOURS_PER_MONTH
+        return float(billed_hours(hours=hours, minimum_hours=term_hours, step_hours=term_hours))
+    minimum_hours = tariff.minimum_minutes / 60
+    return float(billed_hours(hours=hours, minimum_hours=minimum_hours, step_hours=tariff.step_seconds / 3600))
+
+
 def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
-    tariff, machine = tariff_of(scenario, offer.provider), machine_of(scenario, offer)
-    run, waiting = spot_run(scenario, speed, offer.provider) if price.mode == "spot" else (run_at(scenario, speed), 0)
-    hours = run.hours + waiting
+    machine = machine_of(scenario, offer)
+    run, waiting_hours = _run_and_wait(scenario, offer.provider, price.mode, speed)
+    hours = run.hours + waiting_hours
     instances = int(whole_instances(gpus=scenario.job.gpus, gpus_per_instance=offer.gpus))
-    term = price.term_months and price.term_months * HOURS_PER_MONTH
-    billed = float(
-        billed_hours(
-            hours=run.hours,
-            minimum_hours=term or tariff.minimum_minutes / 60,
-            step_hours=term or tariff.step_seconds / 3600,
-        )
-    )
+    billed = _billed_hours(run.hours, price.term_months, tariff_of(scenario, offer.provider))
     compute = billed * instances * offer.gpus * price.per_gpu_hour
     disk, stored, egress, between = extras(scenario, offer.provider, instances, hours)
     return Bill(
@@ -126,14 +151,17 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     )
 
 
-def rebill(scenario: Scenario, one: Bill, speed: Pace) -> Bill:
-    return bill(scenario, one.offer, Price(one.mode, one.term_months, one.price_per_gpu_hour), speed)
+def rebill(scenario: Scenario, original: Bill, speed: Pace) -> Bill:
+    """The bill for the same offer and price at another pace."""
+    price = Price(original.mode, original.term_months, original.price_per_gpu_hour)
+    return bill(scenario, original.offer, price, speed)
 
 
 @remembered
 def extras(scenario: Scenario, provider: str, instances: int, hours: float) -> tuple[float, float, float, float]:
     """Disks, object storage, egress and traffic between regions, for a run that lasts `hours`."""
-    tariff, storage = tariff_of(scenario, provider), scenario.storage
+    tariff = tariff_of(scenario, provider)
+    storage = scenario.storage
     disk = storage_cost(
         gb=storage.disk_gb,
         price_per_gb_month=tariff.disk_per_gb_month,
@@ -151,8 +179,20 @@ def extras(scenario: Scenario, provider: str, instances: int, hours: float) -> t
     return instances * float(disk), float(stored), tariff.egress_cost(storage.egress_gb), between
 
 
+def _objection(scenario: Scenario, provider: str, price: Price, speed: Pace) -> str | None:
+    """Why the job cannot be run at this price, if it cannot."""
+    if reason := ruled_out(scenario, price.mode, price.term_months):
+        return reason
+    run, _ = _run_and_wait(scenario, provider, price.mode, speed)
+    if not run.hopeless:
+        return None
+    cause = "interruptions" if price.mode == "spot" else "failures"
+    return f"so many {cause} that it never ends"
+
+
 def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, ...], dict[str, list[Offer]]]:
-    bills: list[Bill] = []
+    """The bills, cheapest first, and the offers that gave none, by reason."""
+    bills = []
     unfit = defaultdict(list)
     for offer in offers:
         speed = pace(scenario, machine_of(scenario, offer))
@@ -160,83 +200,138 @@ def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, 
             unfit[speed].append(offer)
             continue
         for price in prices_of(offer):
-            run = spot_run(scenario, speed, offer.provider)[0] if price.mode == "spot" else run_at(scenario, speed)
-            if barred := ruled_out(scenario, price.mode, price.term_months):
-                unfit[barred].append(offer)
-            elif run.hopeless:
-                unfit[f"so many {'interruptions' if price.mode == 'spot' else 'failures'} that it never ends"].append(
-                    offer
-                )
+            if reason := _objection(scenario, offer.provider, price, speed):
+                unfit[reason].append(offer)
             else:
                 bills.append(bill(scenario, offer, price, speed))
-    return tuple(sorted(bills, key=lambda one: one.total_cost)), dict(unfit)
+    bills.sort(key=lambda bill: bill.total_cost)
+    return tuple(bills), dict(unfit)
+
+
+def _reasons_text(unfit: dict[str, list[Offer]]) -> str:
+    parts = []
+    for reason, offers in unfit.items():
+        gpus = dict.fromkeys(offer.gpu for offer in offers)
+        parts.append(f"{reason}: {listed(gpus)}")
+    return "; ".join(parts)
+
+
+def _cannot_be_trained(scenario: Scenario, reasons: str) -> InputError:
+    job = scenario.job
+    fewest = fewest_gpus(scenario, job.gpu)
+    if fewest and fewest > job.gpus:
+        advice = f"It needs {fewest} of {job.gpu}: set job.gpus, or try training.method: lora"
+    else:
+        advice = "Check the job's memory, its layout and its checkpoints"
+    problem = f"{scenario.loaded.shape.name} cannot be trained on {count(job.gpus, 'GPU')} of any offer"
+    return InputError(f"{problem} ({reasons}). {advice}.")
 
 
 @remembered
 def market(scenario: Scenario) -> Market:
+    """Every bill that the team's sheet gives, or, if it gives none, those of the list prices."""
     bills, unfit = _survey(scenario, scenario.loaded.offers)
     notes = [*scenario.loaded.notes, *conflicts(scenario), *renting_notes(scenario), *mismatch_notes(scenario)]
     if not bills:
-        why = "; ".join(f"{reason}: {listed(dict.fromkeys(o.gpu for o in found))}" for reason, found in unfit.items())
+        reasons = _reasons_text(unfit)
         bills, _ = _survey(scenario, scenario.loaded.list_offers)
         if not bills:
-            fewest = fewest_gpus(scenario, scenario.job.gpu)
-            mend = "Check the job's memory, its layout and its checkpoints"
-            if fewest and fewest > scenario.job.gpus:
-                mend = f"It needs {fewest} of {scenario.job.gpu}: set job.gpus, or try training.method: lora"
-            job = f"{scenario.loaded.shape.name} cannot be trained on {count(scenario.job.gpus, 'GPU')}"
-            raise InputError(f"{job} of any offer ({why}). {mend}.")
-        notes.append(f"No offer in your sheet can run this job ({why}), so the book's list prices were used instead.")
+            raise _cannot_be_trained(scenario, reasons)
+        text = f"No offer in your sheet can run this job ({reasons}), so the book's list prices were used instead."
+        notes.append(caution(text))
     known = {"all", *(provider_key(offer.provider) for offer in scenario.loaded.offers)}
-    if unused := [name for name in scenario.tariffs or {} if provider_key(name) not in known]:
-        notes.append(f"The tariffs for {listed(unused)} were not used: no offer has that provider.")
+    unused = [name for name in scenario.tariffs or {} if provider_key(name) not in known]
+    if unused:
+        notes.append(caution(f"The tariffs for {listed(unused)} were not used: no offer has that provider."))
     return Market(bills, unfit, tuple(notes))
 
 
 def from_provider(bills: list[Bill], provider: str, key: str) -> list[Bill]:
-    if chosen := [one for one in bills if provider_key(one.provider) == provider_key(provider)]:
-        return chosen
-    names = listed(dict.fromkeys(one.provider for one in bills), most=20)
-    raise InputError(f"{key}: {provider!r} has no offer that can run the job. These have: {names}.")
+    """The bills of one provider, which the scenario names under `key`."""
+    chosen = [bill for bill in bills if provider_key(bill.provider) == provider_key(provider)]
+    if not chosen:
+        names = listed(dict.fromkeys(bill.provider for bill in bills), most=20)
+        raise InputError(f"{key}: {provider!r} has no offer that can run the job. These have: {names}.")
+    return chosen
 
 
-def speed_notes(scenario: Scenario, one: Bill) -> list[str]:
+def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     """What the hours of a bill rest on."""
     notes = []
-    if one.fabric_assumed:
-        slow = pace(scenario, replace(one.machine, fabric=preset("TCP")))
-        ratio = 1 if isinstance(slow, str) else run_at(scenario, slow).hours / run_at(scenario, one.pace).hours
-        ask = f" Ask: on plain TCP the job would take {times(ratio)} as long." * (ratio > 1.05)
-        notes.append(f"{one.name} names no fabric, so {one.fabric} between nodes was assumed.{ask}")
-    if one.pace.basis != "measured":
-        low, high = (duration(run_at(scenario, one.pace.scaled(f)).hours) for f in likely_range(one.pace.basis))
-        steady = " before interruptions" * (one.mode == "spot")
-        source = "an estimate" if one.pace.basis == "estimated" else "scaled from your measurement"
-        notes.append(f"The speed is {source}. Going by published runs, expect {low} to {high}{steady}.")
-    if one.gpu not in validated_gpus() and one.pace.basis != "measured":
-        notes.append(f"No published run checks the model on {one.gpu}. Try that GPU before you rely on it.")
+    if bill.fabric_assumed:
+        notes.append(_assumed_fabric_note(scenario, bill))
+    if bill.pace.basis != "measured":
+        notes.append(_speed_range_note(scenario, bill))
+        if bill.gpu not in validated_gpus():
+            text = f"No published run checks the model on {bill.gpu}. Try that GPU before you rely on it."
+            notes.append(caution(text))
     return notes
 
 
+def _assumed_fabric_note(scenario: Scenario, bill: Bill) -> Note:
+    text = f"{bill.name} names no fabric, so {bill.fabric} between nodes was assumed."
+    on_tcp = pace(scenario, replace(bill.machine, fabric=preset("TCP")))
+    if isinstance(on_tcp, Pace):
+        slowdown = run_at(scenario, on_tcp).hours / run_at(scenario, bill.pace).hours
+        if slowdown > _FABRIC_MATTERS:
+            return caution(f"{text} Ask: on plain TCP the job would take {times(slowdown)} as long.")
+    return Note(text)
+
+
+def _speed_range_note(scenario: Scenario, bill: Bill) -> Note:
+    low, high = (run_at(scenario, bill.pace.scaled(factor)).hours for factor in likely_range(bill.pace.basis))
+    expected = f"{duration(low)} to {duration(high)}"
+    if bill.mode == "spot":
+        expected += " before interruptions"
+    source = "an estimate" if bill.pace.basis == "estimated" else "scaled from your measurement"
+    return SpeedRangeNote(f"The speed is {source}. Going by published runs, expect {expected}.")
+
+
+def _never_interrupted(scenario: Scenario, chosen: Bill) -> Bill:
+    """A spot bill as if its machines were never taken back. Any other is unchanged."""
+    if chosen.mode != "spot":
+        return chosen
+    return bill(scenario, chosen.offer, Price("on_demand", None, chosen.price_per_gpu_hour), chosen.pace)
+
+
 @remembered
-def current_bill(scenario: Scenario) -> tuple[Bill, tuple[str, ...]]:
+def current_bill(scenario: Scenario) -> tuple[Bill, tuple[Note, ...]]:
     """The offer that the team is taken to run on, with a note for each thing that the sheet lacks."""
-    bills, notes = list(market(scenario).bills), list(market(scenario).notes)
-    if scenario.job.provider:
-        bills = from_provider(bills, scenario.job.provider, "job.provider")
-    best = min(
-        bills, key=lambda one: (one.mode != "on_demand", one.gpu != scenario.job.gpu, one.pace.basis != "measured")
-    )
+    job = scenario.job
+    bills = list(market(scenario).bills)
+    notes = list(market(scenario).notes)
+    if job.provider:
+        bills = from_provider(bills, job.provider, "job.provider")
+
+    def drawbacks(bill: Bill) -> tuple[bool, bool, bool]:
+        """The gravest first. Among equals the cheapest wins, since the bills come in that order."""
+        return bill.mode != "on_demand", bill.gpu != job.gpu, bill.pace.basis != "measured"
+
+    best = min(bills, key=drawbacks)
     if best.mode != "on_demand":
-        notes.append(f"No offer that fits has an on-demand price, so the {best.mode} price of {best.name} was used.")
-        if best.mode == "spot":  # as if it were never taken back
-            best = bill(scenario, best.offer, Price("on_demand", None, best.price_per_gpu_hour), best.pace)
-    elif best.gpu != scenario.job.gpu:
-        notes.append(f"No on-demand offer of {scenario.job.gpu} can run the job, so {best.name} was used.")
-    if not scenario.given("job.runs_per_year") and scenario.job.runs_per_year * best.hours > HOURS_PER_YEAR:
-        notes.append(
-            f"Yearly amounts assume {scenario.job.runs_per_year:g} runs, more than one such cluster could finish in a "
-            "year. "
-            "Set job.runs_per_year."
-        )
+        text = f"No offer that fits has an on-demand price, so the {best.mode} price of {best.name} was used."
+        notes.append(caution(text))
+    elif best.gpu != job.gpu:
+        notes.append(caution(f"No on-demand offer of {job.gpu} can run the job, so {best.name} was used."))
+    best = _never_interrupted(scenario, best)
+    if not scenario.given("job.runs_per_year") and job.runs_per_year * best.hours > HOURS_PER_YEAR:
+        text = f"Yearly amounts assume {job.runs_per_year:g} runs, more than one such cluster could finish in a year."
+        notes.append(caution(f"{text} Set job.runs_per_year."))
     return best, (*notes, *speed_notes(scenario, best))
+
+
+def modelled_bill(scenario: Scenario) -> tuple[Scenario, Bill, tuple[Note, ...]]:
+    """The team's offer, or a stand-in for it if its GPU has no specifications, with the scenario that priced it."""
+    current, notes = current_bill(scenario)
+    if current.gpu in specifications():
+        return scenario, current, notes
+    if not _specified_bills(scenario):
+        scenario = scenario.replace({"job.provider": None, "prices": None})
+    stand_in = min(_specified_bills(scenario), key=lambda bill: bill.mode != "on_demand")
+    stand_in = _never_interrupted(scenario, stand_in)
+    text = f"This chapter needs a GPU's specifications and has none for {current.gpu}, so it uses {stand_in.name}."
+    return scenario, stand_in, (caution(text), *speed_notes(scenario, stand_in))
+
+
+def _specified_bills(scenario: Scenario) -> list[Bill]:
+    return [bill for bill in market(scenario).bills if bill.gpu in specifications()]

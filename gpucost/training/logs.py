@@ -1,15 +1,16 @@
 """What a chapter must say about a log that it uses."""
 
+from gpucost._notes import Note, caution
 from gpucost._words import duration
 from gpucost.readers.histories import Reading
 
 
-def log_notes(reading: Reading, name: str) -> list[str]:
-    notes = list(reading.warnings)
+def log_notes(reading: Reading, name: str) -> list[Note]:
+    notes = [caution(warning) for warning in reading.warnings]
     if reading.skipped:
-        notes.append(f"Some lines of {name} were skipped; gpucost inspect lists them.")
+        notes.append(caution(f"Some lines of {name} were skipped; gpucost inspect lists them."))
     return notes
 
 
-def too_short(name: str, hours: float, question: str, advice: str) -> str:
-    return f"{name} covers only {duration(hours)}, which is too short to {question}. {advice}"
+def too_short(name: str, hours: float, question: str, advice: str) -> Note:
+    return caution(f"{name} covers only {duration(hours)}, which is too short to {question}. {advice}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from gpucost._notes import Note, caution
 from gpucost._words import count
 from gpucost.readers.fabrics import Fabric, named_fabric
 from gpucost.readers.gpus import specifications
@@ -71,12 +72,16 @@ def measured_on(scenario: Scenario, gpu: str) -> Machine:
     return machine(scenario, gpu, best.gpus_per_node, own) if own else best
 
 
-def mismatch_notes(scenario: Scenario) -> list[str]:
+def mismatch_notes(scenario: Scenario) -> list[Note]:
     """A network test sets the speed of the team's own cluster, and so the unit in which demand is counted."""
-    test, ours = scenario.loaded.logs.all_reduce, measured_on(scenario, scenario.job.gpu)
-    if test is None or test.nodes == 1 or ours.fabric is ONE_NODE or test.gpus == test.nodes * ours.gpus_per_node:
+    test = scenario.loaded.logs.all_reduce
+    if test is None or test.nodes == 1:
         return []
-    return [
+    ours = measured_on(scenario, scenario.job.gpu)
+    if ours.fabric is ONE_NODE or test.gpus == test.nodes * ours.gpus_per_node:
+        return []
+    text = (
         f"The network test had {count(test.gpus / test.nodes, 'GPU')} a node, but is taken to describe your nodes of "
         f"{ours.gpus_per_node} {ours.gpu}. If it ran on other machines, drop network.file: it changes every comparison."
-    ]
+    )
+    return [caution(text)]

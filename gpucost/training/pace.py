@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from gpucost._notes import Note, caution
 from gpucost._words import duration, number, percent, times
 from gpucost.formulas._step import flops_per_token
 from gpucost.formulas.utilization import data_wait_seconds
 from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.job import load_seconds, seq_len, stated_rates, step_tokens, steps, total_tokens
+from gpucost.training.job import load_seconds, seq_len, stated_rates, step_tokens, total_tokens
 from gpucost.training.layout import Layout, choose, model_of
 from gpucost.training.machines import Machine, measured_on
 from gpucost.training.saves import work_hours_within
@@ -156,35 +157,50 @@ def what_if(scenario: Scenario, changed: Scenario, machine: Machine) -> Pace | N
     return _modelled(changed, machine, _scales(scenario, machine.gpu), _basis(scenario))
 
 
-def conflicts(scenario: Scenario) -> list[str]:
+def conflicts(scenario: Scenario) -> list[Note]:
     """Measurements that cannot all be right."""
-    notes, measured = [], measured_rates(scenario)
-    stated, hours = stated_rates(scenario).get(scenario.job.gpu), scenario.job.hours
-    if stated and hours and not 0.8 <= measured[scenario.job.gpu] / stated <= 1.15:
-        stepping = steps(scenario) * step_tokens(scenario) / scenario.job.gpus / stated / 3600
-        notes.append(
-            f"The hours and the throughput contradict each other: at {number(stated)} tokens/s per GPU the steps alone "
-            f"take {duration(stepping)}, but job.hours is {number(hours)}. The hours were used."
-        )
-    for gpu in measured:
-        there = pace(scenario, measured_on(scenario, gpu))
-        if isinstance(there, str):
-            notes.append(f"You measured the job on {gpu}, but job.memory_gb_per_gpu is more than that GPU has.")
-        elif there.peak_s is None:
-            notes.append(f"The book has no specifications for {gpu}, so waits within its steps count as computing.")
-        elif there.peak_s > 0.8 * there.step_s:
-            notes.append(
-                f"The speed measured on {gpu} would be {percent(there.peak_s / there.step_s)} of its peak for "
-                f"{scenario.loaded.shape.name}. Check the model, the tokens, and that the rate is for one GPU."
-            )
-        elif (factor := _scales(scenario, gpu).compute) > 2:
-            notes.append(
-                f"On {gpu} your job computes {times(factor)} slower than is usual for {scenario.loaded.shape.name}, and "
-                "other GPUs were slowed to match. If the data loader or the network is the cause, describe it."
-            )
+    notes = _hours_against_rate(scenario)
+    for gpu in measured_rates(scenario):
+        notes += _rate_against_model(scenario, gpu)
         if _scales(scenario, gpu).load == 0:
-            notes.append(
-                "The measured speed is more than the loader and storage, as described, could feed. Their limit "
-                "was ignored."
-            )
+            text = "The measured speed is more than the loader and storage, as described, could feed."
+            notes.append(caution(f"{text} Their limit was ignored."))
     return list(dict.fromkeys(notes))
+
+
+def _hours_against_rate(scenario: Scenario) -> list[Note]:
+    job = scenario.job
+    stated = stated_rates(scenario).get(job.gpu)
+    if not stated or not job.hours:
+        return []
+    if 0.8 <= measured_rates(scenario)[job.gpu] / stated <= 1.15:
+        return []
+    stepping_hours = total_tokens(scenario) / job.gpus / stated / 3600
+    text = (
+        f"The hours and the throughput contradict each other: at {number(stated)} tokens/s per GPU the steps alone "
+        f"take {duration(stepping_hours)}, but job.hours is {number(job.hours)}. The hours were used."
+    )
+    return [caution(text)]
+
+
+def _rate_against_model(scenario: Scenario, gpu: str) -> list[Note]:
+    model_name = scenario.loaded.shape.name
+    measured = pace(scenario, measured_on(scenario, gpu))
+    if isinstance(measured, str):
+        return [caution(f"You measured the job on {gpu}, but job.memory_gb_per_gpu is more than that GPU has.")]
+    if measured.peak_s is None:
+        return [Note(f"The book has no specifications for {gpu}, so waits within its steps count as computing.")]
+    if measured.peak_s > 0.8 * measured.step_s:
+        text = (
+            f"The speed measured on {gpu} would be {percent(measured.peak_s / measured.step_s)} of its peak for "
+            f"{model_name}. Check the model, the tokens, and that the rate is for one GPU."
+        )
+        return [caution(text)]
+    slowdown = _scales(scenario, gpu).compute
+    if slowdown > 2:
+        text = (
+            f"On {gpu} your job computes {times(slowdown)} slower than is usual for {model_name}, and "
+            "other GPUs were slowed to match. If the data loader or the network is the cause, describe it."
+        )
+        return [caution(text)]
+    return []

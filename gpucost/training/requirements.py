@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gpucost._notes import Note
 from gpucost._words import count
 from gpucost.scenario import Scenario
 
@@ -10,6 +11,16 @@ LIFTED: dict[str, Any] = {  # the value of each key that asks for nothing
     "requirements.no_purchase": False,
     "requirements.longest_term_months": None,
     "requirements.no_interruptions": False,
+}
+_WORDING = {
+    "requirements.data_stays_on_site": "the data may not leave the site",
+    "requirements.no_purchase": "no servers may be bought",
+    "requirements.no_interruptions": "work may not be interrupted",
+}
+_EFFECTS_ON_RENTING = {
+    "requirements.data_stays_on_site": "renting is priced here for comparison only",
+    "requirements.longest_term_months": "longer commitments are left out",
+    "requirements.no_interruptions": "spot is left out",
 }
 
 
@@ -28,22 +39,17 @@ def ruled_out(scenario: Scenario, mode: str, term_months: float | None) -> str |
 
 
 def requirement_text(scenario: Scenario, key: str) -> str:
-    longest = scenario.requirements.longest_term_months
-    return {
-        "requirements.data_stays_on_site": "the data may not leave the site",
-        "requirements.no_purchase": "no servers may be bought",
-        "requirements.longest_term_months": f"no term may pass {count(longest, 'month')}"
-        if longest
-        else "no commitment may be signed",
-        "requirements.no_interruptions": "work may not be interrupted",
-    }[key]
+    if key != "requirements.longest_term_months":
+        return _WORDING[key]
+    if longest := scenario.requirements.longest_term_months:
+        return f"no term may pass {count(longest, 'month')}"
+    return "no commitment may be signed"
 
 
-def renting_notes(scenario: Scenario) -> list[str]:
+def renting_notes(scenario: Scenario) -> list[Note]:
     """For the chapters that price renting."""
-    effects = {
-        "requirements.data_stays_on_site": "renting is priced here for comparison only",
-        "requirements.longest_term_months": "longer commitments are left out",
-        "requirements.no_interruptions": "spot is left out",
-    }
-    return [f"Since {requirement_text(scenario, key)}, {effects[key]}." for key in in_force(scenario) if key in effects]
+    return [
+        Note(f"Since {requirement_text(scenario, key)}, {_EFFECTS_ON_RENTING[key]}.")
+        for key in in_force(scenario)
+        if key in _EFFECTS_ON_RENTING
+    ]

@@ -1,7 +1,7 @@
 import numpy as np
 import numpy_financial as npf
 import pytest
-from helpers import FLAT, PLAIN, write
+from helpers import FLAT, PLAIN, note_texts, write
 from pytest import approx
 
 from gpucost.capacity.demand import generated
@@ -50,14 +50,14 @@ def test_prepayment_and_a_term_past_the_horizon(team_of):
 def test_a_monthly_price_is_never_overflow(team_of):
     result = study(team_of("provider,gpu,gpus,per,on_demand\nA,H100,8,instance-month,11680\n", BURSTY))
     assert result.on_demand.provider != "A"
-    assert "no on-demand price" in " ".join(result.notes)
+    assert "no on-demand price" in " ".join(note_texts(result))
 
 
 def test_a_ceiling_is_reported_and_a_queue_is_counted(team_of, tmp_path):
     days = "".join(f"2026-03-{day:02},{min(8 * day, 32)},{8 * (day > 5)}\n" for day in range(1, 11))
     history = {"demand.file": write(tmp_path / "d.csv", "date,gpus,queued\n" + days)}
     hidden = study(team_of(ROW, history, {"demand.count_queued": False}))
-    assert all(words in " ".join(hidden.notes) for words in ("ceiling of about 32", "too short"))
+    assert all(words in " ".join(note_texts(hidden)) for words in ("ceiling of about 32", "too short"))
     assert study(team_of(ROW, history)).mean_gpus == approx(hidden.mean_gpus + 4)
 
 

@@ -1,5 +1,5 @@
 import pytest
-from helpers import PLAIN
+from helpers import PLAIN, note_texts
 from pytest import approx
 
 from gpucost.chapters.job_cost import study
@@ -50,7 +50,7 @@ def test_measured_hours_are_not_charged_overheads_again(team_of):
 
 @pytest.mark.parametrize(("hours", "flagged"), [(11, False), (5, True), (25, True)])
 def test_hours_that_contradict_the_throughput(team_of, hours, flagged):
-    notes = study(team_of("A,H100,8,gpu-hour,4,,,\n", PLAIN, {"job.hours": hours})).notes
+    notes = note_texts(study(team_of("A,H100,8,gpu-hour,4,,,\n", PLAIN, {"job.hours": hours})))
     assert any("contradict" in note for note in notes) == flagged
 
 
@@ -62,7 +62,7 @@ def test_an_unknown_gpu_is_ranked_once_it_is_measured(team_of):
 
 def test_a_sheet_that_cannot_run_the_job_falls_back_and_says_so(team_of):
     result = study(team_of("A,T4,1,gpu-hour,0.3,,,\n", {"job.memory_gb_per_gpu": 60}))
-    assert "list prices were used" in result.notes[0]
+    assert "list prices were used" in note_texts(result)[0]
     with pytest.raises(InputError, match="too little memory"):
         study(team_of(None, {"job.memory_gb_per_gpu": 600}))
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import FLAT, PLAIN, gpucost, write
+from helpers import FLAT, PLAIN, gpucost, note_texts, write
 from pytest import approx
 
 from gpucost import calc
@@ -50,7 +50,7 @@ def test_a_log_replaces_the_modelled_idle_time(team_of, tmp_path):
     assert "cold_start" not in result.ledger
     assert result.cost_per_year == 2 * 8760 * 2
     assert (result.fixes[0].cause, result.fixes[0].saving_per_year) == ("never_used", approx(8760 * 2))
-    assert "too short" in result.notes[0]
+    assert "too short" in note_texts(result)[0]
     page = utilization_view.assumptions(team).text + utilization_view.answer(team).text
     assert "measured" in page
     assert "node17" not in page
@@ -61,7 +61,7 @@ def test_a_log_without_work_does_not_give_an_endless_price(team_of, tmp_path):
     result = utilization.study(team_of(ROW, PLAIN, {"activity.file": smi(tmp_path / "a.csv", [0] * 10)}))
     assert result.basis == "modelled"
     assert result.effective_price == utilization.study(team_of(ROW, PLAIN)).effective_price
-    assert any("cannot price" in note for note in result.notes)
+    assert any("cannot price" in note for note in note_texts(result))
 
 
 @pytest.mark.parametrize(
@@ -105,14 +105,14 @@ def test_the_job_is_replayed_over_the_history(team_of, tmp_path):
     assert (team.spot.mean_up_hours, team.spot.mean_wait_hours) == approx((50, 50), rel=0.12)
     result = spot.study(team)
     assert result.replay.late_chance == approx(0.41, abs=0.03)
-    assert not any("V100" in note for note in result.notes)
+    assert not any("V100" in note for note in note_texts(result))
     assert "Replayed over your own history" in spot_view.policies(team).text
 
 
 def test_a_short_spot_history_is_not_replayed(team_of, tmp_path):
     result = spot.study(team_of(ROW, PLAIN, {"spot.file": trace(tmp_path / "t.json", [1, 1, 0] * 3)}))
     assert result.replay is None
-    assert any("too short" in note for note in result.notes)
+    assert any("too short" in note for note in note_texts(result))
 
 
 def test_only_a_test_across_nodes_measures_the_fabric(team_of, tmp_path):
@@ -121,7 +121,7 @@ def test_only_a_test_across_nodes_measures_the_fabric(team_of, tmp_path):
     assert fabric.study(team).hours == fabric.study(team_of(ROW, {"network.bus_gbytes_per_s": 60})).hours
     alone = team_of(ROW, {"network.file": nccl(tmp_path / "n.log", 1)})
     assert alone.network.bus_gbytes_per_s is None
-    assert "not used" in fabric.study(alone).notes[0]
+    assert "not used" in note_texts(fabric.study(alone))[0]
 
 
 def test_requests_size_the_pool(team_of, tmp_path):
@@ -130,7 +130,7 @@ def test_requests_size_the_pool(team_of, tmp_path):
     log = write(tmp_path / "r.csv", "time,requests_per_second\n" + rows)
     result = inference.study(team_of("A,H100,1,gpu-hour,2,,,\n", {"inference.file": log}))
     assert result.best.cost_per_month == approx(3 * 2 * 730)
-    assert "too short" in result.notes[0]
+    assert "too short" in note_texts(result)[0]
 
 
 def test_sacct_sizes_the_commitment_and_a_day_is_too_short(team_of, tmp_path):

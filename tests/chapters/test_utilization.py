@@ -1,4 +1,4 @@
-from helpers import PLAIN
+from helpers import PLAIN, note_texts
 from pytest import approx
 
 from gpucost.chapters.utilization import study
@@ -32,8 +32,8 @@ def test_break_even_against_a_trial(team_of):
 
 
 def test_says_what_it_used_when_the_sheet_lacks_something(team_of):
-    assert "so A 8 × H200 was used" in " ".join(study(team_of("A,H200,8,gpu-hour,4,,,\n")).notes)
-    assert "the spot price" in " ".join(study(team_of("A,H100,8,gpu-hour,,2,,\n")).notes)
+    assert "so A 8 × H200 was used" in " ".join(note_texts(study(team_of("A,H200,8,gpu-hour,4,,,\n"))))
+    assert "the spot price" in " ".join(note_texts(study(team_of("A,H100,8,gpu-hour,,2,,\n"))))
 
 
 def test_a_commitment_is_owed_whatever_is_fixed(team_of):

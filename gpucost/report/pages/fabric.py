@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpucost._files import data_rows
-from gpucost._notes import as_note
 from gpucost._words import count, duration, large, money, number, percent, times
 from gpucost.chapters.fabric import TOLERATED, FabricStudy, study
 from gpucost.explorers import Curves, Series
@@ -20,6 +19,7 @@ from gpucost.report.charts import Chart, drawn, line_chart, plain_ticks, plot
 from gpucost.report.html import Html, code, prose, solution, strong, table, verdict
 from gpucost.report.sliders import ExplorerView
 from gpucost.scenario import Scenario
+from gpucost.training.bills import SpeedRangeNote
 from gpucost.training.job import batch_samples, dataset_gb, seq_len
 from gpucost.training.layout import Layout
 from gpucost.training.step_model import constants, known_errors
@@ -63,7 +63,7 @@ def answer(scenario: Scenario) -> Html:
             f"{money(slow.equal_cost_price_per_gpu_hour, unit)} buys on TCP.",
             f"The network binds below {strong(number(result.binding_bus_gbytes_per_s, 2) + ' GB/s')} between nodes.",
         ]
-    return verdict([first, *rest], [note for note in result.notes if not as_note(note).text.startswith("The speed is")])
+    return verdict([first, *rest], [note for note in result.notes if not isinstance(note, SpeedRangeNote)])
 
 
 def assumptions(scenario: Scenario) -> Html:
