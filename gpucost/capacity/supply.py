@@ -7,10 +7,9 @@ from gpucost.capacity.demand import profile
 from gpucost.errors import InputError
 from gpucost.formulas._checks import ceil
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, current_bill, market
+from gpucost.training.bills import Bill, current_bill, market, spot_price_factor
 from gpucost.training.machines import measured_on
 from gpucost.training.pace import Pace, pace
-from gpucost.training.spot_cases import spot_price_factor
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from gpucost.chapters._json import endless, private
 from gpucost.formulas import HOURS_PER_MONTH
-from gpucost.formulas._checks import Floats
 from gpucost.formulas.billing import storage_cost
-from gpucost.formulas.spot import expected_run
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill, current_bill
 from gpucost.training.run import best_interval, saves_on_notice, spot_case, steps_between_saves, work_hours
-from gpucost.training.saves import Saving, checkpoint_gb, hours_between_failures, paths, saving_of, with_failures
+from gpucost.training.saves import (
+    Saving,
+    checkpoint_gb,
+    hours_between_failures,
+    overhead,
+    paths,
+    saving_of,
+    with_failures,
+)
 from gpucost.training.spot_history import history_notes
 from gpucost.training.tariffs import tariff_of
 
@@ -53,20 +56,6 @@ class Checkpoints:
     notes: tuple[str, ...]
     bill: Bill = private()
     saving: Saving = private()
-
-
-def overhead(saving: Saving, interval_hours: ArrayLike, mean_up_hours: ArrayLike) -> Floats:
-    """Hours billed beyond the work, for each hour of it, in a long job."""
-    run = expected_run(
-        work_hours=interval_hours,
-        interval_hours=interval_hours,
-        save_hours=saving.pause_hours,
-        restart_hours=saving.restart_hours,
-        mean_up_hours=mean_up_hours,
-        mean_wait_hours=0,
-    )
-    extra: Floats = run.billed_hours / np.asarray(interval_hours) - 1
-    return extra
 
 
 @remembered

@@ -16,6 +16,7 @@ from gpucost.formulas.capacity import best_commitment
 from gpucost.formulas.spot import best_interval_hours
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import current_bill
+from gpucost.training.saves import overhead
 
 _APART = 0.07  # options closer than this would turn a misconception into a near miss
 
@@ -122,7 +123,7 @@ def _interval(scenario: Scenario) -> Round:
         "The interval that suits machines you keep suits spot too.": result.firm.best_minutes / 60,
     }
     choices = _choices(_minutes, result.spot.best_minutes / 60, wrong)
-    added = [percent(min(float(checkpoints.overhead(result.saving, choice.value, up)), 1e3)) for choice in choices]
+    added = [percent(min(float(overhead(result.saving, choice.value, up)), 1e3)) for choice in choices]
     return Round(
         "interval",
         f"On spot the job is interrupted every {duration(up)} on average, and a save stops it for {duration(save)}. "

@@ -22,7 +22,7 @@ from gpucost.chapters.on_prem import study as on_prem
 from gpucost.report.html import Html, box, bullets, heading, prose, strong, table
 from gpucost.report.inputs import mode_text, price_age, sheet_notes
 from gpucost.report.options import option_text, overflow_text, rate_text, sentence_case, uncertain_text
-from gpucost.report.pages.spot import plan_text
+from gpucost.report.plans import plan_text
 from gpucost.scenario import Scenario
 from gpucost.training.bills import market
 from gpucost.training.machines import mismatch_notes

@@ -4,8 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from gpucost._files import data_rows
 from gpucost.errors import InputError
+from gpucost.formulas._checks import Floats
 from gpucost.formulas.spot import ExpectedRun, expected_run
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.job import startup_hours
@@ -88,6 +92,20 @@ def with_failures(
         mean_up_hours=hours_between_failures(scenario),
         mean_wait_hours=0,
     )
+
+
+def overhead(saving: Saving, interval_hours: ArrayLike, mean_up_hours: ArrayLike) -> Floats:
+    """Hours billed beyond the work, for each hour of it, in a long job."""
+    run = expected_run(
+        work_hours=interval_hours,
+        interval_hours=interval_hours,
+        save_hours=saving.pause_hours,
+        restart_hours=saving.restart_hours,
+        mean_up_hours=mean_up_hours,
+        mean_wait_hours=0,
+    )
+    extra: Floats = run.billed_hours / np.asarray(interval_hours) - 1
+    return extra
 
 
 def work_hours_within(scenario: Scenario, hours: float, nodes: int) -> float:

@@ -12,12 +12,7 @@ from gpucost.scenario import Scenario
 from gpucost.training.bills import Bill
 from gpucost.training.job import startup_hours
 from gpucost.training.plans import deadline_hours, draws
-from gpucost.training.run import replay_case, run_at, spot_case, spot_run
-
-
-def spot_price_factor(scenario: Scenario, one: Bill) -> float:
-    """Hours billed on spot for each hour that the same work takes on firm machines."""
-    return spot_run(scenario, one.pace, one.provider)[0].hours / run_at(scenario, one.pace).hours
+from gpucost.training.run import replay_case, spot_case
 
 
 def stresses(scenario: Scenario, one: Bill) -> dict[str, tuple[float, float]]:

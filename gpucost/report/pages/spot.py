@@ -11,6 +11,7 @@ from gpucost.explorers.spot import EXPLORER
 from gpucost.report import inputs
 from gpucost.report.charts import Bar, Chart, bar_chart, line_chart
 from gpucost.report.html import NOTHING, Html, box, prose, strong, table, verdict
+from gpucost.report.plans import POLICIES, plan_text
 from gpucost.report.sliders import ExplorerView
 from gpucost.scenario import Scenario
 from gpucost.training.bills import current_bill
@@ -18,17 +19,7 @@ from gpucost.training.plans import Plan
 from gpucost.training.run import saves_on_notice, spot_case
 from gpucost.training.saves import saving_of
 
-POLICIES = {
-    "on_demand": "on-demand",
-    "committed": "a commitment",
-    "spot": "spot alone",
-    "spot_then_on_demand": "spot with a switch",
-}
 HOPELESS = "With these interruptions, the job would practically never finish on spot."
-
-
-def plan_text(plan: Plan) -> str:
-    return f"{POLICIES[plan.policy]} on {plan.bill.name}"
 
 
 def answer(scenario: Scenario) -> Html:
