@@ -63,4 +63,8 @@ def read(path: str | Path, *, columns: Sequence[str] | None = None, nodes: int |
     """
     from gpucost.report.inspection import inspect_file
 
+    if isinstance(columns, str):
+        columns = [name.strip() for name in columns.split(",")]
+    if nodes is not None and nodes < 1:
+        raise InputError(f"nodes must be 1 or more, not {nodes}.")
     return inspect_file(Path(path).expanduser(), columns, nodes)

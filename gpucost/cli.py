@@ -105,10 +105,11 @@ def calc(chapter: str, as_json: bool, **inputs: Any) -> None:
 @_AS_JSON
 def inspect(file: Path, columns: str | None, nodes: int | None, as_json: bool) -> None:
     """Show what is read from FILE, and what is skipped."""
-    from gpucost.report.inspection import describe
+    from gpucost.report.inspection import inspect_file
 
-    data, text = describe(file, [name.strip() for name in columns.split(",")] if columns else None, nodes)
-    click.echo(json.dumps(data, indent=1, allow_nan=False) if as_json else text)
+    names = [name.strip() for name in columns.split(",")] if columns else None
+    inspection = inspect_file(file, names, nodes)
+    click.echo(json.dumps(inspection.to_dict(), indent=1, allow_nan=False) if as_json else str(inspection))
 
 
 @gpucost.command()

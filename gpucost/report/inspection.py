@@ -1,11 +1,15 @@
-"""What `gpucost inspect` prints about a file."""
+"""What was read from a file, as `gpucost inspect` and `gpucost.read` show it."""
 
+from __future__ import annotations
+
+import copy
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,127 +17,263 @@ from gpucost._words import count, duration, number, percent
 from gpucost.errors import InputError
 from gpucost.readers.detect import kind_of
 from gpucost.readers.histories import Reading
-from gpucost.readers.offers import PriceSheet
-from gpucost.report.html import Html, bullets, prose
+from gpucost.readers.offers import Offer, PriceSheet
+from gpucost.report.html import Html, bullets, escape, prose
 from gpucost.report.inputs import offer_table, reading_report
 from gpucost.training.activity import IDLE, METRICS
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Columns = Sequence[str] | None
 
+_MOST_GPUS_LISTED = 32
 
-@dataclass(frozen=True)
-class _Found:
-    what: str
-    section: str  # of the scenario, whose `file` takes it
+
+@dataclass(frozen=True, kw_only=True)
+class _Contents:
+    """What one kind of file holds."""
+
+    what: str  # completes "FILE is ..."
+    section: str | None  # of the scenario, whose `file` takes it; None for a price sheet
     reading: Reading | PriceSheet
-    data: dict[str, Any]
-    figures: Html
+    figures: dict[str, Any]  # as JSON data
+    summary: Html
+    records: list[dict[str, Any]] | dict[str, Any]  # the table, by row or by column
 
 
-def describe(path: Path, columns: Columns, nodes: int | None) -> tuple[dict[str, Any], str]:
-    """The file's contents as JSON data, and as text."""
-    kind = kind_of(path, columns).replace("sacct", "gpu_demand")
+class Inspection:
+    """A price sheet or a log as it was read. It prints as `gpucost inspect` does, and `kind` says what it is."""
+
+    def __init__(self, kind: str, name: str, contents: _Contents, scenario_lines: list[str]) -> None:
+        self.kind = kind
+        self._name = name
+        self._contents = contents
+        self._scenario_lines = scenario_lines
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each price of a sheet, or for each span of time in a log."""
+        import pandas as pd
+
+        return pd.DataFrame(self._contents.records)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gpucost inspect --json` prints."""
+        reading = self._contents.reading
+        return {
+            "kind": self.kind,
+            **copy.deepcopy(self._contents.figures),
+            "understood": list(reading.understood),
+            "warnings": list(reading.warnings),
+            "skipped": [asdict(skipped) for skipped in reading.skipped],
+        }
+
+    def _page(self) -> Html:
+        contents = self._contents
+        advice = "To use it, add to a scenario in the same folder:"
+        lines = "\n".join(self._scenario_lines)
+        indented = "\n".join(f"  {line}" for line in self._scenario_lines)
+        usage = Html(f"<p>{advice}</p><pre>{escape(lines)}</pre>", f"{advice}\n{indented}")
+        return prose(f"{self._name} is {contents.what}.") + contents.summary + reading_report(contents.reading) + usage
+
+    def __repr__(self) -> str:
+        return self._page().text
+
+    def _repr_html_(self) -> str:
+        return self._page()._repr_html_()
+
+
+def inspect_file(path: Path, columns: Columns = None, nodes: int | None = None) -> Inspection:
+    """Tell a file's kind by its content, and read it."""
+    kind = kind_of(path, columns)
+    if kind == "sacct":
+        kind = "gpu_demand"
     if nodes and kind != "spot_availability":
         raise InputError(f"--nodes is for a history of spot availability, and {path.name} is not one. Leave it out.")
-    readers = {"prices": _prices, "gpu_activity": _activity, "gpu_demand": _demand, "requests": _requests}
-    if kind in readers:
-        found = readers[kind](path, columns)
+
+    if kind == "all_reduce":
+        contents = _all_reduce(path)
+    elif kind == "spot_availability":
+        contents = _availability(path, columns, nodes)
     else:
-        found = _all_reduce(path) if kind == "all_reduce" else _availability(path, columns, nodes)
-    name = path.name if re.fullmatch(r"\w[\w.-]*\.[a-zA-Z]+", path.name) else json.dumps(path.name)
-    lines = [f"{found.section}:", f"  file: {name}"] if found.section else [f"prices: {name}"]
-    lines += [f"  columns: {json.dumps(columns)}"] * bool(columns and found.section not in ("", "network"))
-    lines += [f"  nodes: {nodes}"] * bool(nodes)
-    page = prose(f"{path.name} is {found.what}.") + found.figures + reading_report(found.reading)
-    data = {
-        "kind": kind,
-        **found.data,
-        "understood": found.reading.understood,
-        "warnings": found.reading.warnings,
-        "skipped": [asdict(skipped) for skipped in found.reading.skipped],
-    }
-    return data, page.text + "\n\nTo use it, add to a scenario in the same folder:\n  " + "\n  ".join(lines)
+        readers = {"prices": _prices, "gpu_activity": _activity, "gpu_demand": _demand, "requests": _requests}
+        contents = readers[kind](path, columns)
+    return Inspection(kind, path.name, contents, _scenario_lines(path, contents.section, columns, nodes))
 
 
-def _picked(reading: Reading, names: str) -> dict[str, Any]:
-    return {name: getattr(reading, name) for name in names.split()}
+def _scenario_lines(path: Path, section: str | None, columns: Columns, nodes: int | None) -> list[str]:
+    """The YAML with which a scenario names the file."""
+    is_plain = re.fullmatch(r"\w[\w.-]*\.[a-zA-Z]+", path.name)
+    name = path.name if is_plain else json.dumps(path.name)
+    if section is None:
+        return [f"prices: {name}"]
+    lines = [f"{section}:", f"  file: {name}"]
+    if columns and section != "network":
+        lines.append(f"  columns: {json.dumps(columns)}")
+    if nodes:
+        lines.append(f"  nodes: {nodes}")
+    return lines
 
 
-def _prices(path: Path, columns: Columns) -> _Found:
+def _prices(path: Path, columns: Columns) -> _Contents:
     from gpucost.readers.prices.sheet import read_prices
 
     sheet = read_prices(path, columns)
-    offers = [asdict(offer) | {"as_of": offer.as_of and offer.as_of.isoformat()} for offer in sheet.offers]
-    what = f"a price sheet with {count(len(offers), 'offer')}. Prices are per GPU-hour"
-    return _Found(what, "", sheet, {"offers": offers}, offer_table(sheet.offers))
+    return _Contents(
+        what=f"a price sheet with {count(len(sheet.offers), 'offer')}. Prices are per GPU-hour",
+        section=None,
+        reading=sheet,
+        figures={"offers": [_offer_data(offer) for offer in sheet.offers]},
+        summary=offer_table(sheet.offers),
+        records=[row for offer in sheet.offers for row in _price_rows(offer)],
+    )
 
 
-def _activity(path: Path, columns: Columns) -> _Found:
+def _offer_data(offer: Offer) -> dict[str, Any]:
+    data = asdict(offer)
+    data["commitments"] = list(data["commitments"])
+    data["as_of"] = offer.as_of.isoformat() if offer.as_of else None
+    return data
+
+
+def _price_rows(offer: Offer) -> list[dict[str, Any]]:
+    """A row for each way to pay for an offer."""
+    details = _offer_data(offer)
+    for name in ("on_demand_per_gpu_hour", "spot_per_gpu_hour", "commitments"):
+        del details[name]
+    prices = [("on_demand", np.nan, offer.on_demand_per_gpu_hour), ("spot", np.nan, offer.spot_per_gpu_hour)]
+    prices += [("committed", term.term_months, term.per_gpu_hour) for term in offer.commitments]
+    return [
+        {"provider": offer.provider, "gpu": offer.gpu, "mode": mode, "term_months": months, "price_per_gpu_hour": price}
+        | details
+        for mode, months, price in prices
+        if price is not None
+    ]
+
+
+def _activity(path: Path, columns: Columns) -> _Contents:
     from gpucost.readers.activity import read_activity
 
     log = read_activity([path], columns)
-    each = [float(value) if np.isfinite(value) else None for value in log.per_gpu]
-    data = _picked(log, f"gpus {' '.join(METRICS)} known_hours")
-    data.update(per_gpu=each, idle=log.idle)
-    lines = [f"Mean {label}: {percent(data[name])}" for name, label in METRICS.items() if data[name] is not None]
-    if 1 < log.gpus <= 32:
-        lines.append("Each GPU: " + ", ".join("unknown" if value is None else percent(value) for value in each))
+    means = {name: getattr(log, name) for name in METRICS}
+    per_gpu = [float(mean) if np.isfinite(mean) else None for mean in log.per_gpu]
+
+    lines = [f"Mean {METRICS[name]}: {percent(mean)}" for name, mean in means.items() if mean is not None]
+    if 1 < log.gpus <= _MOST_GPUS_LISTED:
+        lines.append("Each GPU: " + ", ".join("unknown" if mean is None else percent(mean) for mean in per_gpu))
     if log.busy_fraction is not None:
         lines += [f"{label}: {percent(log.idle[name])} of the time" for name, label in IDLE.items()]
     span = f" over {duration(log.known_hours)}" if log.known_hours else ""
-    return _Found(f"a log of {count(log.gpus, 'GPU')}{span}", "activity", log, data, bullets(lines))
+
+    gpus, bins = np.indices(log.levels.shape)
+    bin_hours = log.bin_seconds / 3600 if log.bin_seconds else np.nan
+    return _Contents(
+        what=f"a log of {count(log.gpus, 'GPU')}{span}",
+        section="activity",
+        reading=log,
+        figures={"gpus": log.gpus, **means, "known_hours": log.known_hours, "per_gpu": per_gpu, "idle": log.idle},
+        summary=bullets(lines),
+        records={"gpu": gpus.ravel(), "start_hours": bins.ravel() * bin_hours, log.metric: log.levels.ravel()},
+    )
 
 
-def _demand(path: Path, columns: Columns) -> _Found:
+def _demand(path: Path, columns: Columns) -> _Contents:
     from gpucost.readers.demand.history import read_history
 
     history = read_history([path], columns=columns)
-    used, hours = float(history.gpus @ history.hours), float(history.hours.sum())
-    data: dict[str, Any] = {"gpu_hours": used, "peak_gpus": float(history.gpus.max()), "known_hours": hours}
-    data["queued_gpu_hours"] = None if history.queued is None else float(history.queued @ history.hours)
-    lines = [
-        f"In use: {number(used, 5)} GPU-hours, a mean of {number(used / hours)} and a peak of {data['peak_gpus']:g}"
-    ]
-    if history.queued is not None:
-        lines.append(f"Queued: {number(data['queued_gpu_hours'], 5)} GPU-hours")
-    for by, split in (("type", history.gpu_hours_by_type), ("outcome", history.gpu_hours_by_outcome)):
-        data[f"gpu_hours_by_{by}"] = split
-        lines += [f"By {by}: " + ", ".join(f"{name} {number(h, 4)}" for name, h in split.items())] * bool(split)
-    return _Found(f"a history of demand over {duration(hours)}", "demand", history, data, bullets(lines))
+    used = float(history.gpus @ history.hours)
+    hours = float(history.hours.sum())
+    peak = float(history.gpus.max())
+    queued = None if history.queued is None else float(history.queued @ history.hours)
+
+    lines = [f"In use: {number(used, 5)} GPU-hours, a mean of {number(used / hours)} and a peak of {peak:g}"]
+    if queued is not None:
+        lines.append(f"Queued: {number(queued, 5)} GPU-hours")
+    for label, split in (("By type", history.gpu_hours_by_type), ("By outcome", history.gpu_hours_by_outcome)):
+        if split:
+            lines.append(f"{label}: " + ", ".join(f"{name} {number(part, 4)}" for name, part in split.items()))
+    return _Contents(
+        what=f"a history of demand over {duration(hours)}",
+        section="demand",
+        reading=history,
+        figures={
+            "gpu_hours": used,
+            "peak_gpus": peak,
+            "known_hours": hours,
+            "queued_gpu_hours": queued,
+            "gpu_hours_by_type": history.gpu_hours_by_type,
+            "gpu_hours_by_outcome": history.gpu_hours_by_outcome,
+        },
+        summary=bullets(lines),
+        records={
+            "start_hours": history.start_hours,
+            "hours": history.hours,
+            "gpus": history.gpus,
+            "queued_gpus": np.nan if history.queued is None else history.queued,
+        },
+    )
 
 
-def _all_reduce(path: Path) -> _Found:
+def _all_reduce(path: Path) -> _Contents:
     from gpucost.readers.nccl import read_all_reduce
 
     test = read_all_reduce(path)
-    what = f"an all-reduce test of {count(test.gpus, 'GPU')} on {count(test.nodes, 'node')}"
-    figure = bullets([f"Peak bus bandwidth, out of place: {number(test.peak_bus_gbytes_per_s, 4)} GB/s"])
-    return _Found(what, "network", test, _picked(test, "gpus nodes peak_bus_gbytes_per_s"), figure)
+    figures = {"gpus": test.gpus, "nodes": test.nodes, "peak_bus_gbytes_per_s": test.peak_bus_gbytes_per_s}
+    return _Contents(
+        what=f"an all-reduce test of {count(test.gpus, 'GPU')} on {count(test.nodes, 'node')}",
+        section="network",
+        reading=test,
+        figures=figures,
+        summary=bullets([f"Peak bus bandwidth, out of place: {number(test.peak_bus_gbytes_per_s, 4)} GB/s"]),
+        records=[figures],
+    )
 
 
-def _availability(path: Path, columns: Columns, nodes: int | None) -> _Found:
+def _availability(path: Path, columns: Columns, nodes: int | None) -> _Contents:
     from gpucost.readers.availability import read_availability
 
     history = read_availability(path, nodes, columns)
-    data = _picked(history, "available_fraction mean_up_hours up_cv mean_wait_hours wait_cv interruptions known_hours")
     lines = [f"Interruptions: {history.interruptions:,}"]
-    for name, label, words in (
-        ("available_fraction", "Available", percent),
-        ("mean_up_hours", "Mean time between interruptions", duration),
-        ("up_cv", "Its burstiness (CV)", number),
-        ("mean_wait_hours", "Mean wait", duration),
+    for label, value, as_text in (
+        ("Available", history.available_fraction, percent),
+        ("Mean time between interruptions", history.mean_up_hours, duration),
+        ("Its burstiness (CV)", history.up_cv, number),
+        ("Mean wait", history.mean_wait_hours, duration),
     ):
-        lines.append(f"{label}: {'unknown' if data[name] is None else words(data[name])}")
-    what = f"a history of spot availability over {duration(history.known_hours)}"
-    return _Found(what, "spot", history, data, bullets(lines))
+        lines.append(f"{label}: {'unknown' if value is None else as_text(value)}")
+    available = np.array([], dtype=bool) if history.available is None else history.available
+    return _Contents(
+        what=f"a history of spot availability over {duration(history.known_hours)}",
+        section="spot",
+        reading=history,
+        figures={
+            "available_fraction": history.available_fraction,
+            "mean_up_hours": history.mean_up_hours,
+            "up_cv": history.up_cv,
+            "mean_wait_hours": history.mean_wait_hours,
+            "wait_cv": history.wait_cv,
+            "interruptions": history.interruptions,
+            "known_hours": history.known_hours,
+        },
+        summary=bullets(lines),
+        records={"start_hours": np.arange(available.size) * history.tick_hours, "available": available},
+    )
 
 
-def _requests(path: Path, columns: Columns) -> _Found:
+def _requests(path: Path, columns: Columns) -> _Contents:
     from gpucost.readers.requests import read_requests
 
     log = read_requests(path, columns)
-    lines, known = [f"Mean: {number(log.mean_per_s)} a second"], log.per_s[np.isfinite(log.per_s)]
+    known = log.per_s[np.isfinite(log.per_s)]
+    lines = [f"Mean: {number(log.mean_per_s)} a second"]
     if known.size:
         lines.append(f"Busiest minute: {number(known.max())} a second, in {duration(known.size / 60)} of whole minutes")
-    what = f"a log of {count(round(log.requests), 'request')}"
-    return _Found(what, "inference", log, _picked(log, "requests mean_per_s"), bullets(lines))
+    return _Contents(
+        what=f"a log of {count(round(log.requests), 'request')}",
+        section="inference",
+        reading=log,
+        figures={"requests": log.requests, "mean_per_s": log.mean_per_s},
+        summary=bullets(lines),
+        records={"start_hours": np.arange(log.per_s.size) / 60, "requests_per_s": log.per_s},
+    )
