@@ -3,8 +3,8 @@ from helpers import PLAIN, note_texts
 from pytest import approx
 
 from gpucost.chapters.job_cost import study
-from gpucost.chapters.rules_of_thumb import three_clouds
 from gpucost.errors import InputError
+from gpucost.training import three_clouds
 
 EXTRAS = {
     "data.dataset_gb": 230,

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from gpucost.chapters import utilization
-from gpucost.chapters.rules_of_thumb import three_clouds as case
 from gpucost.chapters.rules_of_thumb.claims import ONLY_WHEN, WRONG, Rule, agrees, list_prices, literal, rule
 from gpucost.formulas.billing import break_even_speedup
 from gpucost.formulas.utilization import break_even_useful_fraction, effective_price
 from gpucost.readers.fabrics import preset
 from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, load
+from gpucost.training import three_clouds as case
 from gpucost.training.layout import choose
 from gpucost.training.machines import ONE_NODE, Machine
 from gpucost.training.tariffs import tariff_of

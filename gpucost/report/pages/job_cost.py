@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from gpucost._words import count, duration, large, listed, money, number, percent, times
 from gpucost.chapters.job_cost import cost_per_hour, first_of_each, study
-from gpucost.chapters.rules_of_thumb import three_clouds as case
 from gpucost.explorers.drawing import COLOURS
 from gpucost.explorers.job_cost import EXPLORER
 from gpucost.formulas.billing import billed_hours, break_even_speedup, whole_instances
@@ -16,6 +15,7 @@ from gpucost.report.html import NOTHING, Html, code, prose, solution, strong, ta
 from gpucost.report.inputs import mode_text
 from gpucost.report.sliders import ExplorerView
 from gpucost.scenario import Scenario
+from gpucost.training import three_clouds as case
 from gpucost.training.bills import Bill
 from gpucost.training.job import total_tokens
 from gpucost.training.tariffs import tariff_of

@@ -6,12 +6,21 @@ The inputs are figures that circulate among practitioners, not our measurements.
 from dataclasses import dataclass
 
 from gpucost.formulas.billing import storage_cost
-from gpucost.formulas.transfer import tiered_cost
 
-IMAGES, GPUS, PEAK_GB = 90 * 1_281_167, 4, 22
-V100_PRICE, CHEAPER_BY, DOWN_HOURS = 12.24, 3.75, 0.75
-LOADER_RATE, GPU_SIDE_RATE = 312, 410
+IMAGES = 90 * 1_281_167
+GPUS = 4
+PEAK_GB = 22  # of memory on each GPU
+V100_PRICE = 12.24  # an hour, for the four
+CHEAPER_BY = 3.75  # the claim for GCP, against AWS
+DOWN_HOURS = 0.75  # spent waiting for new spot machines
+LOADER_RATE = 312  # images a second on the A100s, decoded on the CPU
+GPU_SIDE_RATE = 410  # and decoded on the GPU
 A100_LIST_PRICE = 4 * 3.67  # four a2-highgpu-1g, as in data/prices.csv
+
+DISK_GB = 200
+DISK_IOPS = 5000
+EGRESS_GB = 15
+BETWEEN_REGIONS_GB_PER_DAY = 5
 
 
 @dataclass(frozen=True)
@@ -40,13 +49,12 @@ DISCOUNT_FACTOR = A100_LIST_PRICE / GCP.price_per_hour
 
 
 def disk_cost(hours: float) -> float:
-    return float(
-        storage_cost(
-            gb=200, price_per_gb_month=0.08, hours=hours, iops=5000, free_iops=3000, price_per_iops_month=0.005
-        )
+    cost = storage_cost(
+        gb=DISK_GB, price_per_gb_month=0.08, hours=hours, iops=DISK_IOPS, free_iops=3000, price_per_iops_month=0.005
     )
+    return float(cost)
 
 
 def traffic_cost(hours: float) -> float:
-    """15 GB to the internet with the month's free allowance already spent, and 5 GB a day between regions."""
-    return float(tiered_cost(gb=15, tier_sizes_gb=[], prices_per_gb=[0.09])) + 5 * hours / 24 * 0.02
+    """Downloads, with the month's free allowance already spent, and logs sent between regions."""
+    return EGRESS_GB * 0.09 + BETWEEN_REGIONS_GB_PER_DAY * hours / 24 * 0.02
