@@ -1,15 +1,19 @@
 """What is a faster network worth?"""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpucost._files import DATA
+from gpucost._notes import Note, caution
 from gpucost._search import threshold
 from gpucost.chapters._json import private
 from gpucost.readers.fabrics import Fabric, preset
-from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, current_bill, market, rebill, speed_notes
+from gpucost.training.bills import Bill, modelled_bill, rebill
 from gpucost.training.job import batch_samples, dataset_gb, epoch_samples
 from gpucost.training.layout import Layout, fewest_gpus
 from gpucost.training.logs import log_notes
@@ -18,8 +22,12 @@ from gpucost.training.pace import TOLERATED, Pace, pace, what_if
 from gpucost.training.run import run_at
 from gpucost.training.step_model import likely_range
 
-COMPARED = ("InfiniBand NDR", "EFA", "RoCEv2", "InfiniBand HDR", "EFA 400G", "TCP")
-CHARTED = ("InfiniBand NDR", "EFA 400G", "TCP")
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COMPARED = ("InfiniBand NDR", "EFA", "RoCEv2", "InfiniBand HDR", "EFA 400G", "TCP")
+_CHARTED = ("InfiniBand NDR", "TCP", "EFA 400G")
+_MODELS = ("MPT 125M", "MPT 1B", "Llama 3.1 8B", "Llama 2 13B", "MPT 30B", "Llama 3.1 70B", "Llama 3.1 405B")
 
 
 @dataclass(frozen=True)
@@ -30,162 +38,217 @@ class OnFabric:
     total_cost: float  # at the team's price for a GPU-hour
     equal_cost_price_per_gpu_hour: float  # at which this fabric costs what the team's does
     layout: Layout | None
-    fsdp_hours: float | None = private()
+    fsdp_hours: float | None  # None if the job does not fit that way
 
 
 @dataclass(frozen=True)
 class FabricStudy:
     gpu: str
+    price_per_gpu_hour: float
     nodes: int
-    fabric: str | None
+    fabric: str | None  # this and its bandwidth are None on one node
+    bus_gbytes_per_s: float | None
+    params: float
+    batch_samples: int
     layout: Layout | None
     fewest_gpus: int | None
+    step_seconds: float
+    computing_seconds: float  # a step without its waits for the network and the data
     tokens_per_s_per_gpu: float
+    mfu: float | None
     basis: str
     hours: float
     hours_low: float
     hours_high: float
     binding: str  # compute, network, nvlink or data
     binding_bus_gbytes_per_s: float | None
+    dataset_gb: float
     storage_needed_gbytes_per_s: float  # per node
     fabrics: tuple[OnFabric, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     bill: Bill = private()
-    sweep: dict[float, float] = private()  # hours, by bus bandwidth
-    by_gpus: dict[str, dict[int, float]] = private()  # scaling efficiency, by fabric
-    by_size: dict[str, dict[float, float]] = private()
-
-
-def modelled_bill(scenario: Scenario) -> tuple[Scenario, Bill, tuple[str, ...]]:
-    """The team's offer, or a stand-in for it if its GPU has no specifications."""
-    one, notes = current_bill(scenario)
-    if one.gpu in specifications():
-        return scenario, one, notes
-    if not any(other.gpu in specifications() for other in market(scenario).bills):
-        scenario = scenario.replace({"job.provider": None, "prices": None})
-    other = min((b for b in market(scenario).bills if b.gpu in specifications()), key=lambda b: b.mode != "on_demand")
-    if other.mode == "spot":
-        other = rebill(scenario, replace(other, mode="on_demand"), other.pace)
-    stand_in = f"This chapter needs a GPU's specifications and has none for {one.gpu}, so it uses {other.name}."
-    return scenario, other, (stand_in, *speed_notes(scenario, other))
-
-
-def _on(scenario: Scenario, one: Bill, fabric: Fabric) -> Pace:
-    speed = pace(scenario, replace(one.machine, fabric=fabric))
-    assert isinstance(speed, Pace)  # a fabric changes no memory
-    return speed
 
 
 @remembered
 def study(scenario: Scenario) -> FabricStudy:
-    scenario, one, notes = modelled_bill(scenario)
-    speed, ideal = one.pace, _on(scenario, one, ONE_NODE)
-    working = speed.step_s - speed.data_s
-    waits = {"data": speed.data_s, "network": working - (ideal.step_s - ideal.data_s), "nvlink": ideal.network_s}
-    worst = max(waits, key=waits.__getitem__)
+    scenario, bill, notes = modelled_bill(scenario)
+    speed = bill.pace
+    ideal = _pace_on(scenario, bill, ONE_NODE)
+    many_nodes = bill.instances > 1
     low, high = (run_at(scenario, speed.scaled(factor)).hours for factor in likely_range(speed.basis))
-    fabrics = [preset(name) for name in COMPARED]
-    for extra in (one.machine.fabric, own_fabric(scenario, one.machine.gpus_per_node)):
-        if extra and extra is not ONE_NODE and replace(extra, assumed=False) not in fabrics and one.instances > 1:
-            fabrics.append(replace(extra, assumed=False))
-    rows = [_row(scenario, one, fabric) for fabric in sorted(fabrics, key=lambda fabric: -fabric.bus_gbytes_per_s)]
-    samples_per_s = batch_samples(scenario) / working
+    samples_per_s = batch_samples(scenario) / _working_seconds(speed)
     return FabricStudy(
-        gpu=one.gpu,
-        nodes=one.instances,
-        fabric=one.fabric,
+        gpu=bill.gpu,
+        price_per_gpu_hour=bill.price_per_gpu_hour,
+        nodes=bill.instances,
+        fabric=bill.fabric,
+        bus_gbytes_per_s=bill.machine.fabric.bus_gbytes_per_s if many_nodes else None,
+        params=scenario.loaded.shape.params,
+        batch_samples=batch_samples(scenario),
         layout=speed.layout,
-        fewest_gpus=fewest_gpus(scenario, one.gpu),
+        fewest_gpus=fewest_gpus(scenario, bill.gpu),
+        step_seconds=speed.step_s,
+        computing_seconds=speed.computing_s + speed.small_batch_s,
         tokens_per_s_per_gpu=speed.tokens_per_s_per_gpu,
+        mfu=speed.mfu,
         basis=speed.basis,
-        hours=one.hours,
+        hours=bill.hours,
         hours_low=low,
         hours_high=high,
-        binding=worst if waits[worst] > TOLERATED * (speed.step_s - waits[worst]) else "compute",
-        binding_bus_gbytes_per_s=_binding_bandwidth(scenario, one, ideal) if one.instances > 1 else None,
-        storage_needed_gbytes_per_s=samples_per_s * dataset_gb(scenario) / epoch_samples(scenario) / one.instances,
-        fabrics=tuple(rows),
-        notes=(*_test_notes(scenario, one), *notes),
-        bill=one,
-        sweep={
-            bus: run_at(scenario, _on(scenario, one, Fabric("", bus))).hours
-            for bus in np.geomspace(2, 500, 25).tolist()
-        },
-        by_gpus=_by_gpus(scenario, one),
-        by_size=_by_size(scenario, one),
+        binding=_binding(speed, ideal),
+        binding_bus_gbytes_per_s=_binding_bandwidth(scenario, bill, ideal) if many_nodes else None,
+        dataset_gb=dataset_gb(scenario),
+        storage_needed_gbytes_per_s=samples_per_s * dataset_gb(scenario) / epoch_samples(scenario) / bill.instances,
+        fabrics=tuple(_on_fabric(scenario, bill, fabric) for fabric in _compared_fabrics(scenario, bill)),
+        notes=(*_test_notes(scenario, bill), *notes),
+        bill=bill,
     )
 
 
-def _test_notes(scenario: Scenario, one: Bill) -> list[str]:
-    test = scenario.loaded.logs.all_reduce
-    if test is None:
-        return []
-    notes = log_notes(test, "the network test")
-    if test.nodes == 1:
-        return ["The network test ran within one node, so it was not used. Run it across the job's nodes.", *notes]
-    if one.instances > 1 and one.machine.fabric.bus_gbytes_per_s != scenario.network.bus_gbytes_per_s:
-        notes.append(f"The network test is not taken to be of {one.name}. If it is, name that in job.provider.")
-    return notes
+def _pace_on(scenario: Scenario, bill: Bill, fabric: Fabric) -> Pace:
+    speed = pace(scenario, replace(bill.machine, fabric=fabric))
+    assert isinstance(speed, Pace)  # a fabric changes no memory
+    return speed
 
 
-def _row(scenario: Scenario, one: Bill, fabric: Fabric) -> OnFabric:
-    speed = _on(scenario, one, fabric)
-    there = rebill(scenario, one, speed)
-    fsdp = what_if(scenario, scenario.replace({"training.sharding": "zero3"}), replace(one.machine, fabric=fabric))
+def _working_seconds(speed: Pace) -> float:
+    """A step, if the data were always ready."""
+    return speed.step_s - speed.data_s
+
+
+def _binding(speed: Pace, ideal: Pace) -> str:
+    """What holds the job back. `ideal` is its pace on a perfect network between nodes."""
+    waits = {
+        "data": speed.data_s,
+        "network": _working_seconds(speed) - _working_seconds(ideal),
+        "nvlink": ideal.network_s,
+    }
+    longest = max(waits, key=lambda cause: waits[cause])
+    rest_of_step = speed.step_s - waits[longest]
+    return longest if waits[longest] > TOLERATED * rest_of_step else "compute"
+
+
+def _binding_bandwidth(scenario: Scenario, bill: Bill, ideal: Pace) -> float:
+    def binds(bus: float) -> bool:
+        return _pace_on(scenario, bill, Fabric("", bus)).step_s > (1 + TOLERATED) * ideal.step_s
+
+    return threshold(binds, 1e-6, 1e5, steps=13) or 0.0
+
+
+def _compared_fabrics(scenario: Scenario, bill: Bill) -> list[Fabric]:
+    """The usual fabrics, the offer's and the team's own, fastest first."""
+    fabrics = [preset(name) for name in _COMPARED]
+    if bill.instances > 1:
+        for fabric in (bill.machine.fabric, own_fabric(scenario, bill.machine.gpus_per_node)):
+            if fabric is None or fabric is ONE_NODE:
+                continue
+            stated = replace(fabric, assumed=False)
+            if stated not in fabrics:
+                fabrics.append(stated)
+    return sorted(fabrics, key=lambda fabric: -fabric.bus_gbytes_per_s)
+
+
+def _on_fabric(scenario: Scenario, bill: Bill, fabric: Fabric) -> OnFabric:
+    speed = _pace_on(scenario, bill, fabric)
+    there = rebill(scenario, bill, speed)
+    with_fsdp = scenario.replace({"training.sharding": "zero3"})
+    fsdp_speed = what_if(scenario, with_fsdp, replace(bill.machine, fabric=fabric))
     return OnFabric(
         fabric=fabric.name,
         bus_gbytes_per_s=fabric.bus_gbytes_per_s,
         hours=there.hours,
         total_cost=there.total_cost,
-        equal_cost_price_per_gpu_hour=one.price_per_gpu_hour * one.hours / there.hours,
+        equal_cost_price_per_gpu_hour=bill.price_per_gpu_hour * bill.hours / there.hours,
         layout=speed.layout,
-        fsdp_hours=run_at(scenario, fsdp).hours if fsdp else None,
+        fsdp_hours=run_at(scenario, fsdp_speed).hours if fsdp_speed else None,
     )
 
 
-def _binding_bandwidth(scenario: Scenario, one: Bill, ideal: Pace) -> float:
-    def slow(bus: float) -> bool:
-        return _on(scenario, one, Fabric("", bus)).step_s > (1 + TOLERATED) * ideal.step_s
-
-    return threshold(slow, 1e-6, 1e5, steps=13) or 0.0
-
-
-def _is_split(speed: Pace) -> bool:
-    return bool(speed.layout and speed.layout.tensor_parallel * speed.layout.pipeline_parallel > 1)
-
-
-def _efficiencies(scenario: Scenario, changed: Scenario, gpu: str, gpus_per_node: int) -> dict[str, float]:
-    """Speed on each charted fabric over speed on a perfect one. Empty if the job does not fit."""
-    size = min(gpus_per_node, changed.job.gpus)
-    paces = [what_if(scenario, changed, Machine(gpu, size, fabric)) for fabric in (ONE_NODE, *map(preset, CHARTED))]
-    if not paces[0] or _is_split(paces[0]) > _is_split(modelled_bill(scenario)[1].pace):
-        return {}  # another kind of layout would hide the trend
-    seconds = [one.step_s - one.data_s for one in paces if one and one.layout and one.layout.fits]
-    return {name: min(seconds[0] / taken, 1) for name, taken in zip(CHARTED, seconds[1:], strict=False)}
+def _test_notes(scenario: Scenario, bill: Bill) -> list[Note]:
+    """What to know about the team's network test. Only between nodes can leaving it out change the answer."""
+    test = scenario.loaded.logs.all_reduce
+    if test is None:
+        return []
+    many_nodes = bill.instances > 1
+    notes = log_notes(test, "the network test")
+    if test.nodes == 1:
+        unused = "The network test ran within one node, so it was not used. Run it across the job's nodes."
+        return [Note(unused, is_caution=many_nodes), *notes]
+    if many_nodes and bill.machine.fabric.bus_gbytes_per_s != scenario.network.bus_gbytes_per_s:
+        elsewhere = f"The network test is not taken to be of {bill.name}. If it is, name that in job.provider."
+        notes.append(caution(elsewhere))
+    return notes
 
 
-def _by_gpus(scenario: Scenario, one: Bill) -> dict[str, dict[int, float]]:
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """Hours by bus bandwidth, scaling efficiency by GPUs and by parameters, and the published runs."""
+    import pandas as pd
+
+    scenario, bill, _ = modelled_bill(scenario)
+    speeds = np.geomspace(2, 500, 25).tolist()
+    hours = [run_at(scenario, _pace_on(scenario, bill, Fabric("", bus))).hours for bus in speeds]
+
+    def efficiencies(jobs: dict[Any, Scenario], index: str, gpus_per_node: int) -> pd.DataFrame:
+        rows = {key: _efficiencies(scenario, job, bill, gpus_per_node) for key, job in jobs.items()}
+        table = pd.DataFrame(list(rows.values()), index=list(rows), columns=list(_CHARTED), dtype=float)
+        return table.dropna().rename_axis(index)
+
+    return {
+        "bandwidths": pd.DataFrame({"bus_gbytes_per_s": speeds, "hours": hours}),
+        "efficiency_by_gpus": efficiencies(_on_more_gpus(scenario), "gpus", int(bill.offer.gpus)),
+        "efficiency_by_params": efficiencies(_with_other_models(scenario), "params", bill.machine.gpus_per_node),
+        "published_runs": _published_runs(),
+    }
+
+
+def _on_more_gpus(scenario: Scenario) -> dict[int, Scenario]:
     """The same global batch on more and more GPUs."""
-    batch, split = (
-        batch_samples(scenario),
-        (scenario.training.tensor_parallel or 1) * (scenario.training.pipeline_parallel or 1),
-    )
-    found: dict[str, dict[int, float]] = {name: {} for name in CHARTED}
-    for gpus in (2**i for i in range(2, 15)):
-        if gpus <= max(batch * split, 32) and gpus <= max(16 * scenario.job.gpus, 256) and gpus % split == 0:
-            changed = scenario.replace({"job.gpus": gpus, "job.batch_samples": batch, "training.micro_batch": None})
-            for name, efficiency in _efficiencies(scenario, changed, one.gpu, int(one.offer.gpus)).items():
-                found[name][gpus] = efficiency
-    return found
+    batch = batch_samples(scenario)
+    split = (scenario.training.tensor_parallel or 1) * (scenario.training.pipeline_parallel or 1)
+    most_with_work = max(batch * split, 32)
+    most_of_interest = max(16 * scenario.job.gpus, 256)
+    jobs = {}
+    for power in range(2, 15):
+        gpus = 2**power
+        if gpus <= min(most_with_work, most_of_interest) and gpus % split == 0:
+            jobs[gpus] = scenario.replace({"job.gpus": gpus, "job.batch_samples": batch, "training.micro_batch": None})
+    return jobs
 
 
-def _by_size(scenario: Scenario, one: Bill) -> dict[str, dict[float, float]]:
-    """Dense models of each size on the same GPUs, each with the layout that suits it."""
-    open_layout = dict.fromkeys(f"training.{key}" for key in ("sharding", "recompute", "micro_batch"))
+def _with_other_models(scenario: Scenario) -> dict[float, Scenario]:
+    """Dense models by their parameters, on the same GPUs, each free to take the layout that suits it."""
+    open_layout = {"training.sharding": None, "training.recompute": None, "training.micro_batch": None}
     no_shape = {f"shape.{name}": None for name, _ in scenario.shape}
-    found: dict[str, dict[float, float]] = {name: {} for name in CHARTED}
-    for model in ("MPT 125M", "MPT 1B", "Llama 3.1 8B", "Llama 2 13B", "MPT 30B", "Llama 3.1 70B", "Llama 3.1 405B"):
-        changed = scenario.replace(open_layout | no_shape | {"job.model": model})
-        for name, efficiency in _efficiencies(scenario, changed, one.gpu, one.machine.gpus_per_node).items():
-            found[name][changed.loaded.shape.params / 1e9] = efficiency
-    return found
+    jobs = [scenario.replace({**open_layout, **no_shape, "job.model": model}) for model in _MODELS]
+    return {job.loaded.shape.params: job for job in jobs}
+
+
+def _efficiencies(scenario: Scenario, changed: Scenario, bill: Bill, gpus_per_node: int) -> dict[str, float]:
+    """The changed job's speed on each charted fabric, over its speed on a perfect one. Empty if it does not fit."""
+    machine = Machine(bill.gpu, min(gpus_per_node, changed.job.gpus), ONE_NODE)
+    ideal = what_if(scenario, changed, machine)
+    if ideal is None or ideal.layout is None or not ideal.layout.fits:
+        return {}
+    if _splits_the_model(ideal.layout) and not _splits_the_model(bill.pace.layout):
+        return {}  # another kind of layout would hide the trend
+    efficiencies = {}
+    for name in _CHARTED:
+        speed = what_if(scenario, changed, replace(machine, fabric=preset(name)))
+        assert speed  # a fabric changes no memory
+        efficiencies[name] = min(_working_seconds(ideal) / _working_seconds(speed), 1)
+    return efficiencies
+
+
+def _splits_the_model(layout: Layout | None) -> bool:
+    return layout is not None and layout.tensor_parallel * layout.pipeline_parallel > 1
+
+
+def _published_runs() -> pd.DataFrame:
+    """Each run, with its speed as predicted by a fit that left out its source, and as calibrated on another run."""
+    import pandas as pd
+
+    runs = pd.read_csv(DATA / "published_runs.csv", index_col="run_id")
+    step_ratios = pd.read_csv(DATA / "step_model_errors.csv", index_col="run_id")  # predicted over published
+    for basis in ("estimated", "calibrated"):
+        runs[f"{basis}_tokens_per_s_per_gpu"] = runs["tokens_per_s_per_gpu"] / step_ratios[basis]
+    return runs

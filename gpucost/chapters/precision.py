@@ -1,31 +1,37 @@
 """What does a smaller number format save?"""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpucost._files import data_rows
+from gpucost._files import DATA
+from gpucost._notes import Note
 from gpucost.chapters._json import private
-from gpucost.chapters.fabric import modelled_bill
 from gpucost.formulas.network import compression_break_even_gbytes_per_s, exponent_entropy_bits
 from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, rebill
+from gpucost.training.bills import Bill, modelled_bill, rebill
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.pace import what_if
 from gpucost.training.step_model import usable_precision
 
-FORMATS = ("fp32", "tf32", "fp16", "bf16", "fp8")
-STORED_BYTES = {"fp32": 4, "tf32": 4, "fp16": 2, "bf16": 2, "fp8": 1}
-CODEC_GBYTES_PER_S = (250, 600)  # DietGPU on an A100, from its README
+if TYPE_CHECKING:
+    import pandas as pd
+
+_STORED_BYTES = {"fp32": 4, "tf32": 4, "fp16": 2, "bf16": 2, "fp8": 1}
+_CODEC_GBYTES_PER_S = (250, 600)  # DietGPU on an A100, from its README
 
 
 @dataclass(frozen=True)
 class InFormat:
     precision: str
     supported: bool
-    hours: float | None  # None if it is not supported or does not fit
+    step_seconds: float | None  # these three are None if the format is not supported or the job does not fit
+    hours: float | None
     total_cost: float | None
     gpus_for_weights: int
     gpus_for_training: int | None
@@ -34,67 +40,94 @@ class InFormat:
 @dataclass(frozen=True)
 class Precision:
     gpu: str
+    gpu_memory_gb: float
+    params: float
     formats: tuple[InFormat, ...]
     fp8_speedup: float | None  # over 16 bits
     fp8_speedup_by_gpu: dict[str, float]
+    gpus_without_fp8: tuple[str, ...]
     compressed_fraction: float
     compression_break_even_gbytes_per_s: tuple[float, ...]  # per GPU, for a slow and a fast codec
     compression_best_speedup: float
-    notes: tuple[str, ...]
+    link_gbytes_per_s: float | None  # each GPU's share of the fabric; None on one node
+    network_wait_fraction: float  # of a step
+    notes: tuple[Note, ...]
     bill: Bill = private()
-
-
-def role_bytes(precision: str) -> dict[str, int]:
-    """Bytes for each trained parameter under Adam. FP8 keeps its state in 16 and 32 bits, as BF16 does."""
-    working = max(STORED_BYTES[precision], 2)
-    return {"weights": working, "master_weights": 4 * (working < 4), "gradients": working, "optimizer": 8}
-
-
-def published_fp8_speedups() -> list[float]:
-    """FP8 over BF16 in each pair of published runs that differ in nothing else."""
-    rates = {row["run_id"]: float(row["tokens_per_s_per_gpu"]) for row in data_rows("published_runs.csv")}
-    return [rate / rates[run.replace("fp8", "bf16")] for run, rate in rates.items() if run.endswith("fp8")]
 
 
 @remembered
 def study(scenario: Scenario) -> Precision:
-    scenario, one, notes = modelled_bill(scenario)
-    with_nvlink = [gpu for gpu, spec in specifications().items() if spec.nvlink_gbytes_per_s]
-    gains = {gpu: _fp8_gain(scenario, one, gpu) for gpu in [*with_nvlink, one.gpu] if specifications()[gpu].fp8_tflops}
-    entropy = exponent_entropy_bits(values=np.random.default_rng(scenario.seed).normal(size=1_000_000))
-    kept = (8 + entropy) / 16
+    scenario, bill, notes = modelled_bill(scenario)
+    speedups = _fp8_speedups(scenario, bill)
+
+    bell_shaped = np.random.default_rng(scenario.seed).normal(size=1_000_000)
+    kept = (8 + exponent_entropy_bits(values=bell_shaped)) / 16
     limits = compression_break_even_gbytes_per_s(
-        kept_fraction=kept, compress_gbytes_per_s=CODEC_GBYTES_PER_S, decompress_gbytes_per_s=CODEC_GBYTES_PER_S
+        kept_fraction=kept, compress_gbytes_per_s=_CODEC_GBYTES_PER_S, decompress_gbytes_per_s=_CODEC_GBYTES_PER_S
     )
+    link = bill.machine.fabric.bus_gbytes_per_s / bill.machine.gpus_per_node
+    waiting = bill.pace.network_s / bill.pace.step_s
+
     return Precision(
-        gpu=one.gpu,
-        formats=tuple(_in_format(scenario, one, precision) for precision in FORMATS),
-        fp8_speedup=gains.get(one.gpu),
-        fp8_speedup_by_gpu={gpu: gain for gpu, gain in gains.items() if gain},
+        gpu=bill.gpu,
+        gpu_memory_gb=specifications()[bill.gpu].memory_gb,
+        params=scenario.loaded.shape.params,
+        formats=tuple(_in_format(scenario, bill, precision) for precision in _STORED_BYTES),
+        fp8_speedup=speedups.get(bill.gpu),
+        fp8_speedup_by_gpu=speedups,
+        gpus_without_fp8=tuple(name for name, gpu in specifications().items() if not gpu.fp8_tflops),
         compressed_fraction=kept,
         compression_break_even_gbytes_per_s=tuple(limits.tolist()),
-        compression_best_speedup=1 / (1 - one.pace.network_s / one.pace.step_s * (1 - kept)),
+        compression_best_speedup=1 / (1 - waiting * (1 - kept)),
+        link_gbytes_per_s=link if bill.instances > 1 else None,
+        network_wait_fraction=waiting,
         notes=notes,
-        bill=one,
+        bill=bill,
     )
 
 
-def _in_format(scenario: Scenario, one: Bill, precision: str) -> InFormat:
-    gpu, changed = specifications()[one.gpu], scenario.replace({"training.precision": precision})
+def _in_format(scenario: Scenario, bill: Bill, precision: str) -> InFormat:
+    gpu = specifications()[bill.gpu]
+    changed = scenario.replace({"training.precision": precision})
     supported = usable_precision(gpu, precision) == precision
-    speed = what_if(scenario, changed, one.machine) if supported else None
-    there = speed and rebill(scenario, one, speed)
+    speed = what_if(scenario, changed, bill.machine) if supported else None
+    there = rebill(scenario, bill, speed) if speed else None
+    weights_gb = scenario.loaded.shape.params * _STORED_BYTES[precision] / 1e9
     return InFormat(
         precision=precision,
         supported=supported,
+        step_seconds=speed.step_s if speed else None,
         hours=there.hours if there else None,
         total_cost=there.total_cost if there else None,
-        gpus_for_weights=math.ceil(scenario.loaded.shape.params * STORED_BYTES[precision] / 1e9 / gpu.memory_gb),
-        gpus_for_training=fewest_gpus(changed, one.gpu) if supported else None,
+        gpus_for_weights=math.ceil(weights_gb / gpu.memory_gb),
+        gpus_for_training=fewest_gpus(changed, bill.gpu) if supported else None,
     )
 
 
-def _fp8_gain(scenario: Scenario, one: Bill, gpu: str) -> float | None:
-    machine = replace(one.machine, gpu=gpu)
-    half, eighth = (what_if(scenario, scenario.replace({"training.precision": p}), machine) for p in ("bf16", "fp8"))
-    return half.step_s / eighth.step_s if half and eighth else None
+def _fp8_speedups(scenario: Scenario, bill: Bill) -> dict[str, float]:
+    """On the job's GPU and on each that clusters are built from, where it has FP8 and the job fits."""
+    in_bf16 = scenario.replace({"training.precision": "bf16"})
+    in_fp8 = scenario.replace({"training.precision": "fp8"})
+    with_nvlink = [name for name, gpu in specifications().items() if gpu.nvlink_gbytes_per_s]
+    speedups = {}
+    for name in [*with_nvlink, bill.gpu]:
+        if not specifications()[name].fp8_tflops:
+            continue
+        machine = replace(bill.machine, gpu=name)
+        before = what_if(scenario, in_bf16, machine)
+        after = what_if(scenario, in_fp8, machine)
+        if before and after:
+            speedups[name] = before.step_s / after.step_s
+    return speedups
+
+
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """The pairs of published runs that differ only in using FP8 or BF16, whatever the scenario."""
+    import pandas as pd
+
+    runs = pd.read_csv(DATA / "published_runs.csv", index_col="run_id")
+    speeds = runs["tokens_per_s_per_gpu"]
+    pairs = runs.loc[runs.index.str.endswith("fp8"), ["model", "gpu", "gpus", "seq_len", "source"]]
+    twins = pairs.index.str.replace("fp8", "bf16")
+    pairs["speedup"] = speeds[pairs.index] / speeds.reindex(twins).to_numpy()
+    return {"published_pairs": pairs.dropna(subset="speedup")}

@@ -1,6 +1,8 @@
 import pytest
+from helpers import page_of
 from pytest import approx
 
+import gpucost
 from gpucost.chapters import fabric, precision
 from gpucost.errors import InputError
 
@@ -55,8 +57,41 @@ def test_precision_by_hand(team_of):
     # 70.55 billion weights are 282, 141 and 71 GB: four, two and one GPUs of 80 GB.
     # Gaussian exponents hold 2.545 bits, so 65.9% is kept, and (1 - 0.659) / (2 / 250) = 42.6 GB/s.
     result = precision.study(team_of(ROW.format(""), {"job.model": "Llama 3.1 70B", "job.gpus": 64}))
-    assert [one.gpus_for_weights for one in result.formats] == [4, 4, 2, 2, 1]
+    assert [row.gpus_for_weights for row in result.formats] == [4, 4, 2, 2, 1]
     assert result.formats[3].gpus_for_training == result.formats[4].gpus_for_training
     assert result.compressed_fraction == approx(0.659, abs=0.001)
     assert result.compression_break_even_gbytes_per_s[0] == approx(42.6, abs=0.1)
     assert 1.35 <= result.fp8_speedup <= 1.59  # the range that NVIDIA measured from 8B to 405B
+
+
+def test_the_curves_follow_the_run_worked_by_hand(team_of):
+    # FSDP sends 45.7 GB x 15/16 a step. At 2 GB/s that is 21.4 s, so 1,000 steps and the start-up take 6.2 h.
+    job = {"model": "Qwen2.5 7B", "gpus": 16, "seq_len": 2048, "batch_samples": 32, "tokens": 1000 * 32 * 2048}
+    quiet = {"usage.logging_seconds_per_hour": 0, "checkpoint": dict(save_seconds=0, failures_per_1000_node_days=0)}
+    team = team_of(ROW.format("TCP"), {"job": job, "training.sharding": "FSDP"}, quiet)
+    tables = gpucost.calc("fabric", team).tables
+    assert tables["bandwidths"].iloc[0].tolist() == approx([2, 6.2], rel=0.01)
+    assert tables["efficiency_by_gpus"].loc[8].tolist() == [1, 1, 1]  # one node
+    assert tables["efficiency_by_params"].index.max() < 100e9  # 405 billion weights do not fit
+
+
+def test_every_published_run_has_a_prediction(team_of):
+    runs = gpucost.calc("fabric", team_of(ROW.format(""))).tables["published_runs"]
+    assert runs["estimated_tokens_per_s_per_gpu"].notna().all()
+    # On TCP the traffic alone allows 305 tokens/s: 4,096 in 3 x 15.23 x 15/16 / 3.19 = 13.43 s. Computing adds little.
+    assert 0.95 * 305 < runs.loc["azure-q7-16-tcp", "estimated_tokens_per_s_per_gpu"] <= 305
+
+
+def test_published_pairs_compare_fp8_with_the_same_run_in_bf16(team_of):
+    team = team_of(ROW.format(""))
+    speeds = gpucost.calc("fabric", team).tables["published_runs"]["tokens_per_s_per_gpu"]
+    pairs = gpucost.calc("precision", team).tables["published_pairs"]
+    assert pairs.loc["dgxc-l3-8-8-fp8", "speedup"] == approx(speeds["dgxc-l3-8-8-fp8"] / speeds["dgxc-l3-8-8-bf16"])
+
+
+@pytest.mark.parametrize("gpus_per_node", [8, 4])  # with four, the offer's InfiniBand is slower than the usual one
+def test_the_working_arrives_at_the_verdicts_premium(team_of, gpus_per_node):
+    team = team_of(f"A,H100,{gpus_per_node},gpu-hour,4,,,InfiniBand\n")
+    worth = {row.fabric: row.equal_cost_price_per_gpu_hour for row in fabric.study(team).fabrics}
+    premium = worth["InfiniBand NDR"] - worth["TCP"]
+    assert page_of("fabric", team).count(f"{premium:.2f} more per GPU-hour") == 2
