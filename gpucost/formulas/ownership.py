@@ -1,10 +1,68 @@
-"""When owning costs less than renting."""
+"""What owning costs, and when that is less than renting."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.formulas._checks import Floats, non_negative, positive
+from gpucost.formulas._checks import Floats, non_negative, positive, share
+from gpucost.formulas.finance import loan_payment
+
+
+def yearly_capital_cost(
+    *, price: ArrayLike, resale: ArrayLike, life_months: ArrayLike, discount_rate_per_year: float
+) -> Floats:
+    """The even yearly payment, made monthly, that is worth the same as paying now and reselling at the end.
+
+    Without discounting it is straight-line depreciation. What it adds to that is the cost of paying early.
+
+    >>> float(yearly_capital_cost(price=1000, resale=100, life_months=36, discount_rate_per_year=0))
+    300.0
+    """
+    life = positive(life_months, "life_months")
+    per_unit = loan_payment(principal=1, rate_per_year=discount_rate_per_year, months=life)
+    resale_today = non_negative(resale, "resale") / (1 + discount_rate_per_year) ** (life / 12)
+    cost: Floats = 12 * (non_negative(price, "price") - resale_today) * per_unit
+    return cost
+
+
+def resale_fraction_at_age(*, age_months: ArrayLike, life_months: ArrayLike, final_fraction: ArrayLike) -> Floats:
+    """Share of its price that a server fetches, if it loses the same share of its value each month: final^(age/life).
+
+    >>> resale_fraction_at_age(age_months=[0, 18, 36], life_months=36, final_fraction=0.25).tolist()
+    [1.0, 0.5, 0.25]
+    """
+    worn = non_negative(age_months, "age_months") / positive(life_months, "life_months")
+    fetched: Floats = share(final_fraction, "final_fraction") ** worn
+    return fetched
+
+
+def power_kw(
+    *, rated_kw: ArrayLike, allocated_fraction: ArrayLike, idle_draw_fraction: ArrayLike, load_draw_fraction: ArrayLike
+) -> Floats:
+    """Mean draw of servers that have a job for a share of the hours, before cooling.
+
+    >>> float(power_kw(rated_kw=10, allocated_fraction=0.5, idle_draw_fraction=0.25, load_draw_fraction=0.75))
+    5.0
+    """
+    idle = share(idle_draw_fraction, "idle_draw_fraction")
+    added_by_work = share(load_draw_fraction, "load_draw_fraction") - idle
+    allocated = non_negative(allocated_fraction, "allocated_fraction")
+    draw: Floats = non_negative(rated_kw, "rated_kw") * (idle + added_by_work * allocated)
+    return draw
+
+
+def added_people(
+    *, servers: ArrayLike, first_people: ArrayLike, servers_per_person: ArrayLike, people_when_renting: ArrayLike
+) -> Floats:
+    """People that a cluster needs beyond those that renting needs too. They are added by halves as it grows.
+
+    >>> added_people(servers=[0, 4, 17], first_people=1, servers_per_person=32, people_when_renting=0.25).tolist()
+    [0.0, 0.75, 1.25]
+    """
+    count = non_negative(servers, "servers")
+    halves = np.floor((count - 1) / (positive(servers_per_person, "servers_per_person") / 2))
+    needed = non_negative(first_people, "first_people") + halves / 2
+    return np.where(count > 0, np.maximum(needed - non_negative(people_when_renting, "people_when_renting"), 0), 0)
 
 
 def break_even_allocated_fraction(*, annual_cost: ArrayLike, price_per_gpu_hour: ArrayLike, gpus: ArrayLike) -> Floats:

@@ -38,6 +38,11 @@ class Offer:
     as_of: date | None = None
     currency_stated: bool = True  # False: the sheet names none, and `currency` is only the usual USD
     line: int = 0
+    gpus_stated: bool = True  # False: the sheet gives no count, and `gpus` is only assumed
+    discount: float = 0  # the share that has already been taken off its prices
+    min_gpus: float | None = None  # the least and the most that can be had
+    max_gpus: float | None = None
+    start_month: int = 0  # the first month, counted from now, in which it can be had
 
     @property
     def made_up(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from gpucost.scenario.records import CreditBalance, HeldGpus, PlannedStep, ServerQuote
 from gpucost.scenario.types import (
     FROZEN,
     Amount,
@@ -12,6 +13,7 @@ from gpucost.scenario.types import (
     FabricName,
     File,
     Files,
+    Forecast,
     Fraction,
     GpuName,
     Moments,
@@ -35,6 +37,8 @@ from gpucost.scenario.types import (
 FORMAT = 1
 
 SpeedByGpu = Annotated[dict[GpuName, Positive], FROZEN]
+SpeedRanges = Annotated[dict[GpuName, UncertainFactor], FROZEN]
+OwnPlans = Annotated[dict[Text, Annotated[tuple[PlannedStep, ...], Field(max_length=24)]], FROZEN]
 Markers = Annotated[dict[Text, Moments], FROZEN]
 ExchangeRates = Annotated[dict[Currency, Positive], FROZEN]
 
@@ -219,7 +223,10 @@ class DemandSettings(Section):
     baseline_gpus: Amount | None = about("Usual demand", "GPUs", unset="from the history")
     peak_gpus: Amount | None = about("Peak demand", "GPUs", unset="from the history")
     peak_fraction: Share | None = about("Time at the peak", "%", unset="from the history")
+    forecast: Forecast | None = about("Mean demand, by month from now", "GPUs", unset="as today")
+    include_inference: Switch = about("Add the inference pool's GPUs")
     gpu: GpuName | None = about("GPU in which demand is counted", unset="the job's")
+    speeds: SpeedRanges | None = about("The work of another GPU, by name", "×", unset="estimated for the job")
     spot_fraction: Share = about("Work that tolerates spot", "%")
     level: UncertainFactor = about("True demand today", "× that given")
     growth_per_year: UncertainChange = about("Growth in demand", "% a year")
@@ -231,6 +238,7 @@ class Money(Section):
     horizon_months: Months = about("Horizon", "months")
     discount_rate: Share = about("Discount rate", "% a year")
     rental_change_per_year: UncertainChange = about("Change in rental prices", "% a year")
+    after_horizon: Literal["ends", "continues"] = about("The need for GPUs, after the horizon")
     futures: Annotated[Count, Field(ge=100, le=100_000)] = about("Simulated futures")
 
 
@@ -253,7 +261,8 @@ class Inference(Section):
 class Owned(Section):
     """Servers that you might buy, and the place where they would run."""
 
-    gpu: GpuName | None = about("GPU to buy", unset="the one you use")
+    quotes: tuple[ServerQuote, ...] | None = about("Quotes for servers", unset="every listed server that runs the job")
+    gpu: GpuName | None = about("GPU of a single quote", unset="the one you use")
     servers: Count | None = about("Servers to consider", unset="the best number")
     gpus_per_server: Count | None = about("GPUs in a server", unset="as listed, or 8")
     server_price: Positive | None = about("Price of a server", "money", unset="a list price")
@@ -317,6 +326,7 @@ class Requirements(Section):
     data_stays_on_site: Switch = about("The data may not leave the site, so nothing is rented")
     no_interruptions: Switch = about("Work may not be interrupted, so spot is not used")
     no_purchase: Switch = about("No servers may be bought")
+    purchase_budget: Amount | None = about("Most that all purchases may cost", "money", unset="no limit")
     longest_term_months: Whole | None = about("Longest commitment that may be signed", "months", unset="any")
 
 
@@ -346,6 +356,9 @@ class Settings(Section):
     exchange_rates: ExchangeRates | None = about("One unit of another currency, in yours", unset="none")
     prices: File | None = about("Price sheet", unset="the list prices")
     include_list_prices: Switch = about("Add the list prices to your sheet")
+    holdings: tuple[HeldGpus, ...] | None = about("GPUs that you own or have under contract", unset="none")
+    credits: tuple[CreditBalance, ...] | None = about("Credits with providers", unset="none")
+    plans: OwnPlans | None = about("Plans of your own, by name", unset="none")
     job: Job
     shape: Dimensions
     training: Training

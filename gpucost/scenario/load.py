@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from gpucost._files import DATA
 from gpucost._notes import Note, caution
@@ -165,15 +166,24 @@ def _validate(chosen: dict[str, Setting]) -> Settings:
     try:
         return Settings.model_validate(tree)
     except ValidationError as errors:
-        error = errors.errors()[0]
-        at = tuple(str(word) for word in error["loc"])
-        setting = next(s for place, s in places.items() if at[: len(place)] == place[: len(at)])
-        problem = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "tuple_type":
-            problem = "needs a list, in square brackets and with commas"
-        elif error["type"] != "value_error":
-            problem = f"should {problem.partition(' should ')[2]}, not {str(setting.value)[:40]!r}"
-        raise InputError(f"{setting.where}: {setting.name} {problem}.") from None
+        raise _refusal(errors.errors()[0], places) from None
+
+
+def _refusal(error: ErrorDetails, places: dict[tuple[str, ...], Setting]) -> InputError:
+    at = tuple(str(word) for word in error["loc"])
+    place, setting = next(pair for pair in places.items() if at[: len(pair[0])] == pair[0][: len(at)])
+    name = setting.name
+    for word in error["loc"][len(place) :]:  # inside a list of records
+        name += f", item {word + 1}," if isinstance(word, int) else f" {word}"
+    problems = {
+        "value_error": error["msg"].removeprefix("Value error, "),
+        "tuple_type": "needs a list, in square brackets and with commas",
+        "missing": "is missing",
+        "extra_forbidden": "is not a key of such an item. The manual's page on holdings lists them",
+        "model_type": "needs keys and values, as in {gpu: H100, gpus: 8}",
+    }
+    usual = f"should {error['msg'].partition(' should ')[2]}, not {str(error['input'])[:40]!r}"
+    return InputError(f"{setting.where}: {name.removesuffix(' [key]')} {problems.get(error['type'], usual)}.")
 
 
 def _with_money_converted(chosen: dict[str, Setting], settings: Settings) -> dict[str, Setting]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -80,6 +80,19 @@ def _range(least: float, most: float, parse: Callable[[object], float] = _number
     return PlainValidator(check)
 
 
+def _forecast(value: object) -> immutabledict[int, float]:
+    if not isinstance(value, Mapping) or not value:
+        raise ValueError("needs the mean GPUs by month, as in {0: 80, 12: 160}")
+    points = {_whole(month): _number(gpus) for month, gpus in value.items()}
+    if len(points) < len(value):
+        raise ValueError("gives one month twice")
+    if min(points) < 0 or max(points) > 600:
+        raise ValueError("counts months from now, from 0 to 600")
+    if min(points.values()) < 0 or not any(points.values()):
+        raise ValueError("needs GPUs that are zero or more, and above zero in some month")
+    return immutabledict(sorted(points.items()))
+
+
 def _text(value: object) -> str:
     if isinstance(value, bool | dict | list) or value is None:
         raise ValueError(f"needs text, not {_quoted(value)}; put it in quotes")
@@ -129,6 +142,7 @@ UncertainChange = Annotated[Range, _range(-0.95, 10, _fraction)]
 UncertainShare = Annotated[Range, _range(0, 1, _fraction)]
 UncertainMonths = Annotated[Range, _range(1, 240)]
 Months = Annotated[Count, Field(le=120)]
+Forecast = Annotated[Mapping[int, float], PlainValidator(_forecast)]
 File = Path
 Files = tuple[Path, ...]
 Names = Annotated[tuple[Text, ...], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)]

@@ -1,0 +1,229 @@
+"""The table that `capacity` is handed: each way to rent, with its speed in the unit of demand.
+
+That unit is one `demand.gpu` on the team's present machine if the scenario names one, and else in a standard node on
+a fast fabric. It never depends on the price sheet.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from gpucost._notes import Note, caution
+from gpucost.errors import InputError
+from gpucost.readers.fabrics import named_fabric, preset
+from gpucost.readers.gpus import specifications
+from gpucost.readers.offers import Offer
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.bills import current_bill, offer_name, prices_of
+from gpucost.training.machines import Machine, machine, machine_of, measured_on
+from gpucost.training.pace import Pace, measured_rates, pace
+from gpucost.training.run import run_at, spot_run
+from gpucost.training.step_model import usual_fabric
+
+_STANDARD_GPUS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    """One way to pay for one offer."""
+
+    provider: str
+    gpu: str
+    mode: str  # on_demand, spot or committed
+    term_months: int | None
+    price_per_gpu_hour: float  # as quoted, after any discount
+    speed: float  # the work of one of its GPUs, in the unit of demand
+    effective_per_gpu_hour: float  # for one such unit, and for spot after interruptions
+    node_gpus: float
+    prepaid_fraction: float = 0
+    min_gpus: float = 0
+    max_gpus: float = math.inf
+    start_month: int = 0
+    is_list_price: bool = False
+    fabric_share: float = 1  # what a stated fabric leaves of the GPU's speed
+    offer: Offer = field(repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        return offer_name(self.offer)
+
+    def repriced(self, *, price_factor: float = 1, speed_factor: float = 1) -> Self:
+        return replace(
+            self,
+            price_per_gpu_hour=self.price_per_gpu_hour * price_factor,
+            speed=self.speed * speed_factor,
+            effective_per_gpu_hour=self.effective_per_gpu_hour * price_factor / speed_factor,
+        )
+
+
+@dataclass(frozen=True)
+class DemandUnit:
+    gpu: str
+    pace: Pace
+    notes: tuple[Note, ...] = ()
+
+
+@remembered
+def _without_sheet(scenario: Scenario) -> Scenario:
+    """The scenario in which speeds are compared. Only a provider that the team names ties a measurement to an offer."""
+    if scenario.job.provider or not scenario.prices:
+        return scenario
+    return scenario.replace({"prices": None})
+
+
+def standard_machine(scenario: Scenario, gpu: str, gpus_per_node: int = _STANDARD_GPUS, fabric: str = "") -> Machine:
+    """A node of this GPU on a fast fabric, or on the one named."""
+    usual = usual_fabric(specifications().get(gpu), _STANDARD_GPUS)
+    fast = "InfiniBand HDR" if usual == "TCP" else usual
+    return machine(scenario, gpu, gpus_per_node, named_fabric(fabric or fast, gpus_per_node))
+
+
+def pace_on(scenario: Scenario, node: Machine) -> Pace | str:
+    return pace(_without_sheet(scenario), node)
+
+
+def _present_machine(scenario: Scenario, gpu: str) -> Machine:
+    network = scenario.network
+    if gpu != scenario.job.gpu:
+        return standard_machine(scenario, gpu)
+    if scenario.job.provider or network.fabric or network.bus_gbytes_per_s:
+        present = measured_on(_without_sheet(scenario), gpu)
+        if not present.fabric.assumed:
+            return present
+    return standard_machine(scenario, gpu)
+
+
+@remembered
+def demand_unit(scenario: Scenario) -> DemandUnit:
+    gpu = scenario.demand.gpu or scenario.job.gpu
+    found = pace_on(scenario, _present_machine(scenario, gpu))
+    if isinstance(found, Pace):
+        return DemandUnit(gpu, found)
+    demand = scenario.demand
+    if demand.file or demand.forecast or demand.baseline_gpus is not None:
+        raise InputError(
+            f"demand is counted in {gpu}, but the job cannot be priced on that GPU ({found}), so other GPUs cannot "
+            "be converted to it. Set demand.gpu, or describe a job that runs on it."
+        )
+    fitting, _ = current_bill(scenario)
+    return DemandUnit(fitting.gpu, fitting.pace, (Note(f"Demand is counted in {fitting.gpu}, on which the job fits."),))
+
+
+@remembered
+def gpu_speed(scenario: Scenario, gpu: str) -> float | None:
+    """The work of one such GPU in a standard node, as stated or else as modelled. None if it cannot run the job."""
+    if stated := (scenario.demand.speeds or {}).get(gpu):
+        return stated.likely
+    standard = pace_on(scenario, standard_machine(scenario, gpu))
+    if isinstance(standard, str):
+        return None
+    return demand_unit(scenario).pace.step_s / standard.step_s
+
+
+def speed_basis(scenario: Scenario, gpu: str) -> str:
+    """What a GPU's speed in the unit of demand rests on: unit, stated, measured or estimated."""
+    unit = demand_unit(scenario).gpu
+    if gpu in (scenario.demand.speeds or {}):
+        return "stated"
+    if gpu == unit:
+        return "unit"
+    return "measured" if {gpu, unit} <= measured_rates(scenario).keys() else "estimated"
+
+
+@remembered
+def machine_share(scenario: Scenario, node: Machine) -> float:
+    """The speed of a machine, over that of a standard node of the same GPU."""
+    there = pace_on(scenario, node)
+    standard = pace_on(scenario, standard_machine(scenario, node.gpu))
+    if isinstance(there, str) or isinstance(standard, str):
+        return 1.0
+    return standard.step_s / there.step_s
+
+
+def share_on_tcp(scenario: Scenario, offer: Offer) -> float:
+    """What would be left of an offer's speed if its unstated fabric were plain TCP."""
+    return machine_share(scenario, machine(scenario, offer.gpu, _node_size(offer), preset("TCP")))
+
+
+def _node_size(offer: Offer) -> int:
+    return int(offer.gpus) if offer.gpus_stated else _STANDARD_GPUS
+
+
+def stated_machine(scenario: Scenario, offer: Offer) -> Machine | None:
+    """The offer's machine, if the sheet or the team says what its fabric is, or the job needs none."""
+    node = machine_of(scenario, offer if offer.gpus_stated else replace(offer, gpus=_STANDARD_GPUS))
+    if node.fabric.assumed and not scenario.network.assumed_fabric:
+        return None
+    return node
+
+
+@remembered
+def _spot_hours_factor(scenario: Scenario, node: Machine, provider: str) -> float | None:
+    """Hours billed on spot for each hour on firm machines. None if the job would never finish."""
+    speed = pace_on(scenario, node)
+    if isinstance(speed, str):
+        speed = demand_unit(scenario).pace
+    on_spot, _ = spot_run(scenario, speed, provider)
+    return None if on_spot.hopeless else on_spot.hours / run_at(scenario, speed).hours
+
+
+def _rates_of(scenario: Scenario, offer: Offer, is_list_price: bool) -> Iterable[Rate]:
+    standard_speed = gpu_speed(scenario, offer.gpu)
+    if standard_speed is None or offer.gpus < 1:
+        return
+    node = stated_machine(scenario, offer) or standard_machine(scenario, offer.gpu)
+    share = machine_share(scenario, node)
+    speed = standard_speed * share
+    for price in prices_of(offer):
+        hours = _spot_hours_factor(scenario, node, offer.provider) if price.mode == "spot" else 1
+        if hours is None:
+            continue
+        yield Rate(
+            provider=offer.provider,
+            gpu=offer.gpu,
+            mode=price.mode,
+            term_months=max(round(price.term_months), 1) if price.term_months else None,
+            price_per_gpu_hour=price.per_gpu_hour,
+            speed=speed,
+            effective_per_gpu_hour=price.per_gpu_hour * hours / speed,
+            node_gpus=offer.gpus,
+            prepaid_fraction=(offer.prepaid_fraction or 0) if price.term_months else 0,
+            min_gpus=offer.min_gpus or 0,
+            max_gpus=offer.max_gpus or math.inf,
+            start_month=offer.start_month,
+            is_list_price=is_list_price,
+            fabric_share=share,
+            offer=offer,
+        )
+
+
+def cheapest_first(rates: Iterable[Rate]) -> tuple[Rate, ...]:
+    """In an order that depends neither on the rows' nor on the currency. Of equals, smaller nodes come first."""
+
+    def rank(rate: Rate) -> tuple[object, ...]:
+        price = float(f"{rate.effective_per_gpu_hour:.10g}")
+        terms = (rate.prepaid_fraction, rate.min_gpus, -rate.max_gpus, rate.start_month, rate.term_months or 0)
+        return price, rate.node_gpus, rate.is_list_price, *terms, rate.provider, rate.gpu, rate.mode
+
+    return tuple(sorted(rates, key=rank))
+
+
+@remembered
+def rate_table(scenario: Scenario, list_prices: bool = False) -> tuple[Rate, ...]:
+    """The rates of the scenario's offers that can do the work, or of the book's. Requirements play no part."""
+    listed = set(scenario.loaded.list_offers)
+    offers = scenario.loaded.list_offers if list_prices else scenario.loaded.offers
+    rates = cheapest_first(rate for offer in offers for rate in _rates_of(scenario, offer, offer in listed))
+    # A provider's dearer rows of the same thing, such as those of other regions, can never be chosen.
+    different: dict[Rate, Rate] = {}
+    for rate in rates:
+        kind = replace(rate, price_per_gpu_hour=0, effective_per_gpu_hour=0, speed=0, fabric_share=0)
+        different.setdefault(kind if math.isinf(rate.max_gpus) else rate, rate)
+    return tuple(different.values())
+
+
+def unusable_sheet_notes(scenario: Scenario) -> list[Note]:
+    if rate_table(scenario):
+        return []
+    return [caution("No offer in your sheet can do this work, so the book's list prices were used instead.")]
