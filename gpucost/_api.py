@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpucost.errors import InputError
-from gpucost.report.result import Result
+from gpucost.report.result import Result, check_question
 from gpucost.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -29,6 +29,9 @@ def sweep(chapter: str, scenario: Scenario, values: Mapping[str, Iterable[Any]])
     """
     import pandas as pd
 
+    check_question(chapter, scenario)
+    if not isinstance(values, Mapping):
+        raise InputError("values needs each input's key and the values to try, such as {'job.gpus': [8, 32]}.")
     for key, each in values.items():
         if isinstance(each, str | Mapping) or not isinstance(each, Iterable):
             raise InputError(f"{key} needs a list of values to try, such as [{each!r}].")
@@ -42,8 +45,9 @@ def sweep(chapter: str, scenario: Scenario, values: Mapping[str, Iterable[Any]])
         rows.append(changes | _flattened(result._data, taken=changes))
     table = pd.DataFrame(rows, columns=None if rows else list(values))
     # A group of results that is None in some rows is missing there, and needs no column of its own.
-    groups = {column.rpartition(".")[0] for column in table.columns}
-    return table.drop(columns=[column for column in table.columns if column in groups and column not in values])
+    results = [column for column in table.columns if column not in values]
+    groups = [name for name in results if any(column.startswith(f"{name}.") for column in results)]
+    return table.drop(columns=groups)
 
 
 def _flattened(data: dict[str, Any], taken: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

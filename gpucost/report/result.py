@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+def check_question(chapter: str, scenario: Scenario) -> None:
+    if chapter not in chapters():
+        raise InputError(f"There is no chapter {chapter!r}. The chapters are {', '.join(chapters())}.")
+    if not isinstance(scenario, Scenario):
+        raise InputError(f"scenario must be what gpucost.load returns, not {scenario!r}.")
+
+
 class Result:
     """One chapter's answer for one scenario. In a notebook it shows as the verdict, under its cautions.
 
@@ -23,10 +31,7 @@ class Result:
     """
 
     def __init__(self, chapter: str, scenario: Scenario) -> None:
-        if chapter not in chapters():
-            raise InputError(f"There is no chapter {chapter!r}. The chapters are {', '.join(chapters())}.")
-        if not isinstance(scenario, Scenario):
-            raise InputError(f"scenario must be what gpucost.load returns, not {scenario!r}.")
+        check_question(chapter, scenario)
         self._chapter = chapter
         self._scenario = scenario
         self._module = import_module(f"gpucost.chapters.{chapter}")
@@ -58,7 +63,12 @@ class Result:
         return chapter_data(self._study, strict=True)
 
     def __getitem__(self, key: str) -> Any:
+        if key not in self._data:
+            raise KeyError(f"{self._chapter} has no result {key!r}. It has {', '.join(self._data)}.")
         return self._data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
 
     @cached_property
     def _data(self) -> dict[str, Any]:

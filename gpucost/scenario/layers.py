@@ -69,7 +69,7 @@ def from_overrides(overrides: Overrides, find: Find = Path) -> list[Setting]:
     if isinstance(overrides, str):
         overrides = _parse(overrides, "overrides") if overrides.lstrip().startswith("{") else [overrides]
     if isinstance(overrides, Mapping):
-        return list(_flatten(overrides, "", "override", "override", find))
+        return list(_flatten(_plain_copy(overrides), "", "override", "override", find))
     if not isinstance(overrides, Iterable | None):
         raise InputError(f"overrides must be KEY=VALUE, a list of those, or a mapping, not {overrides!r}")
     settings: list[Setting] = []
@@ -82,6 +82,17 @@ def from_overrides(overrides: Overrides, find: Find = Path) -> list[Setting]:
         parsed = value if verbatim else _parse(value, f"--set {name}")
         settings += _flatten({name: parsed}, "", "override", "--set", find)
     return settings
+
+
+def _plain_copy(value: Any) -> Any:
+    """A copy that the caller cannot change later, with Python's own values in place of numpy's."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _plain_copy(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_copy(inner) for inner in value]
+    return value
 
 
 def _read(path: Path) -> str:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,7 +25,6 @@ from gpucost.scenario.shape import shape_of
 
 _UNSET = Setting("", (), None, "default", "")
 
-
 T = TypeVar("T")
 
 
@@ -39,8 +39,10 @@ def load(scenario: str | Path | None = None, prices: str | Path | None = None, o
 def gather(scenario: str | Path | None, overrides: Overrides, last: Mapping[str, Any], find: Find = Path) -> Inputs:
     """The layers over the defaults: the team's file, `overrides`, and those of `last` that are not None."""
     inputs = Inputs(None, ())
+    if not isinstance(scenario, str | PathLike | None):
+        raise InputError("scenario needs the path of a scenario file. Give other inputs as overrides={...}.")
     if scenario is not None:
-        path = find(Path(str(scenario)).expanduser())
+        path = find(Path(scenario).expanduser())
         inputs = Inputs(path, (tuple(from_file(path)),))
     stated = {key: value for key, value in last.items() if value is not None}
     return inputs.with_layer(from_overrides(overrides, find)).with_layer(from_overrides(stated, find))

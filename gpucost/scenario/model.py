@@ -61,10 +61,16 @@ class Scenario(Settings):
     loaded: InstanceOf[Loaded] = Field(repr=False, exclude=True)
 
     def replace(self, changes: Mapping[str, Any]) -> "Scenario":
-        """A new scenario with some inputs changed, such as `{"job.gpus": 64}`. They are checked as overrides are."""
+        """A new scenario with some inputs changed, such as `{"job.gpus": 64}`. They are checked as overrides are.
+
+        A file that `changes` names is read afresh. The others stay as they were read.
+        """
         from gpucost.scenario.load import assemble  # which imports this module
 
-        return assemble(self.loaded.inputs.with_layer(from_overrides(changes)), self.loaded.readings)
+        layer = from_overrides(changes)
+        named = paths_in(tuple(setting.value for setting in layer))
+        kept = {key: reading for key, reading in self.loaded.readings.items() if not paths_in(key) & named}
+        return assemble(self.loaded.inputs.with_layer(layer), kept)
 
     def value(self, key: str) -> Any:
         return reduce(getattr, key.split("."), self)
@@ -80,6 +86,13 @@ class Scenario(Settings):
         if self.currency == "USD":
             return amount
         return amount * (self.exchange_rates or {})["USD"]
+
+
+def paths_in(value: object) -> set[Path]:
+    """The paths in a value, however deep in tuples."""
+    if isinstance(value, tuple):
+        return {path for inner in value for path in paths_in(inner)}
+    return {value} if isinstance(value, Path) else set()
 
 
 def plain(value: Any) -> Any:
