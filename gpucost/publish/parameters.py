@@ -4,10 +4,12 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from gpucost.scenario import Scenario
+from gpucost.scenario.model import paths_in
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,16 @@ class Parameters:
 
 def parameters_of(scenario: Scenario, out: Path) -> Parameters:
     inputs = scenario.loaded.inputs
-    overrides = {
-        setting.name: setting.value for layer in inputs.layers for setting in layer if setting.origin == "override"
-    }
-    values = {"scenario": inputs.file, "prices": overrides.pop("prices", None), "overrides": overrides or None}
+    overrides: dict[str, Any] = {}
+    for setting in chain.from_iterable(inputs.layers):
+        if setting.origin == "override":
+            overrides.pop(setting.name, None)  # a later one must also come later
+            overrides[setting.name] = setting.value
+    # `prices = None` would mean "as in the scenario", so a sheet that was switched off stays among the overrides.
+    prices = overrides.pop("prices") if overrides.get("prices") else None
+    values = {"scenario": inputs.file, "prices": prices, "overrides": overrides or None}
 
-    paths: list[Path] = []
-    json.dumps(values, default=lambda value: paths.append(value) if isinstance(value, Path) else None)
+    paths = paths_in((inputs.file, prices, *overrides.values()))
     folder = _start([_absolute(path) for path in paths], _absolute(out))
 
     def text(value: object) -> str:
@@ -38,10 +43,13 @@ def _absolute(path: Path) -> Path:
 
 
 def _start(paths: list[Path], out: Path) -> Path:
-    """A folder that holds all the files. A notebook looks upwards, so one above the book is best."""
-    for folder in (out.parent, Path.cwd()):
-        if all(path.is_relative_to(folder) for path in paths):
+    """A folder that holds all the files. A notebook looks upwards, so the nearest above the book is best."""
+    too_high = Path.home().parents  # a path from there would spell out the machine's layout, or the user's name
+    for folder in (*out.parents, Path.cwd()):
+        if folder not in too_high and all(path.is_relative_to(folder) for path in paths):
             return folder
+    if not paths:
+        return out
     return Path(os.path.commonpath([path.parent for path in paths]))
 
 

@@ -9,6 +9,7 @@ import time
 import urllib.request
 import zipfile
 
+import nbformat
 import psutil
 import pytest
 from helpers import BIN, HEADER, gpucost, write
@@ -68,14 +69,28 @@ def test_a_rebuild_keeps_other_files_and_excludes_a_second_build(old_book):
 
 def test_a_failing_notebook_leaves_the_last_book(old_book, tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
-    source = (ROOT / "notebooks/job_cost.ipynb").read_text()
-    write(tmp_path / "notebooks/job_cost.ipynb", source.replace("view.answer(team)", "1 / 0"))
+    broken = nbformat.read(ROOT / "notebooks/job_cost.ipynb", 4)
+    broken.cells.insert(2, nbformat.v4.new_code_cell("1 / 0"))
+    nbformat.write(broken, tmp_path / "notebooks/job_cost.ipynb")
     monkeypatch.setattr(kernels, "ROOT", tmp_path)
     before, children = contents(old_book), psutil.Process().children()
     with pytest.raises(kernels.BuildError, match="ZeroDivisionError"):
         build(load(), ["job_cost"], old_book)
     assert contents(old_book) == before
     assert psutil.Process().children() == children
+
+
+def test_an_input_that_only_a_chapter_refuses_is_one_plain_message(old_book):
+    inputs = ("--set", "job.provider=Nobody")
+    load(overrides=inputs[1])
+    before = contents(old_book)
+    done = gpucost("build", *inputs, "--only", "utilization", "--out", old_book)
+    refusal = gpucost("calc", "utilization", *inputs).stderr
+    assert "Nobody" in refusal
+    assert done.returncode == 2
+    assert done.stderr.endswith(refusal)
+    assert "Traceback" not in done.stderr
+    assert contents(old_book) == before
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
