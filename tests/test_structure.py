@@ -1,10 +1,12 @@
 """Rules that hold for every module and every chapter."""
 
 import ast
+import builtins
 import inspect
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from helpers import code_cells, notebook
@@ -12,30 +14,104 @@ from helpers import code_cells, notebook
 from gpucost._files import DATA, ROOT, chapters, data_rows
 from gpucost.publish.reference import public_formulas
 
-LAYERS = ["formulas", "explorers", "readers", "scenario", "studies", "views", "publish", "cli", "__main__"]
+# A part may import those before it. Any other module at the top of the package is a helper below them all.
+LAYERS = [
+    "formulas",
+    "explorers",
+    "readers",
+    "scenario",
+    "training",
+    "capacity",
+    "chapters",
+    "report",
+    "_api",
+    "__init__",
+    "publish",
+    "cli",
+    "__main__",
+]
+COMPATIBILITY = {"_released", "studies", "views"}
+PUBLIC_PACKAGES = ["gpucost", "gpucost.errors", "gpucost.training", "gpucost.capacity", "gpucost.report"]
+REMOVED = {"remove-cell", "remove-input"}
+LONGEST_FUNCTION_LINES = 25
+
+MODULES = {
+    path.relative_to(ROOT / "gpucost").with_suffix("").parts: ast.parse(path.read_text(encoding="utf-8"))
+    for path in (ROOT / "gpucost").rglob("*.py")
+}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(tree):
+    """The full dotted name of each thing imported, by the name that it gets."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            yield from ((alias.asname or alias.name, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            assert not node.level, "imports are absolute"
+            yield from ((alias.asname or alias.name, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def names_used(tree):
+    """What is imported, and each attribute that is read of it, as full dotted names."""
+    for local, full in imports(tree):
+        yield full
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == local:
+                yield f"{full}.{node.attr}"
+
+
+def parts_imported(tree):
+    return {name.split(".")[1] for _, name in imports(tree) if name.startswith("gpucost.")}
 
 
 def rank(part):
+    if part in import_module("gpucost").__all__:
+        return LAYERS.index("__init__")
     return LAYERS.index(part) if part in LAYERS else -1
 
 
-def test_imports_point_one_way_and_the_lowest_layers_need_only_numpy():
-    for path in (ROOT / "gpucost").rglob("*.py"):
-        own = path.relative_to(ROOT / "gpucost").with_suffix("").parts[0]
-        for name in imports(path):
-            top, _, rest = name.partition(".")
-            if top == "gpucost":
-                assert own == "_validation" or rank(rest.partition(".")[0]) <= rank(own), f"{path} imports {name}"
-            elif rank(own) <= rank("explorers") and own != "_validation":
-                assert top == "numpy" or top in sys.stdlib_module_names, f"{path} imports {name}"
+def test_every_folder_has_a_place_in_the_order():
+    assert {module[0] for module in MODULES if len(module) > 1} <= set(LAYERS)
+
+
+def test_imports_point_one_way():
+    backwards = [
+        f"{'/'.join(module)} imports {part}"
+        for module, tree in MODULES.items()
+        for part in parts_imported(tree)
+        if module[0] not in COMPATIBILITY and rank(part) > rank(module[0])
+    ]
+    assert backwards == []
+
+
+def test_the_layers_that_run_in_a_browser_need_only_numpy():
+    for module, tree in MODULES.items():
+        if module[0] not in COMPATIBILITY and rank(module[0]) <= rank("explorers"):
+            libraries = {name.partition(".")[0] for _, name in imports(tree)}
+            assert libraries <= {"gpucost", "numpy", *sys.stdlib_module_names}, module
+
+
+def test_nothing_imports_the_compatibility_layer():
+    assert {module[0] for module, tree in MODULES.items() if parts_imported(tree) & COMPATIBILITY} <= COMPATIBILITY
+
+
+def test_a_chapter_takes_only_its_study_and_result_classes_from_another():
+    borrowed = set()
+    for module, tree in MODULES.items():
+        if module[0] != "chapters":
+            continue
+        others = "|".join(chapter for chapter in chapters() if chapter != module[1])
+        for name in names_used(tree):
+            if match := re.match(rf"(gpucost\.chapters\.(?:{others}))\.(\w+)", name):
+                taken = getattr(import_module(match[1]), match[2])
+                if match[2] != "study" and not inspect.isclass(taken):
+                    borrowed.add(f"{'/'.join(module)} uses {match[0]}")
+    assert sorted(borrowed) == []
+
+
+def test_only_publishing_reads_the_environment():
+    readers = {module[0] for module, tree in MODULES.items() if {"os.environ", "os.getenv"} & set(names_used(tree))}
+    assert readers <= {"publish"}
 
 
 def test_importing_the_package_loads_nothing_heavy():
@@ -58,11 +134,67 @@ def test_the_toc_lists_every_notebook():
     assert sorted(chapters()) == sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 
 
+def tagged_cells(chapter):
+    """The tags and the source of each code cell."""
+    cells = [cell for cell in notebook(chapter)["cells"] if cell["cell_type"] == "code"]
+    return [(set(cell["metadata"].get("tags", [])), "".join(cell["source"])) for cell in cells]
+
+
+def whole_code(chapter):
+    return ast.parse("\n".join(code_cells(chapter)))
+
+
 @pytest.mark.parametrize("chapter", chapters())
-def test_notebook_is_clean(chapter):
-    cells = notebook(chapter)["cells"]
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
-    assert not re.search(r"^\s*(def|class) |lambda", "\n".join(code_cells(chapter)), re.M)
-    (parameters,) = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
-    assert all(re.fullmatch(r"\w+ = None  # [^=]+\n?", line) for line in parameters["source"])
-    assert [line.split()[0] for line in parameters["source"][:3]] == ["scenario", "prices", "overrides"]
+def test_a_notebook_is_clean(chapter):
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook(chapter)["cells"])
+    for node in ast.walk(whole_code(chapter)):
+        assert not isinstance(node, ast.ClassDef)
+        if isinstance(node, ast.FunctionDef):
+            assert node.end_lineno - node.lineno < LONGEST_FUNCTION_LINES, node.name
+
+
+@pytest.mark.parametrize("chapter", chapters())
+def test_a_notebook_opens_with_its_parameters_and_ends_with_its_result(chapter):
+    cells = tagged_cells(chapter)
+    assert [place for place, (tags, _) in enumerate(cells) if "parameters" in tags] == [0]
+    assert [place for place, (tags, _) in enumerate(cells) if "result" in tags] == [len(cells) - 1]
+    parameters = cells[0][1].splitlines()
+    assert all(re.fullmatch(r"\w+ = None  # [^=]+", line) for line in parameters)
+    assert [line.split()[0] for line in parameters[:3]] == ["scenario", "prices", "overrides"]
+
+
+@pytest.mark.parametrize("chapter", chapters())
+def test_a_notebook_uses_public_names_only(chapter):
+    public = {
+        f"{package}.{name}" for package in PUBLIC_PACKAGES for name in vars(import_module(package)).get("__all__", [])
+    }
+    code = whole_code(chapter)
+    for name in names_used(code):
+        if name.startswith("gpucost.formulas"):
+            assert "._" not in name
+        elif name.startswith("gpucost.") and name not in PUBLIC_PACKAGES:
+            assert name in public or name.rpartition(".")[0] in public, name
+    attributes = {node.attr for node in ast.walk(code) if isinstance(node, ast.Attribute)}
+    assert not [name for name in attributes if name == "loaded" or re.match("_[a-z]", name)]
+
+
+def names_made(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, ast.FunctionDef):
+            yield node.name
+        elif isinstance(node, ast.arg):
+            yield node.arg
+    yield from (local.partition(".")[0] for local, _ in imports(tree))
+
+
+@pytest.mark.parametrize("chapter", chapters())
+def test_a_visible_cell_uses_no_name_that_only_a_removed_cell_makes(chapter):
+    seen = {*dir(builtins), "display"}
+    for tags, source in tagged_cells(chapter):
+        if not tags & REMOVED:
+            tree = ast.parse(source)
+            seen |= set(names_made(tree))
+            used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+            assert used - seen == set(), source
