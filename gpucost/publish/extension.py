@@ -24,13 +24,15 @@ class Generated(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         self.env.note_reread()
-        return self.parse_text_to_nodes(getattr(reference, self.arguments[0])(), allow_section_headings=True)
+        markdown = getattr(reference, self.arguments[0])()
+        return self.parse_text_to_nodes(markdown, allow_section_headings=True)
 
 
 class Computed(SphinxDirective):
     """`{computed} NAME [ARGUMENT]`, for the example team. A team's build has filled these in beforehand."""
 
-    required_arguments, optional_arguments = 1, 1
+    required_arguments = 1
+    optional_arguments = 1
 
     def run(self) -> list[nodes.Node]:
         self.env.note_reread()
@@ -51,8 +53,10 @@ def _example_team() -> Scenario:
 def _answer_first(app: Sphinx, doctree: nodes.document) -> None:
     """A notebook must begin with its parameters and set-up. Its page shows them after the assumptions instead."""
     sections = [section for section in doctree.findall(nodes.section) if "assumptions" in section["ids"]]
+    if not sections:
+        return
     for cell in list(doctree.findall(nodes.container)):
-        if sections and {"tag_parameters", "tag_set-up"} & set(cell["classes"]):
+        if "tag_parameters" in cell["classes"] or "tag_set-up" in cell["classes"]:
             cell.parent.remove(cell)
             sections[0].append(cell)
 
@@ -71,17 +75,19 @@ def _describe_charts(app: Sphinx, doctree: nodes.document) -> None:
     """Give each chart the alt text that it carries in its own description."""
     for image in doctree.findall(nodes.image):
         if image["uri"].endswith(".svg") and "jupyter_execute" in image["uri"]:
-            path = app.env.relfn2path(image["uri"], app.env.docname)[1]
+            _, path = app.env.relfn2path(image["uri"], app.env.docname)
             image["alt"] = ElementTree.parse(path).findtext("{*}desc", "")
 
 
 def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
     """The theme adds Thebe's set-up twice, which throws on every page. The book does not use Thebe."""
-    context["script_files"][:] = [
-        script
-        for script in context["script_files"]
-        if "thebe" not in f"{script.filename} {script.attributes.get('body', '')}".lower()
-    ]
+    scripts = context["script_files"]
+    scripts[:] = [script for script in scripts if not _is_thebe(script)]
+
+
+def _is_thebe(script: Any) -> bool:
+    name_and_body = f"{script.filename} {script.attributes.get('body', '')}"
+    return "thebe" in name_and_body.lower()
 
 
 def _add_calculator(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: Any) -> None:
@@ -90,8 +96,10 @@ def _add_calculator(app: Sphinx, page: str, template: str, context: dict[str, An
 
 
 def _add_runtime(app: Sphinx, error: Exception | None) -> None:
+    if error:
+        return
     pages = app.outdir.glob("notebooks/*.html")
-    if error or not any(_CALCULATOR in page.read_text(encoding="utf-8") for page in pages):
+    if not any(_CALCULATOR in page.read_text(encoding="utf-8") for page in pages):
         return
     if reason := runtime.fetch():
         print(f"Note: {reason}", file=sys.stderr)  # a Sphinx warning would fail the build

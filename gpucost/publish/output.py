@@ -16,7 +16,10 @@ PRODUCTS = ("html", "notebooks", "results.json", "decision.xlsx")
 
 
 def check(out: Path) -> None:
-    if out.exists() and not (out / MARKER).is_file() and (not out.is_dir() or any(out.iterdir())):
+    """Refuse a folder that holds someone else's files."""
+    if not out.exists() or (out / MARKER).is_file():
+        return
+    if not out.is_dir() or any(out.iterdir()):
         raise InputError(f"{out} is not empty, and gpucost did not make it. Name a new or empty folder with --out.")
 
 
@@ -48,21 +51,27 @@ def replacing(out: Path) -> Iterator[Path]:
 
 
 def _swap(work: Path, out: Path) -> None:
-    moves = [(out / name, work / "previous" / name) for name in PRODUCTS if (out / name).exists()]
-    moves += [(work / name, out / name) for name in PRODUCTS if (work / name).exists()]
-    for done, (source, target) in enumerate(moves):
-        try:
+    """Move the old products aside and the new ones in. If a move fails, undo the others."""
+    old_aside = [(out / name, work / "previous" / name) for name in PRODUCTS if (out / name).exists()]
+    new_in = [(work / name, out / name) for name in PRODUCTS if (work / name).exists()]
+    done = []
+    try:
+        for source, target in old_aside + new_in:
             source.rename(target)
-        except OSError:  # on Windows, a file that is open in another program
-            for back, moved in reversed(moves[:done]):
-                moved.rename(back)
-            raise
+            done.append((source, target))
+    except OSError:  # on Windows, a file that is open in another program
+        for source, target in reversed(done):
+            target.rename(source)
+        raise
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in signals}
+    """Ignore requests to stop. Only the main thread receives them, or may say so."""
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handlers[number] = signal.signal(number, signal.SIG_IGN)
     try:
         yield
     finally:

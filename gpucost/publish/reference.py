@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from types import ModuleType
@@ -17,73 +18,107 @@ from gpucost.scenario.fields import Settings
 from gpucost.scenario.schema import Key, defaults, keys_of, sections
 from gpucost.scenario.types import Section
 
+_MOST_NAMED_ROWS = 4  # a source with more is given a count
+
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]).replace("$", r"\$")
+    rule = ["---" for _ in header]
+    lines = [f"| {' | '.join(row)} |" for row in [header, rule, *rows]]
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def _short_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
 
 
 def _key_row(key: Key) -> tuple[str, ...]:
     default = defaults().get(key.name)
-    unit = "" if default or not key.unit else f" ({key.unit})"
-    choices = f": {', '.join(f'`{choice}`' for choice in key.choices)}" if key.choices else ""
+    meaning = key.label
+    if key.unit and not default:  # a default shows the unit itself
+        meaning += f" ({key.unit})"
+    if key.choices:
+        meaning += ": " + ", ".join(f"`{choice}`" for choice in key.choices)
     value = value_text(default.value, key.unit, "USD") if default else f"*{key.unset}*"
-    return f"`{key.name.rpartition('.')[2]}`", key.label + unit + choices, value
+    return f"`{_short_name(key.name)}`", meaning, value
+
+
+def _section(title: str, model: type[Section], prefix: str = "") -> str:
+    rows = [_key_row(key) for key in keys_of(model, prefix)]
+    table = _table(("Key", "Meaning", "Default"), rows)
+    return f"## {title}\n\n{inspect.getdoc(model)}\n\n{table}"
 
 
 def scenario_keys() -> str:
-    groups: list[tuple[str, type[Section], str]] = [("Top level", Settings, "")]
-    groups += [(f"`{name}`", model, f"{name}.") for name, model in sections().items()]
-    groups += [(f"`{key.name}`", key.entry, "") for key in keys_of(Settings) if key.entry]
-    return "\n\n".join(
-        f"## {title}\n\n{inspect.getdoc(model)}\n\n"
-        + _table(("Key", "Meaning", "Default"), map(_key_row, keys_of(model, prefix)))
-        for title, model, prefix in groups
-    )
+    parts = [_section("Top level", Settings)]
+    for name, model in sections().items():
+        parts.append(_section(f"`{name}`", model, prefix=f"{name}."))
+    for key in keys_of(Settings):
+        if key.entry:
+            parts.append(_section(f"`{key.name}`", key.entry))
+    return "\n\n".join(parts)
 
 
 def public_formulas() -> Iterator[tuple[ModuleType, list[Any]]]:
+    """Each public module of `formulas`, with the public functions that it defines."""
     for found in pkgutil.iter_modules(gpucost.formulas.__path__):
-        if not found.name.startswith("_"):
-            module = import_module(f"gpucost.formulas.{found.name}")
-            own = [item for name, item in vars(module).items() if inspect.isfunction(item) and name[0] != "_"]
-            yield module, [item for item in own if item.__module__ == module.__name__]
+        if found.name.startswith("_"):
+            continue
+        module = import_module(f"gpucost.formulas.{found.name}")
+        public = [item for name, item in vars(module).items() if not name.startswith("_")]
+        yield module, [item for item in public if inspect.isfunction(item) and item.__module__ == module.__name__]
+
+
+def _formula(function: Any) -> str:
+    arguments = inspect.signature(function).parameters.values()
+    call = ", ".join(str(argument.replace(annotation=argument.empty)) for argument in arguments)
+    text, prompt, example = (inspect.getdoc(function) or "").partition(">>>")
+    parts = [f"### `{function.__name__}`", f"Arguments: `{call}`", text]
+    if example:
+        parts.append(f"```pycon\n{prompt}{example}\n```")
+    return "\n\n".join(parts)
 
 
 def formulas() -> str:
     parts = []
     for module, functions in public_formulas():
-        parts += [f"## `{module.__name__.rpartition('.')[2]}`", inspect.getdoc(module) or ""]
-        for function in functions:
-            arguments = inspect.signature(function).parameters.values()
-            call = ", ".join(str(argument.replace(annotation=argument.empty)) for argument in arguments)
-            text, prompt, example = (inspect.getdoc(function) or "").partition(">>>")
-            parts += [f"### `{function.__name__}`", f"Arguments: `{call}`", text]
-            parts += [f"```pycon\n{prompt}{example}\n```"] if example else []
+        parts.append(f"## `{_short_name(module.__name__)}`")
+        parts.append(inspect.getdoc(module) or "")
+        parts.extend(_formula(function) for function in functions)
     return "\n\n".join(parts)
+
+
+def _source_rows(file_name: str) -> Iterator[tuple[str, str, str, str]]:
+    """A table's rows grouped by source, kind and date. A row's name is its first cell."""
+    groups: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for row in data_rows(file_name):
+        if row["kind"] == "fixed":
+            continue
+        source = "Chosen for the fictional example team" if row["kind"] == "illustrative" else row["source"]
+        name = next(iter(row.values()))
+        groups[source, row["kind"], row["as_of"]].append(name)
+    for (source, kind, date), names in groups.items():
+        different = dict.fromkeys(names)
+        used_for = ", ".join(different) if len(different) <= _MOST_NAMED_ROWS else f"{len(names)} rows"
+        yield source, kind, date, used_for
 
 
 def sources() -> str:
     """For each table in `data/`, its sources with the kinds and dates of their rows."""
     parts = []
     for path in sorted(DATA.glob("*.csv")):
-        groups: dict[tuple[str, str, str], list[str]] = {}
-        for row in data_rows(path.name):
-            source = "Chosen for the fictional example team" if row["kind"] == "illustrative" else row["source"]
-            if row["kind"] != "fixed":
-                groups.setdefault((source, row["kind"], row["as_of"]), []).append(next(iter(row.values())))
-        rows = [
-            (*about, ", ".join(dict.fromkeys(n)) if len(set(n)) < 5 else f"{len(n)} rows")
-            for about, n in groups.items()
-        ]
-        parts += [f"### `data/{path.name}`", _table(("Source", "Kind", "Date", "For"), rows)]
+        parts.append(f"### `data/{path.name}`")
+        parts.append(_table(("Source", "Kind", "Date", "For"), _source_rows(path.name)))
     return "\n\n".join(parts)
 
 
 def presets() -> str:
-    models = [(name, large(s.params), str(s.layers), str(s.hidden)) for name, s in shapes.presets().items()]
+    models = [
+        (name, large(shape.params), str(shape.layers), str(shape.hidden)) for name, shape in shapes.presets().items()
+    ]
     links = [(name, f"{gbps:,g}", f"{bus:g}") for name, (gbps, bus) in fabrics.presets().items()]
-    tables = _table(("Model", "Parameters", "Layers", "Hidden size"), models)
-    return tables + "\n\n" + _table(("Link", "Nominal Gbit/s for 8 GPUs", "Bus GB/s"), links)
+    model_table = _table(("Model", "Parameters", "Layers", "Hidden size"), models)
+    link_table = _table(("Link", "Nominal Gbit/s for 8 GPUs", "Bus GB/s"), links)
+    return f"{model_table}\n\n{link_table}"
 
 
 def step_constants() -> str:
@@ -91,8 +126,9 @@ def step_constants() -> str:
 
 
 def gpus() -> str:
-    rows = [
-        (g.name, *("–" if x is None else f"{x:,g}" for x in (g.memory_gb, g.half_tflops, g.fp8_tflops, g.watts)))
-        for g in specifications().values()
-    ]
+    rows = []
+    for gpu in specifications().values():
+        figures = (gpu.memory_gb, gpu.half_tflops, gpu.fp8_tflops, gpu.watts)
+        cells = ["–" if figure is None else f"{figure:,g}" for figure in figures]
+        rows.append([gpu.name, *cells])
     return _table(("GPU", "GB", "16-bit TFLOP/s", "FP8 TFLOP/s", "Watts"), rows)

@@ -18,7 +18,10 @@ from platformdirs import user_cache_path
 
 import gpucost
 
-CACHE, OFFLINE = "GPUCOST_CACHE", "GPUCOST_OFFLINE"  # environment variables
+# Environment variables.
+CACHE = "GPUCOST_CACHE"
+OFFLINE = "GPUCOST_OFFLINE"
+
 _PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
 _SOURCES = ("__init__.py", "_lazy.py", "_words.py", "errors.py", "formulas/*.py", "explorers/*.py")
 _NOTICE = (
@@ -58,24 +61,33 @@ def _is_sound(path: Path, download: Download) -> bool:
     return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == download.sha256
 
 
+def _command(tool: str) -> list[str] | None:
+    """How to run a tool, or None if it is not installed. This Python's own pip comes first."""
+    if tool == "pip" and find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    path = shutil.which(tool)
+    return [path] if path else None
+
+
 def _fetch(download: Download) -> str | None:
-    if _is_sound(cache() / download.file, download):
+    """Put one file in the cache, or say why not."""
+    cached = cache() / download.file
+    if _is_sound(cached, download):
         return None
     if os.environ.get(OFFLINE):
         return f"{OFFLINE} is set, and {download.file} is not in {cache()}"
-    found = shutil.which(download.tool)
-    tool = [sys.executable, "-m", "pip"] if download.tool == "pip" and find_spec("pip") else [found] if found else None
-    if tool is None:
+    command = _command(download.tool)
+    if command is None:
         return f"{download.tool} is not installed"
+    command += download.arguments.split()
     try:
         cache().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache()) as folder:
-            subprocess.run(
-                [*tool, *download.arguments.split()], cwd=folder, capture_output=True, check=True, timeout=300
-            )
-            if not _is_sound(Path(folder, download.file), download):
+            subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=300)
+            fetched = Path(folder, download.file)
+            if not _is_sound(fetched, download):
                 return f"the {download.file} that {download.tool} fetched does not have the expected hash"
-            Path(folder, download.file).replace(cache() / download.file)
+            fetched.replace(cached)
     except subprocess.SubprocessError:
         return f"{download.tool} could not fetch {download.file}"
     except OSError as error:
@@ -85,30 +97,49 @@ def _fetch(download: Download) -> str | None:
 
 def fetch() -> str | None:
     """Fill the cache. If that cannot be done, say why."""
-    reason = _fetch(PYODIDE) or _fetch(NUMPY)
-    return reason and f"The book is complete, but its calculators are off: {reason}."
+    for download in (PYODIDE, NUMPY):
+        if reason := _fetch(download):
+            return f"The book is complete, but its calculators are off: {reason}."
+    return None
 
 
 def install(folder: Path) -> None:
     """Lay the cached runtime out in a built book, with the part of this package that it runs."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    _unpack_pyodide(folder)
+    archives = [
+        _write_archive(folder, "numpy", (cache() / NUMPY.file).read_bytes()),
+        _write_archive(folder, "gpucost", _zipped_sources()),
+    ]
+    (folder / "archives.json").write_text(json.dumps(archives), encoding="utf-8")
+    (folder / "NOTICE.txt").write_text(_NOTICE, encoding="utf-8")
+
+
+def _unpack_pyodide(folder: Path) -> None:
     with tarfile.open(cache() / PYODIDE.file) as archive:
         for member in archive:
-            if (name := member.name.removeprefix("package/")) in _PYODIDE_FILES and (
-                file := archive.extractfile(member)
-            ):
+            name = member.name.removeprefix("package/")
+            if name not in _PYODIDE_FILES:
+                continue
+            if file := archive.extractfile(member):
                 (folder / name).write_bytes(file.read())
-    package, packed = Path(gpucost.__file__).parent, io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as sources:
-        for path in sorted(path for pattern in _SOURCES for path in package.glob(pattern)):
-            sources.writestr(zipfile.ZipInfo(path.relative_to(package.parent).as_posix()), path.read_bytes())
-    # Named by content, so that no browser's cache pairs a new page with old formulas.
-    archives = {
-        f"{name}-{hashlib.sha256(data).hexdigest()[:12]}.zip": data
-        for name, data in (("numpy", (cache() / NUMPY.file).read_bytes()), ("gpucost", packed.getvalue()))
-    }
-    for name, data in archives.items():
-        (folder / name).write_bytes(data)
-    (folder / "archives.json").write_text(json.dumps(list(archives)), encoding="utf-8")
-    (folder / "NOTICE.txt").write_text(_NOTICE, encoding="utf-8")
+
+
+def _zipped_sources() -> bytes:
+    """The part of this package that runs in a browser. It has no dates, so equal sources give equal bytes."""
+    package = Path(gpucost.__file__).parent
+    paths = [path for pattern in _SOURCES for path in package.glob(pattern)]
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path in sorted(paths):
+            entry = zipfile.ZipInfo(path.relative_to(package.parent).as_posix())
+            archive.writestr(entry, path.read_bytes())
+    return packed.getvalue()
+
+
+def _write_archive(folder: Path, stem: str, data: bytes) -> str:
+    """Return its name, which follows its content so that no browser's cache pairs a new page with old formulas."""
+    name = f"{stem}-{hashlib.sha256(data).hexdigest()[:12]}.zip"
+    (folder / name).write_bytes(data)
+    return name

@@ -7,6 +7,9 @@ from typing import Any
 
 from gpucost.errors import InputError
 
+_USUAL_PORT = 8000
+_ANY_FREE_PORT = 0
+
 
 class _Handler(SimpleHTTPRequestHandler):
     # Browsers refuse these under any other type, and Windows' registry often has another.
@@ -22,12 +25,18 @@ class _Handler(SimpleHTTPRequestHandler):
 
 def open_server(folder: Path, port: int | None) -> ThreadingHTTPServer:
     """Serve the book in `folder`, which is a build's output or the `html` inside it."""
-    root = next((path for path in (folder / "html", folder) if (path / "index.html").is_file()), None)
-    if root is None:
-        raise InputError(f"{folder} holds no built book. Run gpucost build first, or name the folder given to --out.")
-    for attempt in (8000, 0) if port is None else (port,):
+    handler = partial(_Handler, directory=str(_pages(folder).resolve()))
+    attempts = [_USUAL_PORT, _ANY_FREE_PORT] if port is None else [port]
+    for attempt in attempts:
         try:
-            return ThreadingHTTPServer(("127.0.0.1", attempt), partial(_Handler, directory=str(root.resolve())))
+            return ThreadingHTTPServer(("127.0.0.1", attempt), handler)
         except OSError as error:
             reason = error.strerror
     raise InputError(f"Cannot serve on port {port} ({reason}). Name another with --port.")
+
+
+def _pages(folder: Path) -> Path:
+    for candidate in (folder / "html", folder):
+        if (candidate / "index.html").is_file():
+            return candidate
+    raise InputError(f"{folder} holds no built book. Run gpucost build first, or name the folder given to --out.")
