@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 import pytest
-from helpers import code_cells, notebook
+from helpers import PUBLIC_PACKAGES, code_cells, notebook
 
 from gpucost._files import DATA, ROOT, chapters, data_rows
 from gpucost.publish.reference import public_formulas
@@ -31,7 +31,6 @@ LAYERS = [
     "__main__",
 ]
 COMPATIBILITY = {"_released", "studies", "views"}
-PUBLIC_PACKAGES = ["gpucost", "gpucost.errors", "gpucost.training", "gpucost.capacity", "gpucost.report"]
 REMOVED = {"remove-cell", "remove-input"}
 LONGEST_FUNCTION_LINES = 25
 

@@ -4,6 +4,7 @@ from pytest import approx
 
 from gpucost._files import DATA
 from gpucost.errors import InputError
+from gpucost.report import open_scenario
 from gpucost.scenario import load
 
 
@@ -48,7 +49,7 @@ def test_values_as_people_write_them(tmp_path, encoding):
 
 def test_later_layers_win_and_origins_are_kept(tmp_path):
     path = write(tmp_path / "s.yml", "job: {gpus: 8, epochs: 3, samples: 1000}\n")
-    team = load(path, overrides=["job.gpus=16", "team=No: 1"], named={"job.seq_len": 197, "job.hours": None})
+    team = open_scenario(path, None, ["job.gpus=16", "team=No: 1"], named={"job.seq_len": 197, "job.hours": None})
     assert (team.job.gpus, team.job.epochs, team.job.tokens, team.team) == (16, 3, None, "No: 1")
     assert [team.origin(key) for key in ("job.gpus", "job.epochs", "seed")] == ["override", "team file", "default"]
 
