@@ -1,14 +1,20 @@
 """How often should the job save, and where?"""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gpucost._notes import Note, caution
 from gpucost.chapters._json import endless, private
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.billing import storage_cost
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill, current_bill
+from gpucost.training.job import steps
 from gpucost.training.run import best_interval, saves_on_notice, spot_case, steps_between_saves, work_hours
 from gpucost.training.saves import (
+    RESUMABLE_BYTES,
     Saving,
     checkpoint_gb,
     hours_between_failures,
@@ -20,7 +26,11 @@ from gpucost.training.saves import (
 from gpucost.training.spot_history import history_notes
 from gpucost.training.tariffs import tariff_of
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 METHODS = ("gathered", "sharded", "two_tier", "asynchronous")
+_MEANINGLESS_HOURS = 1e9  # a difference this large is between runs that would never finish
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +46,7 @@ class Way:
     """Another way to save, and what it saves a month with each at its own best interval."""
 
     path: str
+    path_label: str
     method: str
     pause_seconds: float
     limit: str
@@ -47,84 +58,125 @@ class Way:
 class Checkpoints:
     gb: float
     save_seconds: float
+    background_seconds: float  # from the end of the pause until the checkpoint is safe
     restart_minutes: float
+    work_hours: float
+    steps: float
+    step_seconds: float
+    cost_per_hour: float  # of all the job's machines
+    spot_price_assumed: bool
     firm: Interval
     spot: Interval
     saving_per_year: float  # on firm machines, from moving to the best interval
     ways: tuple[Way, ...]
     keeping_cost_per_month: float
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     bill: Bill = private()
     saving: Saving = private()
 
 
 @remembered
 def study(scenario: Scenario) -> Checkpoints:
-    one, notes = current_bill(scenario)
-    saving, work = saving_of(scenario, one.pace.nodes), work_hours(scenario, one.pace)
-    spot_up = spot_case(scenario, one.pace, one.provider)["mean_up_hours"]
-    hourly = one.gpus_paid * one.price_per_gpu_hour
-    spot_hourly = one.gpus_paid * (
-        one.offer.spot_per_gpu_hour or one.price_per_gpu_hour * (1 - scenario.spot.assumed_discount)
-    )
+    bill, bill_notes = current_bill(scenario)
+    saving = saving_of(scenario, bill.pace.nodes)
+    work = work_hours(scenario, bill.pace)
+    cost_per_hour = bill.gpus_paid * bill.price_per_gpu_hour
+    firm = _interval(scenario, bill, saving, hours_between_failures(scenario))
+    spot = _interval(scenario, bill, saving, spot_case(scenario, bill.pace, bill.provider)["mean_up_hours"])
 
-    def interval(way: Saving, up: float) -> Interval:
-        best = best_interval(scenario, one.pace, way, up)
-        return Interval(
-            mean_up_hours=up,
-            best_minutes=60 * best,
-            best_steps=steps_between_saves(scenario, one.pace, best),
-            overhead_fraction=float(overhead(way, best, up)),
-        )
+    today = with_failures(scenario, work, saving)
+    tuned = with_failures(scenario, work, saving, firm.best_minutes / 60)
+    hours_saved_a_year = float(today.billed_hours - tuned.billed_hours) * scenario.job.runs_per_year
 
-    def other(path: str, method: str) -> Way:
-        way = saving_of(scenario, one.pace.nodes, path, method)
-        firm_gain, spot_gain = (
-            (now.overhead_fraction - interval(way, now.mean_up_hours).overhead_fraction)
-            * work
-            * scenario.job.runs_per_year
-            / 12
-            for now in (firm, spot)
-        )
-        return Way(
-            path=path,
-            method=method,
-            pause_seconds=3600 * way.pause_hours,
-            limit=way.limit,
-            worth_per_month=firm_gain * hourly,
-            worth_per_month_on_spot=spot_gain * spot_hourly if abs(spot_gain) < 1e9 else None,
-        )
-
-    firm, spot = interval(saving, hours_between_failures(scenario)), interval(saving, spot_up)
-    today, tuned = (
-        with_failures(scenario, work, saving, hours).billed_hours for hours in (None, firm.best_minutes / 60)
-    )
     settings = scenario.checkpoint
-    ways = [(path, settings.method) for path in paths()] + [(settings.path, m) for m in METHODS if m != settings.method]
-    price = tariff_of(scenario, one.provider).object_per_gb_month
-    notes = (*notes, *history_notes(scenario, one))
-    if saves_on_notice(scenario, saving, one.provider):
-        notes = (
-            *notes,
-            "The spot interval here ignores the last save on notice. With it, the longer interval is enough.",
-        )
-    if settings.save_seconds is None and settings.write_gbytes_per_s is None:
-        notes = (
-            *notes,
-            "The save time rests on illustrative storage speeds. Time one save, and set checkpoint.save_seconds.",
-        )
+    choices = [(path, settings.method) for path in paths()]
+    choices += [(settings.path, method) for method in METHODS if method != settings.method]
+    keeping_cost = storage_cost(
+        gb=settings.kept * checkpoint_gb(scenario),
+        price_per_gb_month=tariff_of(scenario, bill.provider).object_per_gb_month,
+        hours=HOURS_PER_MONTH,
+    )
     return Checkpoints(
         gb=checkpoint_gb(scenario),
         save_seconds=3600 * saving.pause_hours,
+        background_seconds=3600 * saving.background_hours,
         restart_minutes=60 * saving.restart_hours,
+        work_hours=work,
+        steps=steps(scenario),
+        step_seconds=bill.pace.step_s,
+        cost_per_hour=cost_per_hour,
+        spot_price_assumed=not bill.offer.spot_per_gpu_hour,
         firm=firm,
         spot=spot,
-        saving_per_year=float(today - tuned) * scenario.job.runs_per_year / scenario.usage.allocated_fraction * hourly,
-        ways=tuple(other(*way) for way in ways),
-        keeping_cost_per_month=float(
-            storage_cost(gb=settings.kept * checkpoint_gb(scenario), price_per_gb_month=price, hours=HOURS_PER_MONTH)
-        ),
-        notes=notes,
-        bill=one,
+        saving_per_year=hours_saved_a_year / scenario.usage.allocated_fraction * cost_per_hour,
+        ways=tuple(_way(scenario, bill, path, method, firm, spot) for path, method in choices),
+        keeping_cost_per_month=float(keeping_cost),
+        notes=(*bill_notes, *history_notes(scenario, bill), *_save_notes(scenario, bill, saving)),
+        bill=bill,
         saving=saving,
     )
+
+
+def _interval(scenario: Scenario, bill: Bill, saving: Saving, mean_up_hours: float) -> Interval:
+    best = best_interval(scenario, bill.pace, saving, mean_up_hours)
+    return Interval(
+        mean_up_hours=mean_up_hours,
+        best_minutes=60 * best,
+        best_steps=steps_between_saves(scenario, bill.pace, best),
+        overhead_fraction=float(overhead(saving, best, mean_up_hours)),
+    )
+
+
+def _way(scenario: Scenario, bill: Bill, path: str, method: str, firm: Interval, spot: Interval) -> Way:
+    saving = saving_of(scenario, bill.pace.nodes, path, method)
+    work_a_month = work_hours(scenario, bill.pace) * scenario.job.runs_per_year / 12
+
+    def hours_saved_a_month(before: Interval) -> float:
+        after = _interval(scenario, bill, saving, before.mean_up_hours)
+        return (before.overhead_fraction - after.overhead_fraction) * work_a_month
+
+    spot_price = bill.offer.spot_per_gpu_hour or bill.price_per_gpu_hour * (1 - scenario.spot.assumed_discount)
+    spot_hours = hours_saved_a_month(spot)
+    worth_on_spot = None
+    if abs(spot_hours) < _MEANINGLESS_HOURS:
+        worth_on_spot = spot_hours * bill.gpus_paid * spot_price
+    return Way(
+        path=path,
+        path_label=paths()[path]["label"],
+        method=method,
+        pause_seconds=3600 * saving.pause_hours,
+        limit=saving.limit,
+        worth_per_month=hours_saved_a_month(firm) * bill.gpus_paid * bill.price_per_gpu_hour,
+        worth_per_month_on_spot=worth_on_spot,
+    )
+
+
+def _save_notes(scenario: Scenario, bill: Bill, saving: Saving) -> list[Note]:
+    notes = []
+    if saves_on_notice(scenario, saving, bill.provider):
+        notes.append(
+            Note("The spot interval here ignores the last save on notice. With it, the longer interval is enough.")
+        )
+    if scenario.checkpoint.save_seconds is None and scenario.checkpoint.write_gbytes_per_s is None:
+        notes.append(
+            caution(
+                "The save time rests on illustrative storage speeds. Time one save, and set checkpoint.save_seconds."
+            )
+        )
+    return notes
+
+
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """What each kind of checkpoint holds."""
+    import pandas as pd
+
+    shape = scenario.loaded.shape
+    rank = scenario.training.lora_rank
+    rows = [
+        ("Weights alone, 16-bit", shape.params, 2),
+        ("Resumable: master weights and Adam", shape.params, RESUMABLE_BYTES),
+        ("Resumable, with the 16-bit copy", shape.params, RESUMABLE_BYTES + 2),
+        (f"Resumable LoRA adapters, rank {rank}", shape.lora_params(rank), RESUMABLE_BYTES),
+    ]
+    contents = pd.DataFrame(rows, columns=["kind", "params", "bytes_per_param"])
+    return {"contents": contents.set_index("kind").rename_axis(shape.name)}
