@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpucost._notes import Note, caution
 from gpucost._words import count
 from gpucost.formulas.spot_simulation import replay
 from gpucost.scenario import Scenario
@@ -24,22 +25,28 @@ class Replay:
     median_hours: float
 
 
-def replay_history(scenario: Scenario, one: Bill) -> Replay | None:
+def replay_history(scenario: Scenario, bill: Bill) -> Replay | None:
     """From evenly spaced starts, each with the whole deadline ahead of it. None if the history has no such start."""
-    history, deadline = scenario.loaded.logs.availability, deadline_hours(scenario)
+    history = scenario.loaded.logs.availability
     if history is None or history.available is None:
         return None
-    last = history.available.size - int(np.ceil(deadline / history.tick_hours))
-    if last < 0:
+    deadline = deadline_hours(scenario)
+    last_start = history.available.size - int(np.ceil(deadline / history.tick_hours))
+    if last_start < 0:
         return None
-    starts = np.unique(np.linspace(0, last, _STARTS).astype(int))
-    case = replay_case(scenario, one.pace, one.provider)
+    starts = np.unique(np.linspace(0, last_start, _STARTS).astype(int))
+    case = replay_case(scenario, bill.pace, bill.provider)
     runs = replay(**case, available=history.available, tick_hours=history.tick_hours, start_ticks=starts)
     hours = startup_hours(scenario) + runs.wall_hours
-    return Replay(starts.size, float(np.mean(hours > deadline)), float(np.quantile(hours, 0.5, method="inverted_cdf")))
+    return Replay(
+        starts=starts.size,
+        late_chance=float(np.mean(hours > deadline)),
+        median_hours=float(np.quantile(hours, 0.5, method="inverted_cdf")),
+    )
 
 
-def history_notes(scenario: Scenario, one: Bill) -> list[str]:
+def history_notes(scenario: Scenario, bill: Bill) -> list[Note]:
+    """Where the history falls short. Each of these could change the rate or the waits, and so the answer."""
     history = scenario.loaded.logs.availability
     if history is None:
         return []
@@ -48,14 +55,20 @@ def history_notes(scenario: Scenario, one: Bill) -> list[str]:
         advice = "Record a week at least, and several times the deadline."
         notes.append(too_short("The spot history", history.known_hours, "give the odds of being late", advice))
     if not history.interruptions:
-        notes.append("The spot history has no interruption, so its whole length stands in for the time between two.")
-    elif history.interruptions < _FEW_INTERRUPTIONS:
-        notes.append(f"The rate rests on only {count(history.interruptions, 'interruption')}, so it is rough.")
-    if scenario.origin("spot.mean_wait_hours") == "default":
-        notes.append("The spot history gives no waits, so the default is used. Set spot.mean_wait_hours.")
-    if (scenario.spot.nodes or 1) < one.instances and not scenario.spot.independent_fraction:
         notes.append(
-            f"The history is read for {count(scenario.spot.nodes or 1, 'machine')}, and the job needs {one.instances} at "
-            "once, which is harder. Set spot.nodes if it counts more."
+            caution("The spot history has no interruption, so its whole length stands in for the time between two.")
+        )
+    elif history.interruptions < _FEW_INTERRUPTIONS:
+        interruptions = count(history.interruptions, "interruption")
+        notes.append(caution(f"The rate rests on only {interruptions}, so it is rough."))
+    if scenario.origin("spot.mean_wait_hours") == "default":
+        notes.append(caution("The spot history gives no waits, so the default is used. Set spot.mean_wait_hours."))
+    machines = scenario.spot.nodes or 1
+    if machines < bill.instances and not scenario.spot.independent_fraction:
+        notes.append(
+            caution(
+                f"The history is read for {count(machines, 'machine')}, and the job needs {bill.instances} at once, "
+                "which is harder. Set spot.nodes if it counts more."
+            )
         )
     return notes + log_notes(history, "the spot history")

@@ -1,10 +1,12 @@
+import html
+import re
+
 import pytest
-from helpers import PLAIN
+from helpers import PLAIN, page_of
 from pytest import approx
 
 from gpucost import calc
 from gpucost.chapters import checkpoints, spot
-from gpucost.training import spot_cases
 
 ROW = "A,H100,8,gpu-hour,4,2,,\n"
 FREE = {"storage": dict(disk_gb=0, disk_iops=0, egress_gb=0, between_regions_gb_per_day=0), "data.dataset_gb": 0}
@@ -69,12 +71,54 @@ def test_a_last_save_counts_only_if_it_fits(team_of):
     assert enough.billed_hours == approx(0.5 + 1000.08 * 1.04255, rel=0.001)  # e^(15 min / 6 h), and no work lost
 
 
+def text_of(chapter, team):
+    """A chapter's page without its markup, and with a bar after each cell of a table."""
+    return html.unescape(re.sub(r"<[^>]+>", "", page_of(chapter, team).replace("</td>", "|")))
+
+
 def test_payback_by_hand(team_of):
-    # Halving 10,000 a month saves 5,000. Less 1,000 of upkeep, 80,000 comes back in 20 months.
-    team = team_of(ROW, DALY, {"spot.researcher_minutes": 0})
-    one = spot.study(team).subject
-    team = team.replace({"job.runs_per_year": 120_000 / (2 * one.total_cost)})
-    assert spot_cases.payback(team, one, one.total_cost, 2 * one.total_cost).months == approx(20)
+    # With no losses, spot halves a run of 1,000 h at 32 an hour, and 3.75 runs a year are 10,000 a month.
+    # That saves 5,000. Less 1,000 of upkeep, 80,000 comes back in 20 months.
+    # To come back in 12 takes (80,000/12 + 1,000) / 0.5 = 15,333 a month.
+    calm = {"checkpoint.save_seconds": 0, "usage.startup_minutes": 0, "spot.mean_up_hours": 1e6}
+    page = text_of("spot", team_of(ROW, DALY, calm, {"job.runs_per_year": 3.75, "spot.researcher_minutes": 0}))
+    assert "saves 50% against the best firm offer" in page
+    assert "above $15,300 a month of compute. These runs come to $10,000 a month, at which it takes 20 months" in page
+    assert "The whole bill falls by 35%" in page
+
+
+def test_stresses_by_hand(team_of):
+    # As above, 1,220.9 h billed and 1,831 h in all. A last save on notice bills 1,043 h, and half again to finish.
+    page = text_of("spot", team_of(ROW, DALY, {"job.deadline_hours": 3000}))
+    assert "As assumed|1,220 h|1,830 h|" in page
+    assert "A last save on notice, were there time|1,040 h|1,560 h|" in page
+    assert "No checkpoints at all|without limit|never|" in page
+
+
+def test_the_notebook_arrives_at_the_verdicts_cost(team_of):
+    page = text_of("spot", team_of("A,H100,8,gpu-hour,4,1,,\n", {"job.deadline_hours": 80}))
+    (cost,) = re.findall(r"use spot with a switch on A 8 × H100 SXM, for about (\$[\d,]+)\.", page)
+    assert f"Spot with a switch|{cost}|" in page
+
+
+@pytest.mark.parametrize(("spot_price", "is_caution"), [("1", True), ("", False)])
+def test_default_interruptions_are_a_caution_only_where_they_decide(team_of, spot_price, is_caution):
+    result = calc("spot", team_of(f"A,H100,8,gpu-hour,4,{spot_price},,\n"))
+    (note,) = [note for note in result["notes"] if "V100" in note]
+    assert (note in result.cautions) == is_caution
+
+
+def test_the_worth_of_the_best_interval_by_hand(team_of):
+    # Nothing fails, so one save at the end is best. That spares 9 saves of 3 min in a 10 h run: 0.45 h at 32 an hour.
+    # A hundred runs a year, on machines allocated half the time, make it 2,880.
+    page = text_of("checkpoints", team_of(ROW, PLAIN, {"job.runs_per_year": 100, "usage.allocated_fraction": 0.5}))
+    assert "costs about $2,880 a year more" in page
+    assert "Difference|–|0.45|$2,880|" in page
+
+
+@pytest.mark.parametrize(("changes", "words"), [({}, "38%"), ({"spot.assumed_discount": 0.5}, "50%")])
+def test_an_assumed_discount_on_faster_saves_is_stated(team_of, changes, words):
+    assert f"assumes {words} off" in text_of("checkpoints", team_of("A,H100,8,gpu-hour,4,,,\n", changes))
 
 
 def test_checkpoints_by_hand(team_of):
