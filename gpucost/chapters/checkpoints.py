@@ -89,7 +89,7 @@ def study(scenario: Scenario) -> Checkpoints:
     hours_saved_a_year = float(today.billed_hours - tuned.billed_hours) * scenario.job.runs_per_year
 
     settings = scenario.checkpoint
-    choices = [(path, settings.method) for path in paths()]
+    choices: list[tuple[str, str]] = [(path, settings.method) for path in paths()]
     choices += [(settings.path, method) for method in METHODS if method != settings.method]
     keeping_cost = storage_cost(
         gb=settings.kept * checkpoint_gb(scenario),

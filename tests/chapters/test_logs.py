@@ -3,14 +3,13 @@
 import json
 
 import pytest
-from helpers import FLAT, PLAIN, gpucost, note_texts, write
+from helpers import FLAT, PLAIN, gpucost, note_texts, page_of, write
 from pytest import approx
 
 from gpucost import calc
 from gpucost.chapters import commitments, fabric, inference, spot, utilization
 from gpucost.errors import InputError
 from gpucost.report.pages import activity as activity_view
-from gpucost.report.pages import spot as spot_view
 from gpucost.report.pages import utilization as utilization_view
 from gpucost.scenario import load
 
@@ -106,7 +105,7 @@ def test_the_job_is_replayed_over_the_history(team_of, tmp_path):
     result = spot.study(team)
     assert result.replay.late_chance == approx(0.41, abs=0.03)
     assert not any("V100" in note for note in note_texts(result))
-    assert "Replayed over your own history" in spot_view.policies(team).text
+    assert "Replayed over your own history" in page_of("spot", team)
 
 
 def test_a_short_spot_history_is_not_replayed(team_of, tmp_path):

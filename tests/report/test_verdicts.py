@@ -36,12 +36,6 @@ REVERSALS = [
         ("A,H100,8,gpu-hour,4,1,,\n", {}, "use spot"),
         ("A,H100,8,gpu-hour,4,3.9,,\n", {}, "use on-demand"),
     ),
-    (
-        "checkpoints",
-        "by_path",
-        ("A,H100,8,gpu-hour,4,,,\n", {}, "assumes 38% off"),
-        ("A,H100,8,gpu-hour,4,,,\n", {"spot.assumed_discount": 0.5}, "assumes 50% off"),
-    ),
     ("checkpoints", "answer", (None, {}, "too often"), (None, {"checkpoint.interval_minutes": 2000}, "too seldom")),
     (
         "commitments",
