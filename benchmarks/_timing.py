@@ -20,5 +20,10 @@ def seconds(function: Callable[[], object], repeats: int = 5) -> float:
     return statistics.median(times)
 
 
-def command_seconds(*words: object, repeats: int = 9) -> float:
-    return seconds(lambda: subprocess.run([str(word) for word in words], check=True, capture_output=True), repeats)
+def command_seconds(
+    *words: object, repeats: int = 9, folder: Path | None = None, environment: dict[str, str] | None = None
+) -> float:
+    def run() -> None:
+        subprocess.run([str(word) for word in words], cwd=folder, env=environment, check=True, capture_output=True)
+
+    return seconds(run, repeats)

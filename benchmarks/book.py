@@ -1,21 +1,22 @@
-"""A whole build against plain Jupyter Book, then the calculators of that book in Chromium."""
+"""A whole build against plain Jupyter Book and the last release, then that book's calculators in Chromium."""
 
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
+from _release import released_environment
+from _timing import BIN, command_seconds
 from playwright.sync_api import sync_playwright
 
 from gpucost._files import ROOT
 from gpucost.publish import runtime
 from gpucost.publish.server import open_server
 
-BIN = Path(sys.executable).parent
 LIVE = ("utilization", "spot", "checkpoints", "fabric", "commitments", "on_prem")
 # Milliseconds from a change of the first input to the new chart, twenty times.
 UPDATES = """async form => {
@@ -32,21 +33,21 @@ UPDATES = """async form => {
 }"""
 
 
-def seconds(command: list[str | Path], folder: Path) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
 def builds(folder: Path) -> None:
     for name in ("book", "notebooks", "_config.yml", "_toc.yml"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
-    ours, plain = [], []
-    for _ in range(3):
-        shutil.rmtree(folder / "_build", ignore_errors=True)
-        plain.append(seconds([BIN / "jupyter-book", "build", "."], folder))
-        ours.append(seconds([BIN / "gpucost", "build"], folder))
-    print(f"gpucost build {min(ours):.1f} s, jupyter-book build {min(plain):.1f} s: {min(ours) / min(plain):.2f}x")
+    seconds = partial(command_seconds, repeats=1, folder=folder)
+    ours, plain, released = [], [], []
+    with released_environment() as release:
+        for _ in range(3):
+            for name in ("_build", "gpucost-out", "release-out"):
+                shutil.rmtree(folder / name, ignore_errors=True)
+            plain.append(seconds(BIN / "jupyter-book", "build", "."))
+            ours.append(seconds(BIN / "gpucost", "build"))
+            released.append(seconds(BIN / "gpucost", "build", "--out", "release-out", environment=release))
+    print(f"gpucost build {min(ours):.1f} s")
+    for label, times in (("jupyter-book build", plain), ("the release's build", released)):
+        print(f"  against {label}, {min(times):.1f} s: {min(ours) / min(times):.2f}x")
 
 
 def calculators(out: Path) -> None:
