@@ -18,7 +18,7 @@ from gpucost.errors import InputError
 from gpucost.readers.detect import kind_of
 from gpucost.readers.histories import Reading
 from gpucost.readers.offers import Offer, PriceSheet
-from gpucost.report.html import Html, bullets, escape, prose
+from gpucost.report.html import Html, bullets, escape, folded, prose
 from gpucost.report.inputs import offer_table, reading_report
 from gpucost.training.activity import IDLE, METRICS
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Columns = Sequence[str] | None
 
 _MOST_GPUS_LISTED = 32
+_MOST_OFFERS_UNFOLDED = 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,12 +121,15 @@ def _prices(path: Path, columns: Columns) -> _Contents:
     from gpucost.readers.prices.sheet import read_prices
 
     sheet = read_prices(path, columns)
+    listing = offer_table(sheet.offers)
+    if len(sheet.offers) > _MOST_OFFERS_UNFOLDED:
+        listing = folded("The offers", listing)
     return _Contents(
         what=f"a price sheet with {count(len(sheet.offers), 'offer')}. Prices are per GPU-hour",
         section=None,
         reading=sheet,
         figures={"offers": [_offer_data(offer) for offer in sheet.offers]},
-        summary=offer_table(sheet.offers),
+        summary=listing,
         records=[row for offer in sheet.offers for row in _price_rows(offer)],
     )
 
