@@ -4,7 +4,7 @@ import pandas as pd
 from _timing import seconds
 
 from gpucost._files import DATA
-from gpucost.formulas._step import step_time
+from gpucost.formulas._step_time import step_time
 from gpucost.training.published import configurations, predict_runs
 from gpucost.training.step_model import constants
 

@@ -36,7 +36,7 @@ def shown_log(scenario: Scenario) -> tuple[Activity, dict[str, tuple[float, ...]
     working = ((minute >= 25) & (minute < 370)) | (minute >= 505)
     for save in _SAVES:
         working &= (minute < save) | (minute >= save + 3)
-    levels = working * np.random.default_rng(3).uniform(0.9, 1, (8, minute.size))
+    levels = np.where(working, np.random.default_rng(3).uniform(0.9, 1, (8, minute.size)), 0)
     levels[6:] = 0
     return summarise(levels, 30), {"Checkpoint": tuple(_SAVES), "Data loaded": (25,), "Crash": (370,)}
 
@@ -44,7 +44,9 @@ def shown_log(scenario: Scenario) -> tuple[Activity, dict[str, tuple[float, ...]
 def measured_idle(scenario: Scenario) -> dict[str, float] | None:
     """The shares of time that the team's log shows idle, if it can stand in for the model's."""
     log = scenario.loaded.logs.activity
-    return log.idle if log and (log.busy_fraction or 0) >= _LEAST_BUSY else None
+    if log is None or log.busy_fraction is None or log.busy_fraction < _LEAST_BUSY:
+        return None
+    return log.idle
 
 
 def activity_notes(scenario: Scenario) -> list[Note]:

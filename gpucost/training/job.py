@@ -4,14 +4,25 @@ import math
 
 from gpucost.scenario import Scenario
 
+_USUAL_SEQ_LEN = 4096
+_USUAL_STEP_TOKENS = 2**22
+_MOST_STEP_TOKENS_PER_GPU = 32_768
+_TOKEN_BYTES = 4
+
 
 def seq_len(scenario: Scenario) -> int:
-    return scenario.job.seq_len or scenario.loaded.shape.image_tokens or 4096
+    return scenario.job.seq_len or scenario.loaded.shape.image_tokens or _USUAL_SEQ_LEN
 
 
-def batch_samples(scenario: Scenario) -> int:
-    per_gpu = min(32_768, 2**22 / scenario.job.gpus) / seq_len(scenario)
-    return scenario.job.batch_samples or scenario.job.gpus * max(1, 2 ** math.floor(math.log2(per_gpu)))
+def batch_samples(scenario: Scenario, gpus: int | None = None) -> int:
+    """The stated global batch, or a usual one for the job's GPUs or for `gpus`: a power of two on each."""
+    if scenario.job.batch_samples:
+        return scenario.job.batch_samples
+    gpus = gpus or scenario.job.gpus
+    tokens_per_gpu = min(_MOST_STEP_TOKENS_PER_GPU, _USUAL_STEP_TOKENS / gpus)
+    doublings = math.floor(math.log2(tokens_per_gpu / seq_len(scenario)))
+    samples_per_gpu: int = 2 ** max(doublings, 0)
+    return gpus * samples_per_gpu
 
 
 def epoch_samples(scenario: Scenario) -> float:
@@ -19,11 +30,9 @@ def epoch_samples(scenario: Scenario) -> float:
 
 
 def dataset_gb(scenario: Scenario) -> float:
-    return (
-        4 * epoch_samples(scenario) * seq_len(scenario) / 1e9
-        if scenario.data.dataset_gb is None
-        else scenario.data.dataset_gb
-    )
+    if scenario.data.dataset_gb is not None:
+        return scenario.data.dataset_gb
+    return _TOKEN_BYTES * epoch_samples(scenario) * seq_len(scenario) / 1e9
 
 
 def total_tokens(scenario: Scenario) -> float:
@@ -40,11 +49,15 @@ def steps(scenario: Scenario) -> float:
 
 def load_seconds(scenario: Scenario, nodes: int) -> float:
     """Time to read and decode one global batch: the slower of the storage and the workers."""
-    data, batch = scenario.data, batch_samples(scenario)
-    speed = data.local_gbytes_per_s if data.stage_locally else data.read_gbytes_per_s
-    read = batch * dataset_gb(scenario) / epoch_samples(scenario) / (speed * nodes)
+    data = scenario.data
+    batch = batch_samples(scenario)
+    node_gbytes_per_s = data.local_gbytes_per_s if data.stage_locally else data.read_gbytes_per_s
+    batch_gb = batch * dataset_gb(scenario) / epoch_samples(scenario)
+    reading_s = batch_gb / (node_gbytes_per_s * nodes)
+    if not data.samples_per_s_per_worker:
+        return reading_s
     workers = max(data.workers_per_gpu, 1) * scenario.job.gpus
-    return max(read, batch / (workers * data.samples_per_s_per_worker) if data.samples_per_s_per_worker else 0)
+    return max(reading_s, batch / (workers * data.samples_per_s_per_worker))
 
 
 def startup_hours(scenario: Scenario) -> float:

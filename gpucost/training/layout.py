@@ -1,21 +1,37 @@
 """Choose how the job is split across its GPUs."""
 
 import itertools
-from dataclasses import dataclass, fields, replace
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from gpucost.errors import InputError
-from gpucost.formulas._step import RECOMPUTE, SHARDING, SOFTWARE, Cluster, Model, Plan, Step, memory_bytes, step_time
+from gpucost.formulas._step import RECOMPUTE, SHARDING, SOFTWARE, Cluster, Recipe, StepTime, Transformer
+from gpucost.formulas._step_memory import memory_bytes
+from gpucost.formulas._step_time import step_time
 from gpucost.readers.gpus import Gpu, specifications
-from gpucost.scenario import Scenario, remembered
+from gpucost.readers.shapes import Shape
+from gpucost.scenario import Scenario
+from gpucost.scenario.fields import Training
 from gpucost.training.job import batch_samples, seq_len
 from gpucost.training.machines import ONE_NODE, Machine
-from gpucost.training.step_model import USABLE_MEMORY, constants, gpu_fields, usable_precision
+from gpucost.training.step_model import (
+    SHARDING_ALIASES,
+    USABLE_MEMORY,
+    constants,
+    gpu_fields,
+    usable_precision,
+    value_bytes,
+)
 
 _QLORA_BYTES = (4 + 8 / 64 + 32 / (64 * 256)) / 8  # 4-bit weights and two levels of scales (arXiv:2305.14314)
-_COUNTS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
+_USUAL_GPUS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384)
+_TENSOR_SIZES = (1, 2, 4, 8)
+_PIPELINE_SIZES = (1, 2, 4, 8, 16, 32)
+_MOST_HALVINGS = 20  # of a replica's share of the batch, to make a micro-batch
+_TIE = 0.002  # each further kind of sharding must be this much faster than a simpler one
 
 
 @dataclass(frozen=True)
@@ -30,13 +46,48 @@ class Layout:
     fits: bool
 
 
-def model_of(scenario: Scenario) -> Model:
-    shape, training = scenario.loaded.shape, scenario.training
+@dataclass(frozen=True)
+class _Workload:
+    """All of a scenario that a layout depends on. Scenarios that agree on it share their layouts."""
+
+    shape: Shape
+    training: Training
+    gpus: int
+    batch_samples: int
+    seq_len: int
+
+
+def _workload(scenario: Scenario, gpus: int) -> _Workload:
+    return _Workload(scenario.loaded.shape, scenario.training, gpus, batch_samples(scenario, gpus), seq_len(scenario))
+
+
+def choose(scenario: Scenario, machine: Machine) -> tuple[Layout, StepTime]:
+    """The fastest layout that fits, or else the leanest. The model itself is split only if it has to be."""
+    workload = _workload(scenario, scenario.job.gpus)
+    return _best_layout(workload, specifications()[machine.gpu], machine.gpus_per_node, machine.fabric.bus_gbytes_per_s)
+
+
+def fewest_gpus(scenario: Scenario, gpu_name: str) -> int | None:
+    """The smallest usual number of GPUs, in nodes of up to eight, on which the job fits."""
+    gpu = specifications().get(gpu_name)
+    if gpu is None:
+        return None
+    slices = (scenario.training.tensor_parallel or 1) * (scenario.training.pipeline_parallel or 1)
+    for gpus in _USUAL_GPUS:
+        if gpus % slices == 0:
+            layout, _ = _best_layout(_workload(scenario, gpus), gpu, min(gpus, 8), ONE_NODE.bus_gbytes_per_s)
+            if layout.fits:
+                return gpus
+    return None
+
+
+def transformer_of(shape: Shape, training: Training) -> Transformer:
     adapters = 0 if training.method == "full" else shape.lora_params(training.lora_rank)
-    frozen: float = _value_bytes(scenario)
-    if training.method == "qlora":  # the embeddings are not quantised
-        frozen = _QLORA_BYTES + (2 - _QLORA_BYTES) * shape.vocab * shape.hidden * (2 - shape.tied) / shape.params
-    return Model(
+    frozen_bytes: float = value_bytes(training.precision)
+    if training.method == "qlora":  # the embeddings stay in 16 bits
+        embedding_params = shape.vocab * shape.hidden * (1 if shape.tied else 2)
+        frozen_bytes = _QLORA_BYTES + (2 - _QLORA_BYTES) * embedding_params / shape.params
+    return Transformer(
         params=shape.params + adapters,
         matmul_params=shape.matmul_params + adapters * shape.active_params / shape.params,
         trained_params=adapters or shape.params,
@@ -46,95 +97,96 @@ def model_of(scenario: Scenario) -> Model:
         vocab=shape.vocab,
         gated=shape.gated,
         causal=shape.causal,
-        frozen_bytes=frozen,
+        frozen_bytes=frozen_bytes,
     )
 
 
-def _value_bytes(scenario: Scenario) -> int:
-    return 4 if scenario.training.precision in ("fp32", "tf32") else 2
-
-
-def _cluster(scenario: Scenario, machine: Machine) -> Cluster:
-    return Cluster(
-        gpus=scenario.job.gpus,
-        gpus_per_node=machine.gpus_per_node,
-        between_gbytes_per_s=machine.fabric.bus_gbytes_per_s,
-        **gpu_fields(specifications()[machine.gpu], scenario.training.precision),
+@lru_cache(maxsize=4096)
+def _best_layout(
+    workload: _Workload, gpu: Gpu, gpus_per_node: int, between_gbytes_per_s: float
+) -> tuple[Layout, StepTime]:
+    cluster = Cluster(
+        gpus=workload.gpus,
+        gpus_per_node=gpus_per_node,
+        between_gbytes_per_s=between_gbytes_per_s,
+        **gpu_fields(gpu, workload.training.precision),
     )
+    if workload.batch_samples >= workload.gpus:
+        layout, step = _best_of(_candidates(workload, gpus_per_node, split_model=False), workload, gpu, cluster)
+        if layout.fits:
+            return layout, step
+    return _best_of(_candidates(workload, gpus_per_node, split_model=True), workload, gpu, cluster)
 
 
-def _candidates(scenario: Scenario, machine: Machine, split_model: bool) -> Plan:
-    """Every layout that the team's settings leave open, as arrays."""
-    training, gpus, batch = scenario.training, scenario.job.gpus, batch_samples(scenario)
-    tensor = [n for n in (1, 2, 4, 8) if n == 1 or (split_model and n <= machine.gpus_per_node)]
-    stages = [n for n in (1, 2, 4, 8, 16, 32) if n == 1 or (split_model and n <= scenario.loaded.shape.layers)]
-    sharding = [SHARDING.index(training.sharding.replace("fsdp", "zero3"))] if training.sharding else range(5)
-    recompute = [RECOMPUTE.index(name) for name in ([training.recompute] if training.recompute else ["none", "full"])]
-    rows: list[tuple[int, ...]] = []
-    for tp, pp in itertools.product(
-        [training.tensor_parallel] if training.tensor_parallel else tensor,
-        [training.pipeline_parallel] if training.pipeline_parallel else stages,
-    ):
-        if gpus % (tp * pp) == 0:
-            each = -(-batch * tp * pp // gpus)
-            micro = [training.micro_batch] if training.micro_batch else sorted({-(-each // 2**i) for i in range(21)})
-            rows += itertools.product([tp], [pp], sharding, recompute, micro)
-    if not rows:
-        raise InputError("training.tensor_parallel × training.pipeline_parallel must divide job.gpus.")
-    tp, pp, shard, again, micro = np.array(rows).T
-    return Plan(
-        seq_len=seq_len(scenario),
-        batch_samples=batch,
-        micro_batch=micro,
-        sharding=shard,
-        recompute=again,
-        software=SOFTWARE.index(training.software),
-        tp=tp,
-        pp=pp,
-        virtual_stages=np.where(np.greater(pp, 1), training.virtual_stages, 1),
-        value_bytes=_value_bytes(scenario),
-    )
-
-
-@remembered
-def choose(scenario: Scenario, machine: Machine) -> tuple[Layout, Step]:
-    """The fastest layout that fits, or else the leanest. The model itself is split only if it has to be."""
-    gpu, model, cluster = specifications()[machine.gpu], model_of(scenario), _cluster(scenario, machine)
-    for split_model in (batch_samples(scenario) < scenario.job.gpus, True):
-        plan = _candidates(scenario, machine, split_model)
-        memory = memory_bytes(model, plan, cluster)
-        needed: Any = sum(memory.values()) / 1e9
-        fits = needed <= USABLE_MEMORY * gpu.memory_gb
-        if fits.any():
-            break
-    step = step_time(model, plan, cluster, constants())
-    if scenario.training.method == "qlora":
-        step = replace(step, computing=step.computing * scenario.training.qlora_slowdown)
-    simpler_wins_a_tie = 1 + 0.002 * plan.sharding
-    best = int(np.argmin(np.where(fits, step.total() * simpler_wins_a_tie, np.inf) if fits.any() else needed))
+def _best_of(recipes: Recipe, workload: _Workload, gpu: Gpu, cluster: Cluster) -> tuple[Layout, StepTime]:
+    training = workload.training
+    model = transformer_of(workload.shape, training)
+    memory = memory_bytes(model, recipes, cluster)
+    needed_gb = np.sum(list(memory.values()), axis=0) / 1e9
+    fits = needed_gb <= USABLE_MEMORY * gpu.memory_gb
+    steps = step_time(model, recipes, cluster, constants())
+    if training.method == "qlora":
+        steps = replace(steps, computing=steps.computing * training.qlora_slowdown)
+    if fits.any():
+        handicapped_s = steps.total() * (1 + _TIE * recipes.sharding)
+        best = int(np.argmin(np.where(fits, handicapped_s, np.inf)))
+    else:
+        best = int(np.argmin(needed_gb))
     layout = Layout(
-        precision=usable_precision(gpu, scenario.training.precision),
-        sharding=SHARDING[plan.sharding[best]],
-        recompute=RECOMPUTE[plan.recompute[best]],
-        micro_batch=int(plan.micro_batch[best]),
-        tensor_parallel=int(plan.tp[best]),
-        pipeline_parallel=int(plan.pp[best]),
-        memory_gb={role: float(size[best]) / 1e9 for role, size in memory.items()},
+        precision=usable_precision(gpu, training.precision),
+        sharding=SHARDING[recipes.sharding[best]],
+        recompute=RECOMPUTE[recipes.recompute[best]],
+        micro_batch=int(recipes.micro_batch[best]),
+        tensor_parallel=int(recipes.tensor_parallel[best]),
+        pipeline_parallel=int(recipes.pipeline_parallel[best]),
+        memory_gb={role: float(sizes[best]) / 1e9 for role, sizes in memory.items()},
         fits=bool(fits[best]),
     )
-    return layout, Step(*(getattr(step, field.name)[best] for field in fields(step)))
+    return layout, steps.at(best)
 
 
-@remembered
-def fewest_gpus(scenario: Scenario, gpu_name: str) -> int | None:
-    """The smallest usual number of GPUs, in nodes of up to eight, on which the job fits."""
-    gpu: Gpu | None = specifications().get(gpu_name)
-    split = (scenario.training.tensor_parallel or 1) * (scenario.training.pipeline_parallel or 1)
-    model = model_of(scenario)
-    least_bytes = 16 * model.trained_params + model.frozen_bytes * (model.params - model.trained_params)
-    for gpus in _COUNTS if gpu else ():
-        if gpu and gpus % split == 0 and gpus * gpu.memory_gb * 1e9 > least_bytes:
-            layout, _ = choose(scenario.replace({"job.gpus": gpus}), Machine(gpu_name, min(gpus, 8), ONE_NODE))
-            if layout.fits:
-                return gpus
-    return None
+def _candidates(workload: _Workload, gpus_per_node: int, *, split_model: bool) -> Recipe:
+    """Every layout that the team's settings leave open, as arrays."""
+    training = workload.training
+    most_tensor = gpus_per_node if split_model else 1
+    most_stages = workload.shape.layers if split_model else 1
+    tensor_sizes = _sizes(training.tensor_parallel, _TENSOR_SIZES, most_tensor)
+    pipeline_sizes = _sizes(training.pipeline_parallel, _PIPELINE_SIZES, most_stages)
+    sharding_names = [training.sharding] if training.sharding else SHARDING
+    shardings = [SHARDING.index(SHARDING_ALIASES.get(name, name)) for name in sharding_names]
+    recompute_names = [training.recompute] if training.recompute else ["none", "full"]
+    recomputes = [RECOMPUTE.index(name) for name in recompute_names]
+
+    rows: list[tuple[int, ...]] = []
+    for tensor, stages in itertools.product(tensor_sizes, pipeline_sizes):
+        replicas, spare_gpus = divmod(workload.gpus, tensor * stages)
+        if not spare_gpus:
+            micro_batches = _micro_batch_sizes(training.micro_batch, workload.batch_samples / replicas)
+            rows += itertools.product([tensor], [stages], shardings, recomputes, micro_batches)
+    if not rows:
+        raise InputError("training.tensor_parallel × training.pipeline_parallel must divide job.gpus.")
+    tensor_parallel, pipeline_parallel, sharding, recompute, micro_batch = np.array(rows).T
+    return Recipe(
+        seq_len=workload.seq_len,
+        batch_samples=workload.batch_samples,
+        micro_batch=micro_batch,
+        sharding=sharding,
+        recompute=recompute,
+        software=SOFTWARE.index(training.software),
+        tensor_parallel=tensor_parallel,
+        pipeline_parallel=pipeline_parallel,
+        virtual_stages=np.where(pipeline_parallel > 1, training.virtual_stages, 1),
+        value_bytes=value_bytes(training.precision),
+    )
+
+
+def _sizes(stated: int | None, usual: tuple[int, ...], most: int) -> list[int]:
+    if stated:
+        return [stated]
+    return [size for size in usual if size == 1 or size <= most]
+
+
+def _micro_batch_sizes(stated: int | None, samples_per_replica: float) -> list[int]:
+    if stated:
+        return [stated]
+    return sorted({math.ceil(samples_per_replica / 2**halvings) for halvings in range(_MOST_HALVINGS + 1)})

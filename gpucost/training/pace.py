@@ -6,12 +6,13 @@ from typing import Self
 
 from gpucost._notes import Note, caution
 from gpucost._words import duration, number, percent, times
-from gpucost.formulas._step import flops_per_token
+from gpucost.formulas._step import StepTime
+from gpucost.formulas._step_time import flops_per_token
 from gpucost.formulas.utilization import data_wait_seconds
 from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.job import load_seconds, seq_len, stated_rates, step_tokens, total_tokens
-from gpucost.training.layout import Layout, choose, model_of
+from gpucost.training.layout import Layout, choose, transformer_of
 from gpucost.training.machines import Machine, measured_on
 from gpucost.training.saves import work_hours_within
 from gpucost.training.step_model import calibration, peak_flops
@@ -46,17 +47,22 @@ class Pace:
     @property
     def mfu(self) -> float | None:
         """None if it is unknown, or if a measurement shows that the model is not the one described."""
-        return self.peak_s / self.step_s if self.peak_s and self.peak_s < self.step_s else None
+        if not self.peak_s or self.peak_s >= self.step_s:
+            return None
+        return self.peak_s / self.step_s
 
     def scaled(self, factor: float) -> Self:
         """The pace if the GPUs take `factor` times as long. A loader that binds still binds."""
         working = self.step_s - self.data_s
-        data_s = self.data_s if self.data_s == self.load_s else max(self.load_s - factor * working, 0)
+        nothing_is_hidden = self.data_s == self.load_s
+        data_s = self.data_s if nothing_is_hidden else max(self.load_s - factor * working, 0)
         return replace(self, computing_s=self.computing_s + (factor - 1) * working, data_s=data_s)
 
 
 @dataclass(frozen=True)
 class _Scales:
+    """Factors on the modelled times."""
+
     compute: float = 1
     network: float = 1
     load: float = 1
@@ -66,35 +72,60 @@ def _nodes(scenario: Scenario, machine: Machine) -> int:
     return math.ceil(scenario.job.gpus / machine.gpus_per_node)
 
 
+def _step_tokens_per_gpu(scenario: Scenario) -> float:
+    return step_tokens(scenario) / scenario.job.gpus
+
+
 @remembered
 def measured_rates(scenario: Scenario) -> dict[str, float]:
     """The stated rates, with that of `job.gpu` taken from the run's length if the team gave it."""
-    if scenario.job.hours is None:
-        return stated_rates(scenario)
-    work = work_hours_within(scenario, scenario.job.hours, _nodes(scenario, measured_on(scenario, scenario.job.gpu)))
-    stepping = work / (1 + scenario.usage.logging_seconds_per_hour / 3600)
-    return stated_rates(scenario) | {scenario.job.gpu: total_tokens(scenario) / scenario.job.gpus / stepping / 3600}
+    job = scenario.job
+    rates = stated_rates(scenario)
+    if job.hours is not None:
+        nodes = _nodes(scenario, measured_on(scenario, job.gpu))
+        work_hours = work_hours_within(scenario, job.hours, nodes)
+        stepping_hours = work_hours / (1 + scenario.usage.logging_seconds_per_hour / 3600)
+        rates[job.gpu] = total_tokens(scenario) / job.gpus / stepping_hours / 3600
+    return rates
+
+
+def _calibrating_gpu(scenario: Scenario, gpu: str) -> str | None:
+    """The GPU whose measurement corrects the model for `gpu`: itself, or else the job's, or else any other."""
+    rates = measured_rates(scenario)
+    for name in (gpu, scenario.job.gpu, *rates):
+        if name in rates and name in specifications():
+            return name
+    return None
 
 
 @remembered
 def _scales(scenario: Scenario, gpu: str) -> _Scales:
     """Factors that make the model reproduce the measurement on this GPU, or else one on another."""
-    known = [name for name in (gpu, scenario.job.gpu, *measured_rates(scenario)) if name in measured_rates(scenario)]
-    known = [name for name in known if name in specifications()]
-    if not known:
+    measured_gpu = _calibrating_gpu(scenario, gpu)
+    if measured_gpu is None:
         return _Scales()
-    where = measured_on(scenario, known[0])
-    measured = step_tokens(scenario) / scenario.job.gpus / measured_rates(scenario)[known[0]]
-    step, load = choose(scenario, where)[1], load_seconds(scenario, _nodes(scenario, where))
-    prefetch = scenario.data.workers_per_gpu > 0
-    if load > measured * (1.05 if prefetch else 0.95):  # the loader is plainly faster than it was said to be
-        return _Scales(*calibration(step, measured), load=0)
+    machine = measured_on(scenario, measured_gpu)
+    _, step = choose(scenario, machine)
+    return _scales_to_match(
+        step,
+        measured_s=_step_tokens_per_gpu(scenario) / measured_rates(scenario)[measured_gpu],
+        load_s=load_seconds(scenario, _nodes(scenario, machine)),
+        prefetch=scenario.data.workers_per_gpu > 0,
+    )
+
+
+def _scales_to_match(step: StepTime, *, measured_s: float, load_s: float, prefetch: bool) -> _Scales:
+    longest_credible_load_s = measured_s * (1.05 if prefetch else 0.95)
+    if load_s > longest_credible_load_s:  # the loader is plainly faster than it was said to be
+        return _Scales(*calibration(step, measured_s), load=0)
     if not prefetch:
-        return _Scales(*calibration(step, measured - load))
-    if load > 0.95 * measured:  # the loader set the pace, so the measurement only bounds the GPU's
-        compute, network = calibration(step, measured) if step.total() > measured else (1.0, 1.0)
-        return _Scales(compute, network, load=measured / load)
-    return _Scales(*calibration(step, measured))
+        return _Scales(*calibration(step, measured_s - load_s))
+    if load_s <= 0.95 * measured_s:
+        return _Scales(*calibration(step, measured_s))
+    # The loader set the pace, so the measurement only bounds the GPU's.
+    if step.total() > measured_s:
+        return _Scales(*calibration(step, measured_s), load=measured_s / load_s)
+    return _Scales(load=measured_s / load_s)
 
 
 def _modelled(scenario: Scenario, machine: Machine, scales: _Scales, basis: str) -> Pace:
@@ -105,8 +136,9 @@ def _modelled(scenario: Scenario, machine: Machine, scales: _Scales, basis: str)
         load_seconds=load_s,
         prefetch=scenario.data.workers_per_gpu > 0,
     )
-    tokens = step_tokens(scenario) / scenario.job.gpus
-    flops = tokens * flops_per_token(model_of(scenario), seq_len(scenario))
+    tokens = _step_tokens_per_gpu(scenario)
+    model = transformer_of(scenario.loaded.shape, scenario.training)
+    flops = tokens * flops_per_token(model, seq_len(scenario))
     return Pace(
         computing_s=float(step.computing) * scales.compute,
         small_batch_s=float(step.small_batch) * scales.compute,
@@ -122,39 +154,76 @@ def _modelled(scenario: Scenario, machine: Machine, scales: _Scales, basis: str)
     )
 
 
-def _basis(scenario: Scenario) -> str:
-    return "calibrated" if measured_rates(scenario).keys() & specifications().keys() else "estimated"
+def _as_measured(scenario: Scenario, machine: Machine, tokens_per_s_per_gpu: float) -> Pace:
+    """Without a GPU's specifications the step cannot be taken apart, so all of it counts as computing."""
+    tokens = _step_tokens_per_gpu(scenario)
+    return Pace(
+        computing_s=tokens / tokens_per_s_per_gpu,
+        small_batch_s=0,
+        network_s=0,
+        data_s=0,
+        load_s=0,
+        nodes=_nodes(scenario, machine),
+        tokens_per_gpu=tokens,
+        peak_s=None,
+        between_gb=0,
+        basis="measured",
+        layout=None,
+    )
+
+
+def _modelled_basis(scenario: Scenario) -> str:
+    return "calibrated" if _calibrating_gpu(scenario, scenario.job.gpu) else "estimated"
+
+
+def _was_measured_on(scenario: Scenario, machine: Machine) -> bool:
+    if machine.gpu not in measured_rates(scenario):
+        return False
+    measured = measured_on(scenario, machine.gpu)
+    return measured.gpus_per_node == machine.gpus_per_node and measured.fabric.name == machine.fabric.name
+
+
+def _layout_fits(scenario: Scenario, machine: Machine) -> bool:
+    layout, _ = choose(scenario, machine)
+    return layout.fits
+
+
+def _has_enough_memory(scenario: Scenario, machine: Machine) -> bool:
+    """By the team's own figure, or else because it ran on this GPU, or else by the model."""
+    if scenario.job.memory_gb_per_gpu:
+        return scenario.job.memory_gb_per_gpu <= specifications()[machine.gpu].memory_gb
+    return machine.gpu in measured_rates(scenario) or _layout_fits(scenario, machine)
 
 
 @remembered
 def pace(scenario: Scenario, machine: Machine) -> Pace | str:
     """The pace, or the reason why the job cannot be priced on this machine."""
-    spec, rate = specifications().get(machine.gpu), measured_rates(scenario).get(machine.gpu)
+    job = scenario.job
+    rate = measured_rates(scenario).get(machine.gpu)
     if machine.gpus_per_node < 1:
         return "only part of a GPU"
-    if scenario.job.allowed_gpus and machine.gpu not in (*scenario.job.allowed_gpus, scenario.job.gpu):
+    if job.allowed_gpus and machine.gpu not in (*job.allowed_gpus, job.gpu):
         return "a GPU that is not in job.allowed_gpus"
-    if spec is None:
+    if machine.gpu not in specifications():
         if not rate:
             return "no specifications or measured throughput"
-        tokens = step_tokens(scenario) / scenario.job.gpus
-        return Pace(tokens / rate, 0, 0, 0, 0, _nodes(scenario, machine), tokens, None, 0, "measured", None)
-    stated = scenario.job.memory_gb_per_gpu
-    if not (stated <= spec.memory_gb if stated else rate or choose(scenario, machine)[0].fits):
+        return _as_measured(scenario, machine, rate)
+    if not _has_enough_memory(scenario, machine):
         return "too little memory"
-    there = measured_on(scenario, machine.gpu)
-    same = rate and (there.gpus_per_node, there.fabric.name) == (machine.gpus_per_node, machine.fabric.name)
-    return _modelled(scenario, machine, _scales(scenario, machine.gpu), "measured" if same else _basis(scenario))
+    basis = "measured" if _was_measured_on(scenario, machine) else _modelled_basis(scenario)
+    return _modelled(scenario, machine, _scales(scenario, machine.gpu), basis)
 
 
 def what_if(scenario: Scenario, changed: Scenario, machine: Machine) -> Pace | None:
     """The pace of a changed job, calibrated by the team's real one. None if it is unknown or does not fit."""
     if machine.gpu not in specifications():
         return None
-    ran_anyway = not choose(scenario, machine)[0].fits and isinstance(pace(scenario, machine), Pace)
-    if not choose(changed, machine)[0].fits and not (ran_anyway and changed.loaded.shape == scenario.loaded.shape):
-        return None
-    return _modelled(changed, machine, _scales(scenario, machine.gpu), _basis(scenario))
+    if not _layout_fits(changed, machine):
+        # If the real job runs where the model says that it cannot, the model is no judge of the changed one.
+        runs_anyway = not _layout_fits(scenario, machine) and isinstance(pace(scenario, machine), Pace)
+        if not runs_anyway or changed.loaded.shape != scenario.loaded.shape:
+            return None
+    return _modelled(changed, machine, _scales(scenario, machine.gpu), _modelled_basis(scenario))
 
 
 def conflicts(scenario: Scenario) -> list[Note]:

@@ -1,4 +1,4 @@
-"""Private. The chapters' step model, applied to a table of published runs."""
+"""The chapters' step model, applied to a table of runs laid out as `data/published_runs.csv` is."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,126 +7,219 @@ import numpy as np
 import pandas as pd
 
 from gpucost.errors import InputError
-from gpucost.formulas._checks import Floats
+from gpucost.formulas._checks import Floats, non_negative, positive
 from gpucost.formulas._step import (
     RECOMPUTE,
     SHARDING,
     SOFTWARE,
     Cluster,
-    Constants,
-    Model,
-    Plan,
-    Step,
-    memory_bytes,
-    step_time,
+    Recipe,
+    StepConstants,
+    StepTime,
+    Transformer,
+    Values,
+    replicas,
 )
+from gpucost.formulas._step_memory import memory_bytes, state_bytes
+from gpucost.formulas._step_time import step_time
 from gpucost.readers import fabrics
 from gpucost.readers.gpus import canonical_name, specifications
-from gpucost.training.step_model import calibration, constants, gpu_fields, usual_fabric
+from gpucost.training.step_model import SHARDING_ALIASES, calibration, constants, gpu_fields, usual_fabric, value_bytes
 
-_ALIASES = {"none": "ddp", "fsdp": "zero3"}
+_FILLED_COLUMNS = ("params", "layers", "hidden", "gpu", "gpus", "seq_len")
+_BLANK_ALLOWED_COLUMNS = (
+    *("active_params", "ffn", "heads", "kv_heads", "vocab"),
+    *("gpus_per_node", "fabric", "node_gbps", "bus_gbytes_per_s"),
+    *("global_batch_seqs", "micro_batch", "tp", "pp", "cp", "virtual_stages"),
+    *("sharding", "activation_checkpointing", "precision", "software"),
+)
+_RATE_COLUMN = "tokens_per_s_per_gpu"
+_PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "fp8")
+_USUAL_MICRO_BATCH_TOKENS = 8192
 
 
-def predict_runs(runs: pd.DataFrame, measured: pd.DataFrame | None = None, k: Constants | None = None) -> Floats:
-    """Tokens a second per GPU for each row. `measured` holds runs on the same cluster, to calibrate on."""
+def predict_runs(runs: pd.DataFrame, measured: pd.DataFrame | None = None) -> Floats:
+    """Tokens a second per GPU for each row of `runs`.
+
+    `runs` needs every column of `data/published_runs.csv` from `params` to `software`. Only `params`, `layers`,
+    `hidden`, `gpu`, `gpus` and `seq_len` must be filled in: for any other blank the usual choice stands in.
+    `measured` holds runs on the same cluster, with their `tokens_per_s_per_gpu`, to calibrate on.
+    """
+    _check_columns(runs, "runs", _FILLED_COLUMNS)
+    if measured is not None:
+        _check_columns(measured, "measured", (*_FILLED_COLUMNS, _RATE_COLUMN))
+    return predict_with(constants(), runs, measured)
+
+
+def predict_with(fitted: StepConstants, runs: pd.DataFrame, measured: pd.DataFrame | None = None) -> Floats:
+    """`predict_runs` with other constants than the book's, for the script that fits them."""
+    if runs.empty:
+        return np.empty(0)
     scales = (1.0, 1.0)
-    if measured is not None and len(measured):
-        step, tokens = _predict(measured, k)
-        scales = calibration(step, tokens / measured["tokens_per_s_per_gpu"].to_numpy(float))
-    step, tokens = _predict(runs, k)
-    return tokens / step.total(*scales)
+    if measured is not None and not measured.empty:
+        step, tokens_per_gpu = _steps(measured, fitted)
+        scales = calibration(step, tokens_per_gpu / _numbers(measured, _RATE_COLUMN))
+    step, tokens_per_gpu = _steps(runs, fitted)
+    return tokens_per_gpu / step.total(*scales)
 
 
-def _predict(runs: pd.DataFrame, k: Constants | None) -> tuple[Step, Floats]:
-    model, plan, cluster = configurations(runs)
-    return step_time(model, plan, cluster, k or constants()), plan.batch_samples * plan.seq_len / cluster.gpus
+def configurations(runs: pd.DataFrame) -> tuple[Transformer, Recipe, Cluster]:
+    """The step model's inputs for each row. Where a source is silent, the usual choice stands in."""
+    hardware = _hardware(runs)
+    model = _transformers(runs)
+    cluster = _clusters(runs, hardware)
+    recipe = _recipes(runs, hardware)
+
+    # A source that names no sharding or recomputation used what it took to fit.
+    available_bytes = hardware["memory_gb"] * 1e9
+    needs_sharding = sum(state_bytes(model, recipe, cluster).values()) > available_bytes
+    was_sharded = needs_sharding & runs["sharding"].isna().to_numpy()
+    recipe = replace(recipe, sharding=np.where(was_sharded, SHARDING.index("zero3"), recipe.sharding))
+    needs_recomputing = sum(memory_bytes(model, recipe, cluster).values()) > available_bytes
+    was_recomputed = needs_recomputing & runs["activation_checkpointing"].isna().to_numpy()
+    recipe = replace(recipe, recompute=np.where(was_recomputed, RECOMPUTE.index("full"), recipe.recompute))
+    return model, recipe, cluster
 
 
-def configurations(runs: pd.DataFrame) -> tuple[Model, Plan, Cluster]:
-    """The model's inputs for each row. Where a source is silent, the usual choice stands in."""
-
-    def number(column: str, usual: Any = np.nan) -> Any:
-        values = runs[column].to_numpy(float, na_value=np.nan)
-        return np.where(np.isnan(values), usual, values)
-
-    def each(columns: list[str], function: Any) -> Any:
-        """`function` of the text in some columns, called once for each different combination."""
-        codes, words = zip(*(pd.factorize(runs[column]) for column in columns), strict=True)
-        texts = [["", *map(str, known)] for known in words]  # a blank has the code -1
-        sizes = [len(known) for known in texts]
-        rows, different = pd.factorize(np.ravel_multi_index([code + 1 for code in codes], sizes))
-        combinations = zip(*np.unravel_index(different, sizes), strict=True)
-        return np.array([function(*map(list.__getitem__, texts, places)) for places in combinations])[rows]
-
-    def choice(column: str, names: tuple[str, ...], usual: str) -> Any:
-        def index(word: str) -> int:
-            word = (word if word in names else _ALIASES.get(word, word)) or usual
-            if word not in names:
-                raise InputError(f"{column} must be one of {', '.join(names)}, not {word!r}")
-            return names.index(word)
-
-        return each([column], index)
-
-    model = _models(number)
-    gpus, tp, pp, cp = number("gpus"), number("tp", 1), number("pp", 1), number("cp", 1)
-    *of_gpu, memory_gb, value_bytes, usual_bus, per_gbps = each(["gpu", "precision", "fabric"], _hardware).T
-    bus = number("bus_gbytes_per_s", number("node_gbps", usual_bus / per_gbps) * per_gbps)
-    matmul_flops, fp8, memory_speed, inside = of_gpu
-    cluster = Cluster(gpus, np.minimum(number("gpus_per_node", 8), gpus), matmul_flops, fp8, memory_speed, inside, bus)
-    replicas, seq_len = np.maximum(gpus // (tp * pp * cp), 1), number("seq_len")
-    batch = number("global_batch_seqs", replicas * number("micro_batch", 1))
-    plan = Plan(
-        seq_len=seq_len,
-        batch_samples=batch,
-        micro_batch=number("micro_batch", np.clip(np.ceil(8192 / seq_len), 1, np.ceil(batch / replicas))),
-        sharding=choice("sharding", SHARDING, "hsdp"),
-        recompute=choice("activation_checkpointing", RECOMPUTE, "none"),
-        software=choice("software", SOFTWARE, "eager"),
-        tp=tp,
-        pp=pp,
-        cp=cp,
-        virtual_stages=number("virtual_stages", 1),
-        value_bytes=value_bytes,
-    )
-    # Where a source does not say, it used what it took to fit.
-    state = sum(size for role, size in memory_bytes(model, plan, cluster).items() if role != "activations")
-    shard = runs["sharding"].isna().to_numpy() & (state > memory_gb * 1e9)
-    plan = replace(plan, sharding=np.where(shard, SHARDING.index("zero3"), plan.sharding))
-    full = sum(memory_bytes(model, plan, cluster).values()) > memory_gb * 1e9
-    full = full & runs["activation_checkpointing"].isna().to_numpy()
-    plan = replace(plan, recompute=np.where(full, RECOMPUTE.index("full"), plan.recompute))
-    return model, plan, cluster
+def _steps(runs: pd.DataFrame, fitted: StepConstants) -> tuple[StepTime, Floats]:
+    """Each run's step, and the tokens in it for each GPU."""
+    model, recipe, cluster = configurations(runs)
+    return step_time(model, recipe, cluster, fitted), recipe.batch_samples * recipe.seq_len / cluster.gpus
 
 
-def _hardware(name: str, precision: str, fabric: str) -> list[float]:
-    gpu = specifications().get(canonical_name(name))
-    if gpu is None:
-        raise InputError(f"gpu: there are no specifications for {name!r}")
-    precision = "fp8" if "fp8" in precision.lower() else precision.lower() or "bf16"
-    family = fabrics.family_of(fabric) or usual_fabric(gpu, 8)
-    usual_bus = fabrics.presets()[family if family == "TCP" else usual_fabric(gpu, 8)][1]
-    value_bytes = 4 if precision.endswith("32") else 2
-    return [*gpu_fields(gpu, precision).values(), gpu.memory_gb, value_bytes, usual_bus, fabrics.at_rate(family, 1)]
-
-
-def _models(number: Any) -> Model:
+def _transformers(runs: pd.DataFrame) -> Transformer:
     """The table does not say whether a block is gated or the embeddings are tied, so the count has to tell."""
-    params, layers, hidden = number("params"), number("layers"), number("hidden")
-    active, vocab, ffn = number("active_params", params), number("vocab", 0), number("ffn", 4 * hidden)
-    heads = number("heads", 1)
-    attention = 2 * hidden**2 * (1 + number("kv_heads", heads) / heads)
-    embedding = vocab * hidden
-    rest = active - layers * attention
-    matrices = np.maximum(np.round((rest - 1.5 * embedding) / (layers * hidden * ffn)), 2)
-    tied = rest - matrices * layers * hidden * ffn < 1.5 * embedding
-    gated = (matrices > 2) | (active < params)
-    return Model(
+    params = _numbers(runs, "params")
+    active_params = _numbers(runs, "active_params", usual=params)
+    layers = _numbers(runs, "layers")
+    hidden = _numbers(runs, "hidden")
+    ffn = _numbers(runs, "ffn", usual=4 * hidden)
+    heads = _numbers(runs, "heads", usual=1)
+    kv_heads = _numbers(runs, "kv_heads", usual=heads)
+    vocab = non_negative(_cells(runs, "vocab", usual=0), "vocab")
+
+    # Without attention, what is left is some feed-forward matrices a layer, and one embedding or two.
+    embedding_params = vocab * hidden
+    attention_params = layers * 2 * hidden**2 * (1 + kv_heads / heads)
+    params_left = active_params - attention_params
+    params_per_matrix = layers * hidden * ffn
+    matrices = np.maximum(np.round((params_left - 1.5 * embedding_params) / params_per_matrix), 2)
+    tied = params_left - matrices * params_per_matrix < 1.5 * embedding_params
+    gated = (matrices > 2) | (active_params < params)
+    return Transformer(
         params=params,
-        matmul_params=active - np.where(tied, 0, embedding),
+        matmul_params=active_params - np.where(tied, 0, embedding_params),
         trained_params=params,
         layers=layers,
         hidden=hidden,
-        active_ffn=ffn * matrices / (2 + gated),
+        active_ffn=ffn * matrices / np.where(gated, 3, 2),
         vocab=vocab,
         gated=gated,
     )
+
+
+def _clusters(runs: pd.DataFrame, hardware: dict[str, Values]) -> Cluster:
+    gpus = _numbers(runs, "gpus")
+    node_gbps = _numbers(runs, "node_gbps", usual=hardware["usual_node_gbps"])
+    return Cluster(
+        gpus=gpus,
+        gpus_per_node=np.minimum(_numbers(runs, "gpus_per_node", usual=8), gpus),
+        matmul_flops=hardware["matmul_flops"],
+        fp8=hardware["fp8"],
+        memory_bytes_per_s=hardware["memory_bytes_per_s"],
+        inside_gbytes_per_s=hardware["inside_gbytes_per_s"],
+        between_gbytes_per_s=_numbers(runs, "bus_gbytes_per_s", usual=node_gbps * hardware["bus_per_gbps"]),
+    )
+
+
+def _recipes(runs: pd.DataFrame, hardware: dict[str, Values]) -> Recipe:
+    seq_len = _numbers(runs, "seq_len")
+    tensor = _numbers(runs, "tp", usual=1)
+    pipeline = _numbers(runs, "pp", usual=1)
+    context = _numbers(runs, "cp", usual=1)
+    at_once = replicas(gpus=_numbers(runs, "gpus"), gpus_per_replica=tensor * pipeline * context)
+    batch = _numbers(runs, "global_batch_seqs", usual=at_once * _numbers(runs, "micro_batch", usual=1))
+    usual_micro_batch = np.clip(np.ceil(_USUAL_MICRO_BATCH_TOKENS / seq_len), 1, np.ceil(batch / at_once))
+    return Recipe(
+        seq_len=seq_len,
+        batch_samples=batch,
+        micro_batch=_numbers(runs, "micro_batch", usual=usual_micro_batch),
+        sharding=_choices(runs, "sharding", SHARDING, usual="hsdp"),
+        recompute=_choices(runs, "activation_checkpointing", RECOMPUTE, usual="none"),
+        software=_choices(runs, "software", SOFTWARE, usual="eager"),
+        tensor_parallel=tensor,
+        pipeline_parallel=pipeline,
+        context_parallel=context,
+        virtual_stages=_numbers(runs, "virtual_stages", usual=1),
+        value_bytes=hardware["value_bytes"],
+    )
+
+
+def _hardware(runs: pd.DataFrame) -> dict[str, Values]:
+    """`_hardware_facts` for every row. A long table has few different machines, and each is looked up once."""
+    columns = ["gpu", "precision", "fabric"]
+    kind_of_row = runs.groupby(columns, dropna=False, sort=False, observed=True).ngroup().to_numpy()
+    _, first_rows = np.unique(kind_of_row, return_index=True)
+    kinds = runs[columns].iloc[first_rows].astype("string").fillna("")
+    facts = pd.DataFrame([_hardware_facts(*kind) for kind in kinds.itertuples(index=False)])
+    return {name: facts[name].to_numpy()[kind_of_row] for name in facts.columns}
+
+
+def _hardware_facts(gpu_name: str, precision: str, fabric: str) -> dict[str, Any]:
+    gpu = specifications().get(canonical_name(gpu_name))
+    if gpu is None:
+        raise InputError(f"gpu: there are no specifications for {gpu_name!r}")
+    precision = precision.lower() or "bf16"
+    if "fp8" in precision:  # such as MXFP8
+        precision = "fp8"
+    if precision not in _PRECISIONS:
+        raise InputError(f"precision must be one of {', '.join(_PRECISIONS)}, not {precision!r}")
+    usual_family = usual_fabric(gpu, 8)
+    family = fabrics.family_of(fabric) or usual_family
+    usual_bus = fabrics.preset("TCP" if family == "TCP" else usual_family).bus_gbytes_per_s
+    bus_per_gbps = fabrics.at_rate(family, 1)
+    return gpu_fields(gpu, precision) | {
+        "memory_gb": gpu.memory_gb,
+        "value_bytes": value_bytes(precision),
+        "usual_node_gbps": usual_bus / bus_per_gbps,
+        "bus_per_gbps": bus_per_gbps,
+    }
+
+
+def _check_columns(table: pd.DataFrame, name: str, filled: tuple[str, ...]) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"{name} must be a DataFrame with a row for each run, not a {type(table).__name__}.")
+    if table.columns.has_duplicates:
+        raise InputError(f"{name} has two columns of one name. Keep one.")
+    missing = [column for column in (*filled, *_BLANK_ALLOWED_COLUMNS) if column not in table]
+    if missing and len(table):
+        raise InputError(f"{name} has no column {', '.join(missing)}. Any but {', '.join(filled)} may be left blank.")
+    for column in table.columns.intersection(list(filled)):
+        if table[column].isna().any():
+            raise InputError(f"{name} has a blank in {column}, which every run needs.")
+
+
+def _cells(runs: pd.DataFrame, column: str, usual: Values) -> Floats:
+    try:
+        values = runs[column].to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{column} must hold numbers ({error}).") from None
+    return np.where(np.isnan(values), usual, values)
+
+
+def _numbers(runs: pd.DataFrame, column: str, usual: Values = np.nan) -> Floats:
+    return positive(_cells(runs, column, usual), column)
+
+
+def _choices(runs: pd.DataFrame, column: str, names: tuple[str, ...], usual: str) -> Values:
+    """Each row's word, as an index into `names`."""
+    word_of_row, words = pd.factorize(runs[column], use_na_sentinel=False)
+    indices = []
+    for word in words:
+        if pd.isna(word) or word == "":
+            word = usual
+        name = word if word in names else SHARDING_ALIASES.get(word)
+        if name not in names:
+            raise InputError(f"{column} must be one of {', '.join(names)}, not {word!r}")
+        indices.append(names.index(name))
+    return np.array(indices)[word_of_row]

@@ -44,7 +44,7 @@ def work_hours(scenario: Scenario, pace: Pace) -> float:
 
 
 def _run(scenario: Scenario, pace: Pace, expected: ExpectedRun) -> Run:
-    hours_a_second = steps(scenario) / 3600
+    hours_a_second = steps(scenario) / 3600  # what each second of a step adds to the run
     return Run(
         cold_start=startup_hours(scenario),
         saves=float(expected.save_hours),
@@ -60,7 +60,8 @@ def _run(scenario: Scenario, pace: Pace, expected: ExpectedRun) -> Run:
 @remembered
 def run_at(scenario: Scenario, pace: Pace) -> Run:
     """On machines that are not taken back, saving as the team does today."""
-    return _run(scenario, pace, with_failures(scenario, work_hours(scenario, pace), saving_of(scenario, pace.nodes)))
+    expected = with_failures(scenario, work_hours(scenario, pace), saving_of(scenario, pace.nodes))
+    return _run(scenario, pace, expected)
 
 
 def best_interval(scenario: Scenario, pace: Pace, saving: Saving, mean_up_hours: float) -> float:
@@ -74,14 +75,15 @@ def best_firm_interval(scenario: Scenario, pace: Pace) -> float:
 
 
 def notice_hours(scenario: Scenario, provider: str) -> float:
-    usual = 120 if provider_key(provider) == "aws" else 30
-    return (usual if scenario.spot.notice_seconds is None else scenario.spot.notice_seconds) / 3600
+    if scenario.spot.notice_seconds is not None:
+        return scenario.spot.notice_seconds / 3600
+    usual_seconds = 120 if provider_key(provider) == "aws" else 30
+    return usual_seconds / 3600
 
 
 def saves_on_notice(scenario: Scenario, saving: Saving, provider: str) -> bool:
-    return scenario.spot.save_on_notice and saving.pause_hours + saving.background_hours <= notice_hours(
-        scenario, provider
-    )
+    hours_needed = saving.pause_hours + saving.background_hours
+    return scenario.spot.save_on_notice and hours_needed <= notice_hours(scenario, provider)
 
 
 def close_enough(ratio: float) -> bool:
@@ -95,23 +97,35 @@ def steps_between_saves(scenario: Scenario, pace: Pace, interval_hours: float) -
 
 def spot_case(scenario: Scenario, pace: Pace, provider: str, saving: Saving | None = None) -> dict[str, Any]:
     """The six arguments of the spot formulas, at the best interval. Hardware failures add to the interruptions."""
-    saving, spot = saving or saving_of(scenario, pace.nodes), scenario.spot
-    up = job_mean_up_hours(
-        node_mean_up_hours=spot.mean_up_hours, nodes=pace.nodes, independent_fraction=spot.independent_fraction
-    )
-    market = {"mean_up_hours": 1 / (1 / float(up) + 1 / hours_between_failures(scenario))}
-    market["mean_wait_hours"] = spot.mean_wait_hours
+    saving = saving or saving_of(scenario, pace.nodes)
+    mean_up_hours = _mean_up_hours(scenario, pace.nodes)
     work = work_hours(scenario, pace)
     if saves_on_notice(scenario, saving, provider):
         # An interruption then costs one save and no work. Routine saves go on, against failures that give no notice.
-        work = float(with_failures(scenario, work, saving, best_firm_interval(scenario, pace)).billed_hours)
-        job = {"interval_hours": pace.step_s / 3600, "save_hours": 0.0}
-        return {"work_hours": work, **job, "restart_hours": saving.restart_hours + saving.pause_hours, **market}
-    job = {
-        "interval_hours": best_interval(scenario, pace, saving, market["mean_up_hours"]),
-        "save_hours": saving.pause_hours,
-    }
-    return {"work_hours": work, **job, "restart_hours": saving.restart_hours, **market}
+        with_routine_saves = with_failures(scenario, work, saving, best_firm_interval(scenario, pace))
+        job = {
+            "work_hours": float(with_routine_saves.billed_hours),
+            "interval_hours": pace.step_s / 3600,
+            "save_hours": 0.0,
+            "restart_hours": saving.restart_hours + saving.pause_hours,
+        }
+    else:
+        job = {
+            "work_hours": work,
+            "interval_hours": best_interval(scenario, pace, saving, mean_up_hours),
+            "save_hours": saving.pause_hours,
+            "restart_hours": saving.restart_hours,
+        }
+    return job | {"mean_up_hours": mean_up_hours, "mean_wait_hours": scenario.spot.mean_wait_hours}
+
+
+def _mean_up_hours(scenario: Scenario, nodes: int) -> float:
+    """Until the job loses a node, either to its provider or to a failure."""
+    spot = scenario.spot
+    until_taken_back = job_mean_up_hours(
+        node_mean_up_hours=spot.mean_up_hours, nodes=nodes, independent_fraction=spot.independent_fraction
+    )
+    return 1 / (1 / float(until_taken_back) + 1 / hours_between_failures(scenario))
 
 
 def with_mean_up_hours(scenario: Scenario, hours: float) -> Scenario:
@@ -122,7 +136,8 @@ def with_mean_up_hours(scenario: Scenario, hours: float) -> Scenario:
 
 def replay_case(scenario: Scenario, pace: Pace, provider: str) -> dict[str, Any]:
     """The job's part of `spot_case`. In a replay, the history stands for the market."""
-    return {key: value for key, value in spot_case(scenario, pace, provider).items() if "mean" not in key}
+    case = spot_case(scenario, pace, provider)
+    return {name: case[name] for name in ("work_hours", "interval_hours", "save_hours", "restart_hours")}
 
 
 @remembered

@@ -16,6 +16,7 @@ from gpucost.training.job import startup_hours
 
 RESUMABLE_BYTES = 12  # FP32 master weights and Adam's two moments
 DURABLE_TIER = "object_store"
+_PARTS_OF_EACH_WRITER = ("serialising", "bus", "network", "drives")
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,25 @@ def paths() -> dict[str, dict[str, str]]:
 def checkpoint_gb(scenario: Scenario) -> float:
     if scenario.checkpoint.gb is not None:
         return scenario.checkpoint.gb
-    shape, training = scenario.loaded.shape, scenario.training
-    return (
-        RESUMABLE_BYTES * (shape.params if training.method == "full" else shape.lora_params(training.lora_rank)) / 1e9
-    )
+    shape = scenario.loaded.shape
+    training = scenario.training
+    trained_params = shape.params if training.method == "full" else shape.lora_params(training.lora_rank)
+    return RESUMABLE_BYTES * trained_params / 1e9
+
+
+def _part_gbytes_per_s(path: str, part: str) -> float:
+    """A part that a path lacks sets no limit."""
+    return float(paths()[path][f"{part}_gbytes_per_s"] or "inf")
 
 
 def _write_seconds(scenario: Scenario, path: str, writers: int) -> tuple[float, str]:
-    """A path runs at the speed of its slowest part."""
-    parts = ("serialising", "bus", "network", "drives", "shared")
-    speeds = {part: float(paths()[path][f"{part}_gbytes_per_s"] or "inf") * writers for part in parts}
-    speeds["shared"] /= writers
+    """The time to write a checkpoint, and the slowest part of the path, which sets it."""
     if path == scenario.checkpoint.path and scenario.checkpoint.write_gbytes_per_s:
         speeds = {"measured": scenario.checkpoint.write_gbytes_per_s * writers}
-    limit = min(speeds, key=speeds.__getitem__)
+    else:
+        speeds = {part: _part_gbytes_per_s(path, part) * writers for part in _PARTS_OF_EACH_WRITER}
+        speeds["shared"] = _part_gbytes_per_s(path, "shared")
+    limit = min(speeds, key=lambda part: speeds[part])
     return checkpoint_gb(scenario) / speeds[limit], limit
 
 
@@ -55,28 +61,42 @@ def _write_seconds(scenario: Scenario, path: str, writers: int) -> tuple[float, 
 def saving_of(scenario: Scenario, nodes: int, path: str | None = None, method: str | None = None) -> Saving:
     """The team's own way of saving, or another. Local NVMe dies with its node, so it always has a second tier."""
     settings = scenario.checkpoint
-    own = (path or settings.path, method or settings.method) == (settings.path, settings.method)
-    path, method = path or settings.path, method or settings.method
+    path = path or settings.path
+    method = method or settings.method
     writers = 1 if method == "gathered" else nodes
-    write, limit = _write_seconds(scenario, DURABLE_TIER if path == "local_nvme" else path, writers)
-    pause, background = write, 0.0
+    durable_path = DURABLE_TIER if path == "local_nvme" else path
+    write_s, limit = _write_seconds(scenario, durable_path, writers)
+
     if method == "asynchronous":  # training waits only for the copy into the host's memory
-        pause, background = checkpoint_gb(scenario) / nodes / float(paths()[path]["bus_gbytes_per_s"]), write
+        pause_s = checkpoint_gb(scenario) / nodes / _part_gbytes_per_s(path, "bus")
         limit = "bus"
+        background_s = write_s
     elif method == "two_tier" or path == "local_nvme":
-        (pause, limit), background = _write_seconds(scenario, "local_nvme", writers), write
-    pause += settings.fixed_seconds
-    if own and settings.save_seconds is not None:
-        pause, limit = settings.save_seconds, "measured"
-        write = write if background else pause
-    restart = (
-        startup_hours(scenario) + write / 3600 if settings.restart_minutes is None else settings.restart_minutes / 60
-    )
-    return Saving(pause / 3600, background / 3600, restart + background / 3600, limit)
+        pause_s, limit = _write_seconds(scenario, "local_nvme", writers)
+        background_s = write_s
+    else:
+        pause_s = write_s
+        background_s = 0.0
+    pause_s += settings.fixed_seconds
+
+    load_s = write_s
+    is_teams_way = path == settings.path and method == settings.method
+    if is_teams_way and settings.save_seconds is not None:
+        pause_s = settings.save_seconds
+        limit = "measured"
+        if not background_s:
+            load_s = pause_s
+
+    if settings.restart_minutes is None:
+        restart_hours = startup_hours(scenario) + load_s / 3600
+    else:
+        restart_hours = settings.restart_minutes / 60
+    return Saving(pause_s / 3600, background_s / 3600, restart_hours + background_s / 3600, limit)
 
 
 def hours_between_failures(scenario: Scenario, gpus: float | None = None) -> float:
-    per_hour = scenario.checkpoint.failures_per_1000_node_days / 1000 / 24 * (gpus or scenario.job.gpus) / 8
+    nodes_of_eight = (gpus or scenario.job.gpus) / 8
+    per_hour = scenario.checkpoint.failures_per_1000_node_days / 1000 / 24 * nodes_of_eight
     return 1 / per_hour if per_hour else math.inf
 
 
@@ -110,11 +130,17 @@ def overhead(saving: Saving, interval_hours: ArrayLike, mean_up_hours: ArrayLike
 
 def work_hours_within(scenario: Scenario, hours: float, nodes: int) -> float:
     """The work in a run whose whole length was measured."""
-    low, high = 0.0, hours
-    for _ in range(50):
-        middle = (low + high) / 2
-        taken = startup_hours(scenario) + with_failures(scenario, middle, saving_of(scenario, nodes)).billed_hours
-        low, high = (low, middle) if taken > hours else (middle, high)
-    if not low:
+    from scipy.optimize import brentq  # slow to import, and needed only by a team that has measured
+
+    saving = saving_of(scenario, nodes)
+
+    def excess_hours(work_hours: float) -> float:
+        taken = startup_hours(scenario) + float(with_failures(scenario, work_hours, saving).billed_hours)
+        return min(taken - hours, hours)  # capped, since a run may never end
+
+    least_work = 1e-9 * hours
+    if excess_hours(least_work) > 0:
         raise InputError("job.hours is no more than the start-up and a save. Lower usage.startup_minutes, or raise it.")
-    return low
+    # The length jumps at each further save. If `hours` falls within a jump, the answer must stay on its near side.
+    tolerance = 1e-13 * hours
+    return brentq(excess_hours, least_work, 2 * hours, xtol=tolerance, maxiter=500) - 2 * tolerance

@@ -1,22 +1,25 @@
 """The step model's constants, its view of a GPU, its known errors, and its calibration to a measurement."""
 
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from gpucost._files import data_rows
-from gpucost.formulas._step import Constants, Step
-from gpucost.readers.fabrics import presets
+from gpucost.formulas._step import StepConstants, StepTime
+from gpucost.readers.fabrics import at_rate, preset
 from gpucost.readers.gpus import Gpu, canonical_name
 
 USABLE_MEMORY = 0.95  # of the nominal gigabytes; the rest goes to the runtime and to fragmentation
+SHARDING_ALIASES = {"none": "ddp", "fsdp": "zero3"}
 _SHARED_BLAME = 0.1  # how far a miss in computing is also taken to be one in the network, and the reverse
+_LARGEST_CORRECTION = 60.0  # as a logarithm
 
 
 @cache
-def constants() -> Constants:
-    return Constants(**{row["name"]: float(row["value"]) for row in data_rows("step_model.csv")})
+def constants() -> StepConstants:
+    return StepConstants(**{row["name"]: float(row["value"]) for row in data_rows("step_model.csv")})
 
 
 @cache
@@ -30,7 +33,14 @@ def usable_precision(gpu: Gpu, precision: str) -> str:
         return "fp32"
     if precision == "fp8" and not gpu.fp8_tflops:
         precision = "bf16"
-    return "fp16" if precision == "bf16" and not gpu.has_bf16 else precision
+    if precision == "bf16" and not gpu.has_bf16:
+        return "fp16"
+    return precision
+
+
+def value_bytes(precision: str) -> int:
+    """The size of an activation, a weight or a gradient. FP8 training still stores them in 16 bits."""
+    return 4 if precision in ("fp32", "tf32") else 2
 
 
 def peak_flops(gpu: Gpu, precision: str) -> float:
@@ -42,13 +52,15 @@ def gpu_fields(gpu: Gpu, precision: str) -> dict[str, Any]:
     """The fields of a Cluster that the GPU decides."""
     precision = usable_precision(gpu, precision)
     share = _matmul_shares().get(gpu.name.split()[0], _matmul_shares()["other"])
-    nominal_gbps, bus = presets()["NVLink"]
-    nvlink = gpu.nvlink_gbytes_per_s
+    if gpu.nvlink_gbytes_per_s:
+        inside_gbytes_per_s = at_rate("NVLink", 8 * gpu.nvlink_gbytes_per_s)
+    else:
+        inside_gbytes_per_s = preset("PCIe").bus_gbytes_per_s
     return {
         "matmul_flops": share * peak_flops(gpu, "bf16" if precision == "fp8" else precision),
         "fp8": precision == "fp8",
         "memory_bytes_per_s": gpu.memory_gbytes_per_s * 1e9,
-        "inside_gbytes_per_s": bus * 8 * nvlink / nominal_gbps if nvlink else presets()["PCIe"][1],
+        "inside_gbytes_per_s": inside_gbytes_per_s,
     }
 
 
@@ -59,29 +71,38 @@ def usual_fabric(gpu: Gpu | None, gpus_per_node: int) -> str:
     return "InfiniBand NDR" if gpu.fp8_tflops else "InfiniBand HDR"
 
 
-def calibration(predicted: Step, measured_seconds: Any) -> tuple[float, float]:
+def calibration(predicted: StepTime, measured_seconds: Any) -> tuple[float, float]:
     """Factors on computing and on network waits that reproduce the measured steps.
 
     The miss is shared in proportion to the time that each takes. A run that hardly waits says little of the network.
     """
-    waiting = float(np.mean(predicted.network / predicted.total()))
-    weights = np.array([1 - waiting + _SHARED_BLAME * waiting, waiting + _SHARED_BLAME * (1 - waiting)])
-    low, high = -60.0, 60.0
-    for _ in range(55):
-        middle = (low + high) / 2
-        slow = np.mean(np.log(predicted.total(*np.exp(middle * weights)) / measured_seconds)) > 0
-        low, high = (low, middle) if slow else (middle, high)
-    compute, network = np.exp(low * weights)
-    return float(compute), float(network)
+    from scipy.optimize import brentq  # slow to import, and needed only by a team that has measured
+
+    waiting_share = float(np.mean(predicted.network / predicted.total()))
+    compute_blame = 1 - waiting_share + _SHARED_BLAME * waiting_share
+    network_blame = waiting_share + _SHARED_BLAME * (1 - waiting_share)
+
+    def factors(correction: float) -> tuple[float, float]:
+        return math.exp(correction * compute_blame), math.exp(correction * network_blame)
+
+    def log_miss(correction: float) -> float:
+        return float(np.mean(np.log(predicted.total(*factors(correction)) / measured_seconds)))
+
+    if log_miss(-_LARGEST_CORRECTION) > 0:
+        return factors(-_LARGEST_CORRECTION)
+    if log_miss(_LARGEST_CORRECTION) < 0:
+        return factors(_LARGEST_CORRECTION)
+    return factors(brentq(log_miss, -_LARGEST_CORRECTION, _LARGEST_CORRECTION, xtol=1e-15))
 
 
 @cache
 def known_errors() -> dict[str, np.ndarray[Any, Any]]:
     """Predicted over published step time for each run, with the run's source left out of the fit."""
     rows = data_rows("step_model_errors.csv")
-    return {
-        column: np.array([float(row[column]) for row in rows if row[column]]) for column in ("estimated", "calibrated")
-    }
+    errors = {}
+    for basis in ("estimated", "calibrated"):
+        errors[basis] = np.array([float(row[basis]) for row in rows if row[basis]])
+    return errors
 
 
 @cache

@@ -9,8 +9,17 @@ from gpucost.formulas.transfer import tiered_cost
 from gpucost.scenario import Scenario, remembered
 
 STAND_IN = "AWS"
-_ALIASES = {"amazon": "aws", "amazon web services": "aws", "google": "gcp", "google cloud": "gcp"}
-_ALIASES |= {"google cloud platform": "gcp", "microsoft": "azure", "microsoft azure": "azure"}
+_ALIASES = {
+    "amazon": "aws",
+    "amazon web services": "aws",
+    "google": "gcp",
+    "google cloud": "gcp",
+    "google cloud platform": "gcp",
+    "microsoft": "azure",
+    "microsoft azure": "azure",
+}
+_TIERED_ITEMS = ("egress_tier_sizes_gb", "egress_tier_prices")
+_PRICE_ITEMS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "between_regions_per_gb")
 
 
 @dataclass(frozen=True)
@@ -35,24 +44,30 @@ def provider_key(name: str) -> str:
 
 
 @cache
-def _listed() -> dict[str, dict[str, tuple[float, ...]]]:
-    table: dict[str, dict[str, tuple[float, ...]]] = {}
+def _list_tariffs() -> dict[str, dict[str, Any]]:
+    """Each provider's items, in USD. An item is one number, or one for each tier."""
+    tariffs: dict[str, dict[str, Any]] = {}
     for row in data_rows("tariffs.csv"):
-        table.setdefault(provider_key(row["provider"]), {})[row["item"]] = tuple(map(float, row["value"].split()))
-    return table
+        numbers = tuple(float(word) for word in row["value"].split())
+        items = tariffs.setdefault(provider_key(row["provider"]), {})
+        items[row["item"]] = numbers if row["item"] in _TIERED_ITEMS else numbers[0]
+    return tariffs
 
 
 @remembered
 def tariff_of(scenario: Scenario, provider: str) -> Tariff:
     """The team's figure for this provider, or else for all, or else the provider's list price, or else AWS's."""
     key = provider_key(provider)
-    items: dict[str, Any] = {}
-    for item, numbers in (_listed()[provider_key(STAND_IN)] | _listed().get(key, {})).items():
-        converted = tuple(map(scenario.from_usd, numbers)) if "_per_" in item or item.endswith("prices") else numbers
-        items[item] = converted if "_tier_" in item else converted[0]
-    own = {provider_key(name): tariff for name, tariff in (scenario.tariffs or {}).items()}
-    for tariff in (own[name] for name in ("all", key) if name in own):
+    items = _list_tariffs()[provider_key(STAND_IN)] | _list_tariffs().get(key, {})
+    for item in _PRICE_ITEMS:
+        items[item] = scenario.from_usd(items[item])
+    items["egress_tier_prices"] = tuple(scenario.from_usd(price) for price in items["egress_tier_prices"])
+
+    stated = {provider_key(name): tariff for name, tariff in (scenario.tariffs or {}).items()}
+    applicable = [stated[name] for name in ("all", key) if name in stated]
+    for tariff in applicable:
         items |= {item: value for item, value in tariff if value is not None}
-    if "egress_per_gb" in items:
-        items |= {"egress_tier_sizes_gb": (), "egress_tier_prices": (items.pop("egress_per_gb"),)}
-    return Tariff(**items, borrowed=key not in _listed() and not own.keys() & {"all", key})
+    if "egress_per_gb" in items:  # one price, in place of the tiers
+        items["egress_tier_sizes_gb"] = ()
+        items["egress_tier_prices"] = (items.pop("egress_per_gb"),)
+    return Tariff(**items, borrowed=key not in _list_tariffs() and not applicable)

@@ -7,16 +7,18 @@ import pytest
 from pytest import approx
 
 from gpucost._files import DATA, ROOT
-from gpucost.formulas._step import SHARDING, Cluster, Model, Plan, step_time
+from gpucost.errors import InputError
+from gpucost.formulas._step import SHARDING, Cluster, Recipe, Transformer
+from gpucost.formulas._step_time import step_time
 from gpucost.formulas.memory import activation_bytes_per_layer, state_bytes_per_gpu
-from gpucost.training.published import predict_runs
+from gpucost.training import predict_runs
 from gpucost.training.step_model import constants, known_errors
 
 RUNS = pd.read_csv(DATA / "published_runs.csv")
 
 # One billion weights (2 GB) on two nodes of four. With every wait exposed, a wait is just bytes over bandwidth.
-MODEL = Model(1e9, 1e9, 1e9, layers=10, hidden=1000, active_ffn=4000, vocab=0, gated=False)
-PLAN = Plan(seq_len=1000, batch_samples=32, micro_batch=1, sharding=0, recompute=0, software=0)
+MODEL = Transformer(1e9, 1e9, 1e9, layers=10, hidden=1000, active_ffn=4000, vocab=0, gated=False)
+RECIPE = Recipe(seq_len=1000, batch_samples=32, micro_batch=1, sharding=0, recompute=0, software=0)
 CLUSTER = Cluster(8, 4, 1e14, False, 1e12, inside_gbytes_per_s=100, between_gbytes_per_s=1)
 EXPOSED = replace(constants(), eager_exposed=1)
 
@@ -32,17 +34,18 @@ EXPOSED = replace(constants(), eager_exposed=1)
     ],
 )
 def test_traffic_by_hand(sharding, seconds):
-    assert step_time(MODEL, replace(PLAN, sharding=SHARDING.index(sharding)), CLUSTER, EXPOSED).network == approx(
-        seconds
-    )
+    recipe = replace(RECIPE, sharding=SHARDING.index(sharding))
+    assert step_time(MODEL, recipe, CLUSTER, EXPOSED).network == approx(seconds)
 
 
 def test_tensor_traffic_and_pipeline_idle_time_by_hand():
     node = replace(CLUSTER, gpus=4)
     # 32 micro-batches x 10 layers x 8 activations of 2 MB, x 3/4, at 100 GB/s.
-    assert step_time(MODEL, replace(PLAN, tp=4), node, EXPOSED).network == approx(32 * 10 * 8 * 0.002 * 0.75 / 100)
+    assert step_time(MODEL, replace(RECIPE, tensor_parallel=4), node, EXPOSED).network == approx(
+        32 * 10 * 8 * 0.002 * 0.75 / 100
+    )
     free = replace(EXPOSED, layer_microseconds=0, weight_passes=0)
-    step = step_time(MODEL, replace(PLAN, pp=4), node, free)
+    step = step_time(MODEL, replace(RECIPE, pipeline_parallel=4), node, free)
     optimizer = 32 * 1e9 / 4 / 1e12
     assert (step.small_batch - optimizer) / step.computing == approx(3 / 32)
 
@@ -64,6 +67,34 @@ def test_a_fast_fabrics_measurement_does_not_rescale_a_slow_one():
     fast, slow = (RUNS[RUNS.run_id == f"azure-q7-16-{name}"] for name in ("ib", "tcp"))
     assert predict_runs(fast, measured=fast) == approx(fast.tokens_per_s_per_gpu)
     assert predict_runs(slow, measured=fast) == approx(slow.tokens_per_s_per_gpu, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("runs", "words"),
+    [
+        (RUNS.drop(columns="seq_len"), "runs has no column seq_len"),
+        (RUNS.drop(columns="tp"), "runs has no column tp"),
+        (RUNS.assign(layers=None), "blank in layers"),
+        (RUNS.assign(params="7B"), "params must hold numbers"),
+        (RUNS.assign(gpus=0), "gpus must be a number above zero"),
+        (RUNS.assign(gpu="Z9000"), "no specifications for 'Z9000'"),
+        (RUNS.assign(precision="int3"), "precision must be one of"),
+        (RUNS.assign(sharding="some"), "sharding must be one of"),
+        (RUNS.to_dict(), "must be a DataFrame"),
+    ],
+)
+def test_bad_runs_are_refused_by_name(runs, words):
+    with pytest.raises(InputError, match=words):
+        predict_runs(runs)
+
+
+def test_measured_runs_need_their_speed():
+    with pytest.raises(InputError, match="measured has no column tokens_per_s_per_gpu"):
+        predict_runs(RUNS, measured=RUNS.drop(columns="tokens_per_s_per_gpu"))
+
+
+def test_no_runs_give_no_predictions():
+    assert predict_runs(RUNS.iloc[:0]).shape == (0,)
 
 
 def test_the_committed_constants_and_errors_are_what_the_script_gives():

@@ -1,0 +1,188 @@
+"""The time of one training step. The functions below `step_time` are the rows of the table in `book/step-model.md`.
+
+A step is matrix products near the GPU's peak, everything else at the speed of its memory, fixed overheads, and the
+traffic that cannot hide behind them. Unless it says otherwise, a term is for one micro-batch on one GPU.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpucost.formulas._step import (
+    SOFTWARE,
+    Cluster,
+    Recipe,
+    StepConstants,
+    StepTime,
+    Transformer,
+    Values,
+    layer_activation_bytes,
+    layer_input_bytes,
+    micro_batches,
+    shard_group,
+)
+from gpucost.formulas.network import collective_seconds, network_wait_seconds
+
+_OPTIMIZER_TRAFFIC_BYTES = 32  # Adam reads and writes its 16 bytes a parameter
+
+# The share of the forward pass that is run again, for each of RECOMPUTE.
+_MATRICES_REDONE = (0, 0, 0.5, 1)
+_REST_REDONE = (0, 1, 0.5, 1)
+
+
+class _Traffic(NamedTuple):
+    micro_batch_s: Values  # sent with each micro-batch
+    step_s: Values  # sent once, with the last
+    between_gb: Values  # what leaves a node in a whole step
+
+
+def flops_per_token(model: Transformer, seq_len: Values) -> Values:
+    """6N + 12Lhs, the convention behind MFU."""
+    return _weight_flops_per_token(model) + 12 * model.layers * model.hidden * seq_len
+
+
+def step_time(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> StepTime:
+    busy_s = (
+        _matrix_product_seconds(model, recipe, cluster, constants)
+        + _attention_seconds(model, recipe, cluster, constants)
+        + _memory_traffic_seconds(model, recipe, cluster, constants)
+    )
+    micro_batch_s = busy_s + _overhead_seconds(model, recipe, cluster, constants)
+    slots = micro_batches(recipe, cluster) + _idle_micro_batches(recipe)
+    working_s = slots * micro_batch_s + _optimizer_seconds(model, recipe, cluster)
+    # Only an even share of the batch counts as computing. The rest of the working time is the small batch's loss.
+    computing_s = busy_s * recipe.batch_samples / recipe.micro_batch * recipe.gpus_per_replica / cluster.gpus
+
+    data_parallel = _data_parallel_traffic(model, recipe, cluster)
+    pipeline = _pipeline_traffic(model, recipe, cluster)
+    traffic_s = data_parallel.micro_batch_s + pipeline.micro_batch_s
+    usual_wait_s = _wait_after_overlap(traffic_s, micro_batch_s, recipe, constants)
+    last_wait_s = _wait_after_overlap(traffic_s + data_parallel.step_s, micro_batch_s, recipe, constants)
+    tensor_wait_s = _tensor_parallel_wait(model, recipe, cluster, constants)
+    return StepTime(
+        computing=computing_s,
+        small_batch=np.maximum(working_s - computing_s, 0),
+        network=slots * (usual_wait_s + tensor_wait_s) + last_wait_s - usual_wait_s,
+        between_gb=data_parallel.between_gb + pipeline.between_gb,
+    )
+
+
+def _matrix_product_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
+    block_params = model.matmul_params - model.vocab * model.hidden
+    redone_flops_per_token = 2 * np.take(_MATRICES_REDONE, recipe.recompute) * block_params
+    flops = (_weight_flops_per_token(model) + redone_flops_per_token) * recipe.micro_batch_tokens / recipe.slices
+    share_of_best = np.where(cluster.fp8, 2 * constants.fp8_share, constants.matmul_share)
+    return flops / (cluster.matmul_flops * share_of_best)
+
+
+def _attention_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
+    return _attention_flops(model, recipe) / (cluster.matmul_flops * constants.attention_share)
+
+
+def _memory_traffic_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
+    """Everything else: activations, 16-bit logits and attention's own traffic cross the memory bus many times."""
+    activation_bytes = _layers_per_gpu(model, recipe) * layer_activation_bytes(model, recipe) * _with_redone(recipe)
+    logit_bytes = recipe.micro_batch_tokens * model.vocab * 2 / recipe.slices
+    attention_bytes = _attention_flops(model, recipe) * constants.attention_bytes / 1e4
+    return _passes(recipe, constants) * (activation_bytes + logit_bytes + attention_bytes) / cluster.memory_bytes_per_s
+
+
+def _overhead_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
+    """Launching kernels and reading weights. Better software cuts both as it cuts the passes over activations."""
+    launching_s = _layers_per_gpu(model, recipe) * constants.layer_microseconds / 1e6
+    read_bytes = constants.weight_passes * recipe.value_bytes * model.params / recipe.slices
+    share_of_eager = _passes(recipe, constants) / constants.eager_passes
+    return share_of_eager * (launching_s + read_bytes / cluster.memory_bytes_per_s)
+
+
+def _optimizer_seconds(model: Transformer, recipe: Recipe, cluster: Cluster) -> Values:
+    """Once a step, each GPU updates the parameters whose optimizer state it holds."""
+    group = shard_group(recipe, cluster)
+    held_params = model.trained_params / recipe.slices / np.where(group.zero_stage >= 1, group.shards, 1)
+    return _OPTIMIZER_TRAFFIC_BYTES * held_params / cluster.memory_bytes_per_s
+
+
+def _data_parallel_traffic(model: Transformer, recipe: Recipe, cluster: Cluster) -> _Traffic:
+    copies, shards, zero_stage = shard_group(recipe, cluster)
+    gradient_gb = model.trained_params * recipe.value_bytes / (recipe.slices * 1e9)
+    weight_gb = gradient_gb + model.frozen_params * model.frozen_bytes / (recipe.slices * 1e9)
+
+    # Within a group of shards, at ZeRO stages 0 to 3.
+    micro_batch_gb = np.choose(zero_stage, (0, 0, gradient_gb, 2 * weight_gb + gradient_gb))
+    step_gb = np.choose(zero_stage, (2 * gradient_gb, 2 * gradient_gb, gradient_gb, 0))
+    leaves_node = shards * recipe.tensor_parallel > cluster.gpus_per_node
+    rings = np.minimum(recipe.tensor_parallel, cluster.gpus_per_node)  # groups that share the node's adapters
+    outside_gbytes_per_s = np.where(leaves_node, cluster.between_gbytes_per_s / rings, np.inf)
+    gbytes_per_s = np.minimum(cluster.inside_gbytes_per_s, outside_gbytes_per_s)
+    seconds_per_gb = collective_seconds(gb=1, gpus=shards, bus_gbytes_per_s=gbytes_per_s)
+    sent_gb = rings * (micro_batches(recipe, cluster) * micro_batch_gb + step_gb) * (1 - 1 / shards)
+
+    # HSDP's all-reduce between its groups.
+    groups = np.ceil(copies / shards)
+    across_gb = np.where(shards < copies, 2 * gradient_gb / shards, 0) * cluster.gpus_per_node
+    across_s = collective_seconds(gb=across_gb, gpus=groups, bus_gbytes_per_s=cluster.between_gbytes_per_s)
+    return _Traffic(
+        micro_batch_s=micro_batch_gb * seconds_per_gb,
+        step_s=step_gb * seconds_per_gb + across_s,
+        between_gb=np.where(leaves_node, sent_gb, 0) + across_gb * (1 - 1 / groups),
+    )
+
+
+def _tensor_parallel_wait(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
+    """Eager software hides none of this traffic."""
+    tensors_per_layer = 8 + 4 * np.take(_MATRICES_REDONE, recipe.recompute)
+    gb = _layers_per_gpu(model, recipe) * (layer_input_bytes(model, recipe) / 1e9) * tensors_per_layer
+    within_node = recipe.tensor_parallel <= cluster.gpus_per_node
+    gbytes_per_s = np.where(within_node, cluster.inside_gbytes_per_s, cluster.between_gbytes_per_s)
+    seconds = collective_seconds(gb=gb, gpus=recipe.tensor_parallel, bus_gbytes_per_s=gbytes_per_s)
+    return seconds * np.where(_is_eager(recipe), 1, constants.tensor_exposed)
+
+
+def _pipeline_traffic(model: Transformer, recipe: Recipe, cluster: Cluster) -> _Traffic:
+    """Each virtual stage hands on an activation, and hands back its gradient."""
+    handed_gb = 2 * recipe.virtual_stages * (layer_input_bytes(model, recipe) / 1e9) / recipe.tensor_parallel
+    gb = np.where(recipe.pipeline_parallel > 1, handed_gb, 0)
+    many_nodes = cluster.gpus > cluster.gpus_per_node
+    share_of_adapters = cluster.between_gbytes_per_s / cluster.gpus_per_node  # a node's GPUs all send at once
+    return _Traffic(
+        micro_batch_s=gb / np.where(many_nodes, share_of_adapters, cluster.inside_gbytes_per_s),
+        step_s=0,
+        between_gb=np.where(many_nodes, micro_batches(recipe, cluster) * gb * cluster.gpus_per_node, 0),
+    )
+
+
+def _idle_micro_batches(recipe: Recipe) -> Values:
+    """The time in each step that a pipeline takes to fill and drain."""
+    return (recipe.pipeline_parallel - 1) / recipe.virtual_stages
+
+
+def _wait_after_overlap(traffic_s: Values, compute_s: Values, recipe: Recipe, constants: StepConstants) -> Values:
+    exposed = np.where(_is_eager(recipe), constants.eager_exposed, constants.tuned_exposed)
+    return network_wait_seconds(traffic_seconds=traffic_s, compute_seconds=compute_s, exposed_fraction=exposed)
+
+
+def _weight_flops_per_token(model: Transformer) -> Values:
+    """6N. Frozen weights need no gradient, which takes it to 4N."""
+    return np.where(model.trained_params < model.params, 4, 6) * model.matmul_params
+
+
+def _attention_flops(model: Transformer, recipe: Recipe) -> Values:
+    per_token = np.where(model.causal, 6, 12) * _layers_per_gpu(model, recipe) * model.hidden * recipe.seq_len
+    return per_token * recipe.micro_batch_tokens / recipe.tensor_parallel * _with_redone(recipe)
+
+
+def _layers_per_gpu(model: Transformer, recipe: Recipe) -> Values:
+    return model.layers / recipe.pipeline_parallel
+
+
+def _with_redone(recipe: Recipe) -> Values:
+    """The factor that recomputation puts on all but the matrix products. The forward pass is a third of the work."""
+    return 1 + np.take(_REST_REDONE, recipe.recompute) / 3
+
+
+def _passes(recipe: Recipe, constants: StepConstants) -> Values:
+    return np.take((constants.eager_passes, constants.compiled_passes, constants.tuned_passes), recipe.software)
+
+
+def _is_eager(recipe: Recipe) -> Values:
+    return recipe.software == SOFTWARE.index("eager")
