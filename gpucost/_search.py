@@ -11,5 +11,8 @@ def threshold(holds: Callable[[float], bool], low: float, high: float, steps: in
         return None
     for _ in range(steps):
         middle = math.sqrt(low * high)
-        low, high = (middle, high) if holds(middle) == at_low else (low, middle)
+        if holds(middle) == at_low:
+            low = middle
+        else:
+            high = middle
     return math.sqrt(low * high)

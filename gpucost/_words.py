@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import SupportsFloat
 
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_DUST = 1e-9  # anything smaller is what arithmetic left of a zero
 
 
 def number(value: SupportsFloat, digits: int = 3) -> str:
@@ -16,7 +17,7 @@ def number(value: SupportsFloat, digits: int = 3) -> str:
     x = float(value)
     if not math.isfinite(x):
         return "without limit"
-    if abs(x) < 1e-9:
+    if abs(x) < _DUST:
         return "0"
     places = digits - 1 - math.floor(math.log10(abs(x)))
     text = f"{round(x, places):,.{max(places, 0)}f}".replace("-", "−")
@@ -47,16 +48,24 @@ def money(value: SupportsFloat, currency: str, *, exact: bool = False) -> str:
     x = float(value)
     if not math.isfinite(x):
         return "without limit"
-    size = abs(x)
-    amount = f"{size:,.2f}" if exact or size < 99.995 else large(size)
+    amount = f"{abs(x):,.2f}" if exact else _rounded_amount(abs(x))
+    minus = "−" if x < -_DUST else ""
+    return minus + _SIGNS.get(currency, currency + " ") + amount
+
+
+def _rounded_amount(size: float) -> str:
+    if size <= _DUST:
+        return "0"
+    if size < 0.1 and float(number(size, 2)) != round(size, 2):  # cents would hide a digit
+        return number(size, 2)
+    if size < 99.995:
+        return f"{size:,.2f}"
+    amount = large(size)
     digits, _, word = amount.partition(" ")
     if word and len(digits) < 4:  # 1.4 million would look rougher than its neighbours
-        amount = f"{float(digits):.{3 - len(digits.partition('.')[0])}f} {word}"
-    if size < 1e-9 and not exact:
-        amount = "0"
-    if 1e-9 < size < 0.1 and not exact and float(number(size, 2)) != round(size, 2):
-        amount = number(size, 2)
-    return ("−" if x < -1e-9 else "") + _SIGNS.get(currency, currency + " ") + amount
+        places = 3 - len(digits.partition(".")[0])
+        return f"{float(digits):.{places}f} {word}"
+    return amount
 
 
 def percent(value: SupportsFloat, places: int | None = None) -> str:
@@ -73,8 +82,11 @@ def percent(value: SupportsFloat, places: int | None = None) -> str:
     if 99.95 <= x < 100 - 1e-7:
         return "over 99.9%"
     if places is None:
-        return f"{x:,.{1 if abs(x) < 9.95 or 99.5 <= x < 100 else 0}f}%".replace(".0%", "%").replace("-", "−")
-    return f"{x:,.{places}f}%".replace("-", "−")
+        near_an_end = abs(x) < 9.95 or 99.5 <= x < 100
+        text = f"{x:,.1f}".removesuffix(".0") if near_an_end else f"{x:,.0f}"
+    else:
+        text = f"{x:,.{places}f}"
+    return text.replace("-", "−") + "%"
 
 
 def count(value: SupportsFloat, noun: str) -> str:
@@ -85,7 +97,7 @@ def count(value: SupportsFloat, noun: str) -> str:
     """
     x = float(value)
     text = f"{x:,.0f}" if x.is_integer() else number(x)
-    return f"{text} {noun}{'' if text == '1' else 's'}"
+    return f"1 {noun}" if text == "1" else f"{text} {noun}s"
 
 
 def duration(hours: SupportsFloat) -> str:
@@ -97,10 +109,15 @@ def duration(hours: SupportsFloat) -> str:
     x = float(hours)
     if not math.isfinite(x):
         return "never"
-    for limit, scale, unit, digits in ((0.025, 3600, "s", 2), (1.6, 60, "min", 2), (2000, 1, "h", 3)):
-        if abs(x) < limit:
-            return f"{number(x * scale, digits)} {unit}"
-    return f"{number(x / 24)} days" if x < 3 * 8760 else f"{large(x / 8760)} years"
+    if abs(x) < 0.025:
+        return f"{number(x * 3600, 2)} s"
+    if abs(x) < 1.6:
+        return f"{number(x * 60, 2)} min"
+    if abs(x) < 2000:
+        return f"{number(x)} h"
+    if x < 3 * 8760:
+        return f"{number(x / 24)} days"
+    return f"{large(x / 8760)} years"
 
 
 def times(value: SupportsFloat) -> str:
@@ -112,7 +129,9 @@ def times(value: SupportsFloat) -> str:
     x = float(value)
     if not math.isfinite(x):
         return "without limit"
-    return f"{x:.2f}×" if x < 3.995 and round(x, 2) not in (2, 3) else f"{number(x, 2)}×"
+    if x < 3.995 and round(x, 2) not in (2, 3):
+        return f"{x:.2f}×"
+    return f"{number(x, 2)}×"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:
@@ -124,4 +143,6 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     names = list(items)
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"

@@ -24,12 +24,19 @@ class Weibull:
 
     @classmethod
     def with_cv(cls, mean: float, cv: float) -> "Weibull":
-        low, high = math.log(0.05), math.log(1e6)
+        """The shape falls as the CV rises. It is found by bisection, since the formulas may need only numpy."""
+        if cv == 1:
+            return cls(mean, 1)
+        low = 0.05
+        high = 1e6
         for _ in range(60):
-            shape = math.exp((low + high) / 2)
+            shape = math.sqrt(low * high)
             too_bursty = math.lgamma(1 + 2 / shape) - 2 * math.lgamma(1 + 1 / shape) > math.log1p(cv**2)
-            low, high = (math.log(shape), high) if too_bursty else (low, math.log(shape))
-        return cls(mean, 1 if cv == 1 else shape)
+            if too_bursty:
+                low = shape
+            else:
+                high = shape
+        return cls(mean, shape)
 
     @property
     def scale(self) -> float:
@@ -55,7 +62,8 @@ class Drawn:
     any_time: bool
 
     def next(self, trials: Indices, number: int) -> tuple[Floats, Floats]:
-        rng, size = self.rng, trials.size
+        rng = self.rng
+        size = trials.size
         if number:
             return self.wait.draw(rng, size), self.up.draw(rng, size)
         if not self.any_time:
@@ -72,7 +80,8 @@ class Recorded:
         edges = np.flatnonzero(np.diff(available, prepend=False, append=False)) * tick_hours
         self.count = edges.size // 2
         self._starts = start_ticks * tick_hours
-        self._begins, self._ends = np.append(edges[::2], np.inf), np.append(edges[1::2], 0)
+        self._begins = np.append(edges[::2], np.inf)
+        self._ends = np.append(edges[1::2], 0)
         self._first = np.searchsorted(edges[1::2], self._starts, side="right")
 
     def next(self, trials: Indices, number: int) -> tuple[Floats, Floats]:

@@ -21,15 +21,15 @@ class Pool:
 
 
 def _series(value: ArrayLike, name: str) -> Floats:
-    if (series := non_negative(value, name)).ndim != 1 or not series.size:
+    series = non_negative(value, name)
+    if series.ndim != 1 or not series.size:
         raise InputError(f"{name} must be a series, with one value for each minute")
     return series
 
 
 def _minutes(value: int, name: str) -> int:
-    return int(
-        checked(value, name, lambda x: (x >= 0) & (x <= _DAY) & (x == np.floor(x)), "whole minutes, up to 1,440")
-    )
+    minutes = checked(value, name, lambda x: (x >= 0) & (x <= _DAY) & (x == np.floor(x)), "whole minutes, up to 1,440")
+    return int(minutes)
 
 
 def _earlier(series: Floats, minutes: int) -> Floats:
@@ -38,11 +38,12 @@ def _earlier(series: Floats, minutes: int) -> Floats:
 
 
 def _over_last(series: Floats, minutes: int, extreme: Callable[[Floats, Floats], Floats]) -> Floats:
-    """The extreme of each value and those of the minutes before it."""
+    """The extreme of each value and those of the minutes before it. Each pass doubles the minutes covered."""
     covered = 0
     while covered < minutes:
         reach = min(covered + 1, minutes - covered)
-        series, covered = extreme(series, _earlier(series, reach)), covered + reach
+        series = extreme(series, _earlier(series, reach))
+        covered += reach
     return series
 
 
@@ -52,10 +53,12 @@ def forecast(*, requests_per_s: ArrayLike, lead_minutes: int) -> Floats:
     With no lead it is the last minute's rate. Otherwise the last quarter of an hour's mean is raised by as much as the
     rate rose over the same stretch a day before, or, on the first day, by its recent trend.
     """
-    last, lead = _earlier(_series(requests_per_s, "requests_per_s"), 1), _minutes(lead_minutes, "lead_minutes")
+    last = _earlier(_series(requests_per_s, "requests_per_s"), 1)
+    lead = _minutes(lead_minutes, "lead_minutes")
     if not lead:
         return last
-    level = np.convolve(np.append(np.full(_SMOOTHING - 1, last[0]), last), np.full(_SMOOTHING, 1 / _SMOOTHING), "valid")
+    padded = np.append(np.full(_SMOOTHING - 1, last[0]), last)
+    level = np.convolve(padded, np.full(_SMOOTHING, 1 / _SMOOTHING), "valid")
     ahead = min(lead + _SMOOTHING // 2, _DAY)  # a trailing mean is half its window behind
     trend = (level - _earlier(level, 2 * _SMOOTHING)) * ahead / (2 * _SMOOTHING)
     yesterday = _earlier(level, _DAY - ahead) - _earlier(level, _DAY)
@@ -86,16 +89,16 @@ def run_pool(
     >>> pool.billed_nodes.tolist(), pool.unserved_per_s.tolist()
     ([1.0, 2.0, 2.0, 2.0, 2.0, 1.0], [0.0, 1.0, 0.0, 0.0, 0.0, 0.0])
     """
-    rates, wanted = _series(requests_per_s, "requests_per_s"), non_negative(wanted_per_s, "wanted_per_s")
-    capacity, cold = (
-        positive(requests_per_s_per_node, "requests_per_s_per_node"),
-        _minutes(cold_start_minutes, "cold_start_minutes"),
-    )
+    rates = _series(requests_per_s, "requests_per_s")
+    wanted = non_negative(wanted_per_s, "wanted_per_s")
+    capacity = positive(requests_per_s_per_node, "requests_per_s_per_node")
+    cold = _minutes(cold_start_minutes, "cold_start_minutes")
+    idle = _minutes(idle_minutes, "idle_minutes")
     if wanted.shape[-1:] != rates.shape:
         raise InputError("wanted_per_s needs one value for each minute of requests_per_s")
     if non_negative(min_nodes, "min_nodes") > positive_or_endless(max_nodes, "max_nodes"):
         raise InputError("min_nodes is more than max_nodes")
     asked = np.clip(ceil(wanted / capacity), min_nodes, max_nodes)
-    billed = _over_last(asked, max(_minutes(idle_minutes, "idle_minutes"), cold), np.maximum)
+    billed = _over_last(asked, max(idle, cold), np.maximum)
     ready = _over_last(billed, cold, np.minimum)
     return Pool(billed, ready, np.maximum(rates - ready * capacity, 0))

@@ -41,9 +41,9 @@ def compression_break_even_gbytes_per_s(
     >>> float(compression_break_even_gbytes_per_s(kept_fraction=0.5, **codec))
     2.0
     """
-    codec = 1 / positive(compress_gbytes_per_s, "compress_gbytes_per_s")
-    codec = codec + 1 / positive(decompress_gbytes_per_s, "decompress_gbytes_per_s")
-    return (1 - fraction(kept_fraction, "kept_fraction")) / codec
+    compress_s_per_gb = 1 / positive(compress_gbytes_per_s, "compress_gbytes_per_s")
+    decompress_s_per_gb = 1 / positive(decompress_gbytes_per_s, "decompress_gbytes_per_s")
+    return (1 - fraction(kept_fraction, "kept_fraction")) / (compress_s_per_gb + decompress_s_per_gb)
 
 
 def exponent_entropy_bits(*, values: ArrayLike) -> float:
@@ -53,5 +53,6 @@ def exponent_entropy_bits(*, values: ArrayLike) -> float:
     1.0
     """
     sizes = non_negative(np.abs(np.ravel(values)), "values").astype(np.float32)
-    _, counts = np.unique(sizes.view(np.uint32) >> 23, return_counts=True)
+    exponents = sizes.view(np.uint32) >> 23  # past the 23 bits of the mantissa
+    _, counts = np.unique(exponents, return_counts=True)
     return float(np.sum(counts / sizes.size * np.log2(sizes.size / counts)))

@@ -48,20 +48,32 @@ def expected_run(
     >>> float(expected_run(**job, mean_up_hours=np.inf, mean_wait_hours=1).billed_hours)
     11.5
     """
-    work, save = positive(work_hours, "work_hours"), non_negative(save_hours, "save_hours")
+    work = positive(work_hours, "work_hours")
+    save = non_negative(save_hours, "save_hours")
     interval = np.minimum(positive_or_endless(interval_hours, "interval_hours"), work)
-    up, wait = positive_or_endless(mean_up_hours, "mean_up_hours"), non_negative(mean_wait_hours, "mean_wait_hours")
+    up = positive_or_endless(mean_up_hours, "mean_up_hours")
+    wait = non_negative(mean_wait_hours, "mean_wait_hours")
     restart = non_negative(restart_hours, "restart_hours")
-    full = ceil(work / interval) - 1
-    segment, last = interval + save, work - full * interval + save
+
+    full_segments = ceil(work / interval) - 1
+    segment = interval + save
+    last_segment = work - full_segments * interval + save
+    saves = (full_segments + 1) * save
+    # Hours may overflow to infinity. Each `where` keeps zero times infinity at zero.
     with np.errstate(over="ignore", invalid="ignore"):
-        attempts = np.where(full > 0, full * segment * _growth(segment / up), 0) + last * _growth(last / up)
+        on_full_segments = np.where(full_segments > 0, full_segments * segment * _growth(segment / up), 0)
+        attempts = on_full_segments + last_segment * _growth(last_segment / up)
         billed = attempts * np.exp(restart / up)
         waiting = np.where(wait > 0, billed / up * wait, 0)
-        restarts = np.where(restart > 0, attempts * np.expm1(restart / up), 0)
-        saves = (full + 1) * save
-        redone = np.maximum(attempts - work - saves, 0)
-        return ExpectedRun(billed, billed + waiting, saves, redone, restarts, waiting, billed / up)
+        return ExpectedRun(
+            billed_hours=billed,
+            wall_hours=billed + waiting,
+            save_hours=saves,
+            redone_hours=np.maximum(attempts - work - saves, 0),
+            restart_hours=np.where(restart > 0, attempts * np.expm1(restart / up), 0),
+            waiting_hours=waiting,
+            interruptions=billed / up,
+        )
 
 
 def best_interval_hours(*, save_hours: ArrayLike, mean_up_hours: ArrayLike) -> Floats:
@@ -77,8 +89,12 @@ def best_interval_hours(*, save_hours: ArrayLike, mean_up_hours: ArrayLike) -> F
     # With t = M (1 - e^-v), the optimum solves v + e^-v - 1 = C/M, which is convex: Newton's method converges.
     v = np.sqrt(2 * cost) + cost
     for _ in range(8):
-        v = v + np.where(cost > 1e-15, (v + np.expm1(-v) - cost) / np.expm1(-np.maximum(v, 1e-300)), 0)
-    return np.where(np.isinf(up), np.inf, -np.expm1(-v) * np.where(np.isinf(up), 1, up))
+        miss = v + np.expm1(-v) - cost
+        slope = -np.expm1(-np.maximum(v, 1e-300))
+        v = v - np.where(cost > 1e-15, miss / slope, 0)
+    never_interrupted = np.isinf(up)
+    finite_up = np.where(never_interrupted, 1, up)
+    return np.where(never_interrupted, np.inf, -np.expm1(-v) * finite_up)
 
 
 def young_interval_hours(*, save_hours: ArrayLike, mean_up_hours: ArrayLike) -> Floats:

@@ -31,14 +31,15 @@ class Switched:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Work:
     total: float  # work and saves
     segment: float
     restart: float
 
 
-def _one(check: Callable[[ArrayLike, str], Floats], value: ArrayLike, name: str) -> float:
-    if (array := check(value, name)).ndim:
+def _single(check: Callable[[ArrayLike, str], Floats], value: ArrayLike, name: str) -> float:
+    array = check(value, name)
+    if array.ndim:
         raise InputError(f"{name} must be a single number")
     return float(array)
 
@@ -47,11 +48,13 @@ def _cv(value: ArrayLike, name: str) -> Floats:
     return checked(value, name, lambda x: (x >= 0) & (x <= 50), "from 0 to 50")
 
 
-def _job(work_hours: float, interval_hours: float, save_hours: float, restart_hours: float) -> _Job:
-    work, save = _one(positive, work_hours, "work_hours"), _one(non_negative, save_hours, "save_hours")
-    interval = min(_one(positive_or_endless, interval_hours, "interval_hours"), work)
-    total = work + float(ceil(np.asarray(work / interval))) * save
-    return _Job(total, interval + save, _one(non_negative, restart_hours, "restart_hours"))
+def _work(work_hours: float, interval_hours: float, save_hours: float, restart_hours: float) -> _Work:
+    work = _single(positive, work_hours, "work_hours")
+    save = _single(non_negative, save_hours, "save_hours")
+    interval = min(_single(positive_or_endless, interval_hours, "interval_hours"), work)
+    restart = _single(non_negative, restart_hours, "restart_hours")
+    saves = float(ceil(np.asarray(work / interval)))
+    return _Work(total=work + saves * save, segment=interval + save, restart=restart)
 
 
 def simulate(
@@ -78,9 +81,9 @@ def simulate(
     With `switch_deadline_hours`, `switched` has the `spot_hours`, `on_demand_hours` and `wall_hours` of the same trials
     if each moves to on-demand at the last moment from which its saved work can still be finished in time.
     """
-    job = _job(work_hours, interval_hours, save_hours, restart_hours)
-    up = Weibull.with_cv(_one(positive_or_endless, mean_up_hours, "mean_up_hours"), _one(_cv, up_cv, "up_cv"))
-    wait = Weibull.with_cv(_one(non_negative, mean_wait_hours, "mean_wait_hours"), _one(_cv, wait_cv, "wait_cv"))
+    job = _work(work_hours, interval_hours, save_hours, restart_hours)
+    up = Weibull.with_cv(_single(positive_or_endless, mean_up_hours, "mean_up_hours"), _single(_cv, up_cv, "up_cv"))
+    wait = Weibull.with_cv(_single(non_negative, mean_wait_hours, "mean_wait_hours"), _single(_cv, wait_cv, "wait_cv"))
     if start not in ("running", "any_time"):
         raise InputError(f"start must be 'running' or 'any_time', not {start!r}")
     if not isinstance(rng, np.random.Generator):
@@ -90,7 +93,7 @@ def simulate(
     log_hazard = up.shape * math.log(max(min(job.segment, job.total) / up.scale, 1e-300))
     hopeless = log_hazard > math.log(math.log(patience * 1e6))
     spells = Drawn(up, wait, rng, start == "any_time")
-    return _run(job, spells, int(_one(whole, trials, "trials")), patience, switch_deadline_hours, hopeless)
+    return _run(job, spells, int(_single(whole, trials, "trials")), patience, switch_deadline_hours, hopeless)
 
 
 def replay(
@@ -114,21 +117,24 @@ def replay(
     if series.ndim != 1:
         raise InputError("available must be a series, with one value for each tick")
     starts = checked(start_ticks, "start_ticks", lambda x: (x >= 0) & (x < series.size), "within the series").ravel()
-    spells = Recorded(series > 0, _one(positive, tick_hours, "tick_hours"), starts)
-    job = _job(work_hours, interval_hours, save_hours, restart_hours)
-    return _run(job, spells, starts.size, spells.count + 1, switch_deadline_hours, False)
+    spells = Recorded(series > 0, _single(positive, tick_hours, "tick_hours"), starts)
+    job = _work(work_hours, interval_hours, save_hours, restart_hours)
+    return _run(job, spells, starts.size, spells.count + 1, switch_deadline_hours, hopeless=False)
 
 
-def _run(job: _Job, spells: Spells, trials: int, patience: float, deadline: float | None, hopeless: bool) -> Runs:
+def _run(job: _Work, spells: Spells, trials: int, patience: float, deadline: float | None, hopeless: bool) -> Runs:
     """Step every trial from one interruption to the next. A spell keeps as many whole segments as it can hold."""
-    all_billed, all_wall = np.full(trials, np.inf), np.full(trials, np.inf)
-    switch = None if deadline is None else _Switch(job, _one(positive, deadline, "switch_deadline_hours"), trials)
+    all_billed = np.full(trials, np.inf)
+    all_wall = np.full(trials, np.inf)
+    switch = None if deadline is None else _Switch(job, _single(positive, deadline, "switch_deadline_hours"), trials)
     for first in range(0, trials, _BATCH):
         live = np.arange(first, min(first + _BATCH, trials))
-        left, billed, waited = np.full(live.size, job.total), np.zeros(live.size), np.zeros(live.size)
+        left = np.full(live.size, job.total)
+        billed = np.zeros(live.size)
+        waited = np.zeros(live.size)
         number = 0
         while live.size and number < patience:
-            if hopeless and number and not (switch and switch.undecided[live].any()):
+            if hopeless and number > 0 and (switch is None or switch.has_decided(live)):
                 break
             wait, up = spells.next(live, number)
             restart = job.restart if number else 0
@@ -136,13 +142,20 @@ def _run(job: _Job, spells: Spells, trials: int, patience: float, deadline: floa
             if switch:
                 switch.consider(live, left, billed, billed + waited, restart, up)
             usable = up - (restart - _DUST)
-            if (done := usable >= left).any():
+            done = usable >= left
+            if done.any():
                 billed[done] += restart + left[done]
-                all_billed[live[done]], all_wall[live[done]] = billed[done], billed[done] + waited[done]
-                rest = ~done
-                live, left, billed, waited = live[rest], left[rest], billed[rest], waited[rest]
-                up, usable = up[rest], usable[rest]
+                all_billed[live[done]] = billed[done]
+                all_wall[live[done]] = billed[done] + waited[done]
+                unfinished = ~done
+                live = live[unfinished]
+                left = left[unfinished]
+                billed = billed[unfinished]
+                waited = waited[unfinished]
+                up = up[unfinished]
+                usable = usable[unfinished]
             billed += up
+            # Round down to whole segments, in place: this loop is most of a simulation's time.
             usable *= 1 / job.segment
             np.floor(usable, out=usable)
             np.maximum(usable, 0, out=usable)
@@ -157,12 +170,17 @@ def _run(job: _Job, spells: Spells, trials: int, patience: float, deadline: floa
 class _Switch:
     """Watches the trials, and records where each would have moved to on-demand."""
 
-    def __init__(self, job: _Job, deadline: float, trials: int) -> None:
-        self.job, self.deadline = job, deadline
+    def __init__(self, job: _Work, deadline: float, trials: int) -> None:
+        self.job = job
+        self.deadline = deadline
         has_slack = deadline >= job.total + job.restart
         self.undecided = np.full(trials, has_slack)
-        self.spot, self.on_demand = np.zeros(trials), np.full(trials, 0 if has_slack else job.total, dtype=float)
+        self.spot = np.zeros(trials)
+        self.on_demand = np.full(trials, 0 if has_slack else job.total, dtype=float)
         self.wall = np.full(trials, deadline if has_slack else job.total, dtype=float)
+
+    def has_decided(self, live: Indices) -> bool:
+        return not self.undecided[live].any()
 
     def consider(self, live: Indices, left: Floats, billed: Floats, begin: Floats, restart: float, up: Floats) -> None:
         """Each save moves the last safe moment on by a segment, so only a spell's first save can come too late."""

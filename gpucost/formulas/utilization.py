@@ -27,10 +27,9 @@ def break_even_useful_fraction(
     >>> float(break_even_useful_fraction(price_per_gpu_hour=2, rival_price_per_gpu_hour=4, rival_useful_fraction=0.9))
     0.45
     """
-    ratio = non_negative(price_per_gpu_hour, "price_per_gpu_hour") / positive(
-        rival_price_per_gpu_hour, "rival_price_per_gpu_hour"
-    )
-    return fraction(rival_useful_fraction, "rival_useful_fraction") * ratio
+    price = non_negative(price_per_gpu_hour, "price_per_gpu_hour")
+    rival_price = positive(rival_price_per_gpu_hour, "rival_price_per_gpu_hour")
+    return fraction(rival_useful_fraction, "rival_useful_fraction") * (price / rival_price)
 
 
 def data_wait_seconds(*, step_seconds: ArrayLike, load_seconds: ArrayLike, prefetch: ArrayLike) -> Floats:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
 from gpucost.errors import InputError
 from gpucost.readers.text import decode
 from gpucost.scenario.fields import FORMAT
-from gpucost.scenario.schema import keys, keys_of, sections
+from gpucost.scenario.schema import Key, keys, keys_of, sections
 
 _LARGEST_BYTES = 200_000
 
@@ -54,12 +55,14 @@ def from_file(path: Path) -> list[Setting]:
         raise InputError(
             f"{path.name}: a scenario is lines of 'key: value'. If this is a price sheet, pass it with --prices."
         )
-    if isinstance(version := tree.get("format"), int | float) and version > FORMAT:
+    version = tree.get("format")
+    if isinstance(version, int | float) and version > FORMAT:
         raise InputError(f"{path.name}: format {version} is newer than this gpucost reads ({FORMAT}). Upgrade gpucost.")
     settings = list(_flatten(tree, "", "team file", path.name, path.parent.joinpath))
     seen: dict[str, Setting] = {}
     for setting in settings:
-        if (first := seen.setdefault(setting.name.casefold(), setting)) is not setting:
+        first = seen.setdefault(setting.name.casefold(), setting)
+        if first is not setting:
             raise InputError(f"{setting.where}: duplicate key {setting.name} (also {first.where}). Keep one.")
     return settings
 
@@ -77,9 +80,7 @@ def from_overrides(overrides: Overrides, find: Find = Path) -> list[Setting]:
         name, equals, value = (part.strip() for part in str(text).partition("="))
         if not equals or not value:
             raise InputError(f"--set {text}: write KEY=VALUE, for example job.gpus=64")
-        holds = keys()[name].holds if name in keys() else ""
-        verbatim = value != "null" and (holds in ("text", "file") or (holds == "files" and value[0] != "["))
-        parsed = value if verbatim else _parse(value, f"--set {name}")
+        parsed = value if _is_verbatim(name, value) else _parse(value, f"--set {name}")
         settings += _flatten({name: parsed}, "", "override", "--set", find)
     return settings
 
@@ -93,6 +94,16 @@ def _plain_copy(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain_copy(inner) for inner in value]
     return value
+
+
+def _is_verbatim(name: str, value: str) -> bool:
+    """Text and paths are not read as YAML, in which a colon or a # would change them."""
+    if name not in keys() or value == "null":
+        return False
+    holds = keys()[name].holds
+    if holds == "files":
+        return not value.startswith("[")
+    return holds in ("text", "file")
 
 
 def _read(path: Path) -> str:
@@ -112,23 +123,24 @@ def _parse(text: str, name: str) -> Any:
             return YAML(typ="rt").load(text)
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
+        where = f"{name}, line {mark.line + 1}" if mark else name
         problem = str(getattr(error, "problem", None) or error).split(" with value")[0].splitlines()[0]
         mend = "Keep one." if "duplicate" in problem else "Indent with spaces, and quote text that holds ':' or '#'."
-        raise InputError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}. {mend}") from None
+        raise InputError(f"{where}: {problem}. {mend}") from None
 
 
 def _flatten(tree: Mapping[Any, Any], prefix: str, origin: str, source: str, find: Find) -> Iterator[Setting]:
-    lines = getattr(getattr(tree, "lc", None), "data", None) if origin == "team file" else None
+    lines = _line_numbers(tree) if origin == "team file" else {}
     for word, value in tree.items():
         name = f"{prefix}{word}"
-        where = f"{source}, line {lines[word][0] + 1}" if lines and word in lines else source
-        key, entry = (name, ()) if name in sections() else _locate(name, where)
-        depth = 0 if name in sections() else (keys()[key].holds == "map") + (keys()[key].entry is not None)
-        if name in sections() or len(entry) < depth:
+        where = f"{source}, line {lines[word]}" if word in lines else source
+        is_section = name in sections()
+        key, entry = (name, ()) if is_section else _locate(name, where)
+        if is_section or len(entry) < _depth(keys()[key]):  # further keys are expected
             if isinstance(value, Mapping):
                 yield from _flatten(value, name + ".", origin, source, find)
                 continue
-            if value is None and (entry or name in sections()):
+            if value is None and (is_section or entry):  # an empty heading; but null for a whole map clears it
                 continue
             if value is not None and not name.endswith("_per_s_per_gpu"):  # a bare throughput is for job.gpu
                 raise InputError(f"{where}: {name} holds further keys, each on an indented line of its own.")
@@ -139,6 +151,20 @@ def _flatten(tree: Mapping[Any, Any], prefix: str, origin: str, source: str, fin
         yield Setting(key, entry, value, origin, where)
 
 
+def _line_numbers(tree: Mapping[Any, Any]) -> dict[Any, int]:
+    """The line of each key, where ruamel.yaml recorded it."""
+    if not isinstance(tree, CommentedMap):
+        return {}
+    return {word: position[0] + 1 for word, position in (tree.lc.data or {}).items()}
+
+
+def _depth(key: Key) -> int:
+    """How many names lie between a key and a value: one in exchange_rates.EUR, two in tariffs.AWS.free_iops."""
+    if key.holds != "map":
+        return 0
+    return 2 if key.entry else 1
+
+
 def _path(value: object, find: Find, place: str) -> Path:
     if not isinstance(value, str | Path) or "\0" in str(value):
         raise InputError(f"{place} needs the path of one file.")
@@ -147,11 +173,18 @@ def _path(value: object, find: Find, place: str) -> Path:
 
 def _paths(value: object, find: Find, place: str) -> tuple[Path, ...]:
     """One path or a list of them. A * in a file's name stands for any text."""
+    written = value if isinstance(value, list | tuple) and value else [value]
     found: list[Path] = []
-    for each in value if isinstance(value, list | tuple) and value else [value]:
-        path = _path(each, find, place)
-        found += sorted(path.parent.glob(path.name.replace("**", "*"))) or [path] if "*" in path.name else [path]
+    for each in written:
+        found += _matches(_path(each, find, place))
     return tuple(dict.fromkeys(found))
+
+
+def _matches(path: Path) -> list[Path]:
+    """A pattern that matches nothing is kept, so that it is reported as a missing file."""
+    if "*" not in path.name:
+        return [path]
+    return sorted(path.parent.glob(path.name.replace("**", "*"))) or [path]
 
 
 def _locate(name: str, where: str) -> tuple[str, tuple[str, ...]]:
@@ -160,21 +193,31 @@ def _locate(name: str, where: str) -> tuple[str, tuple[str, ...]]:
         return name, ()
     for key in keys().values():
         if key.holds == "map" and name.startswith(key.name + "."):
-            rest = name.removeprefix(key.name + ".")
-            entry, _, last = rest.rpartition(".")
-            known = [inner.name for inner in keys_of(key.entry)] if key.entry else []
-            if entry and last in known:
-                return key.name, (entry, last)
-            if entry and (near := difflib.get_close_matches(last, known, n=1, cutoff=0.5)):
-                raise InputError(f"{where}: unknown key {name}. Did you mean {key.name}.{entry}.{near[0]}?")
-            return key.name, (rest,)
-    leaf = name.rpartition(".")[2].lower()
-    nearest = max(
-        [*keys(), *sections()],
-        key=lambda known: _likeness(name.lower(), known) + _likeness(leaf, known.rpartition(".")[2]),
-    )
-    raise InputError(f"{where}: unknown key {name}. Did you mean {nearest}?")
+            return key.name, _entry(key, name, where)
+    raise InputError(f"{where}: unknown key {name}. Did you mean {_nearest_key(name)}?")
 
 
-def _likeness(one: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, one, other).ratio()
+def _entry(key: Key, name: str, where: str) -> tuple[str, ...]:
+    rest = name.removeprefix(key.name + ".")
+    entry, _, last = rest.rpartition(".")
+    if entry and key.entry:
+        known = [inner.name for inner in keys_of(key.entry)]
+        if last in known:
+            return entry, last
+        if near := difflib.get_close_matches(last, known, n=1, cutoff=0.5):
+            raise InputError(f"{where}: unknown key {name}. Did you mean {key.name}.{entry}.{near[0]}?")
+    return (rest,)
+
+
+def _nearest_key(name: str) -> str:
+    """The last word counts twice, so that a key written under the wrong section is found."""
+    typed = name.lower()
+
+    def score(known: str) -> float:
+        return _likeness(typed, known) + _likeness(typed.rpartition(".")[2], known.rpartition(".")[2])
+
+    return max([*keys(), *sections()], key=score)
+
+
+def _likeness(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first, second).ratio()

@@ -11,6 +11,8 @@ from gpucost._files import data_rows
 from gpucost.scenario.fields import Settings
 from gpucost.scenario.types import Section
 
+Holds = Literal["value", "text", "file", "files", "map"]
+
 
 @dataclass(frozen=True)
 class Key:
@@ -18,7 +20,7 @@ class Key:
     label: str
     unit: str
     unset: str | None
-    holds: Literal["value", "text", "file", "files", "map"]
+    holds: Holds
     entry: type[Section] | None  # what each entry of a map holds, if it is not a number
     choices: tuple[str, ...]
 
@@ -32,8 +34,12 @@ class Default:
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
+    """A type and all that is nested in it, without the validators of an Annotated."""
     yield annotation
-    for part in get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]:
+    inner = get_args(annotation)
+    if get_origin(annotation) is Annotated:
+        inner = inner[:1]
+    for part in inner:
         yield from _parts(part)
 
 
@@ -47,42 +53,48 @@ def sections() -> dict[str, type[Section]]:
     return {name: model for name, model in found.items() if _is_section(model)}
 
 
+def _holds(parts: list[Any]) -> Holds:
+    containers = [get_origin(part) for part in parts]
+    if dict in containers:
+        return "map"
+    if Path in parts:
+        return "files" if tuple in containers else "file"
+    is_text = any(part is str or isinstance(part, str) for part in parts)  # free text, or a choice of words
+    return "text" if is_text and tuple not in containers else "value"
+
+
 def keys_of(model: type[Section], prefix: str = "") -> Iterator[Key]:
     """The keys of one section, without those of the sections inside it."""
     for name, field in model.model_fields.items():
-        if isinstance(extra := field.json_schema_extra, dict):
-            parts = list(_parts(field.annotation))
-            choices = tuple(part for part in parts if isinstance(part, str))
-            is_map = any(get_origin(part) is dict for part in parts)
-            is_list = any(get_origin(part) is tuple for part in parts)
-            is_text = (str in parts or choices) and not is_list
-            file: Literal["file", "files"] = "files" if is_list else "file"
-            yield Key(
-                name=prefix + name,
-                label=field.description or name,
-                unit=str(extra["unit"]),
-                unset=None if extra["unset"] is None else str(extra["unset"]),
-                holds="map" if is_map else file if Path in parts else "text" if is_text else "value",
-                entry=next(filter(_is_section, parts), None),
-                choices=choices,
-            )
+        extra = field.json_schema_extra
+        if not isinstance(extra, dict):
+            continue
+        parts = list(_parts(field.annotation))
+        yield Key(
+            name=prefix + name,
+            label=field.description or name,
+            unit=str(extra["unit"]),
+            unset=None if extra["unset"] is None else str(extra["unset"]),
+            holds=_holds(parts),
+            entry=next(filter(_is_section, parts), None),
+            choices=tuple(part for part in parts if isinstance(part, str)),
+        )
 
 
 @cache
 def keys() -> dict[str, Key]:
-    groups = [keys_of(Settings), *(keys_of(model, name + ".") for name, model in sections().items())]
-    return {key.name: key for group in groups for key in group}
+    found = list(keys_of(Settings))
+    for name, model in sections().items():
+        found += keys_of(model, name + ".")
+    return {key.name: key for key in found}
 
 
 @cache
 def defaults() -> dict[str, Default]:
     """The default team. Amounts of money are in USD."""
-    return {
-        row["key"]: Default(
-            row["value"] if keys()[row["key"]].holds == "text" else json.loads(row["value"]),
-            row["kind"],
-            row["as_of"],
-            row["source"],
-        )
-        for row in data_rows("scenario.csv")
-    }
+    found = {}
+    for row in data_rows("scenario.csv"):
+        is_text = keys()[row["key"]].holds == "text"
+        value = row["value"] if is_text else json.loads(row["value"])
+        found[row["key"]] = Default(value, row["kind"], row["as_of"], row["source"])
+    return found

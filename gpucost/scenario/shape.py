@@ -9,55 +9,79 @@ from gpucost.errors import InputError
 from gpucost.readers.shapes import Shape, presets, read_config
 from gpucost.scenario.fields import Settings
 
+_HEAD_WIDTH = 128
+_USUAL_VOCAB = 50_000
+
 
 def shape_of(settings: Settings) -> Shape:
     given: dict[str, Any] = {name: value for name, value in settings.shape if value is not None}
-    params, name = given.pop("params", None), settings.job.model
+    params = given.pop("params", None)
+    name = settings.job.model
     base = read_config(settings.job.config) if settings.job.config else _preset(name or "")
     if base and (given or params):
         shape = replace(base, name=f"{base.name} (changed)", stated_params=params, **given)
     elif base:
         shape = base
     elif params or {"layers", "hidden"} <= given.keys():
-        shape = _typical(params, given)
+        shape = _nearest_to_count(params, given) if params else _typical(given, _USUAL_VOCAB)
         shape = replace(shape, name=name or f"a model of {large(shape.params)} parameters")
     else:
-        start = (
-            f"job.model: there is no preset {name!r}. The presets are {', '.join(presets())}. Or give"
-            if name
-            else "Give"
-        )
-        raise InputError(f"{start} job.config, or shape.params, or shape.layers and shape.hidden.")
+        keys = "job.config, or shape.params, or shape.layers and shape.hidden"
+        if not name:
+            raise InputError(f"Give {keys}.")
+        known = ", ".join(presets())
+        raise InputError(f"job.model: there is no preset {name!r}. The presets are {known}. Or give {keys}.")
     if shape.active_experts > shape.experts:
         raise InputError("shape.active_experts is more than shape.experts. Give both.")
-    counted = replace(shape, stated_params=None).params
-    if params and not (0.6 < params / counted < 1.6 and shape.matmul_params > shape.vocab * shape.hidden):
-        raise InputError(f"shape.params is {large(params)}, but the shape holds {large(counted)}. Correct one of them.")
+    if params:
+        _check_count(shape, params)
     return shape
 
 
+def _check_count(shape: Shape, params: float) -> None:
+    counted = replace(shape, stated_params=None).params
+    leaves_room_for_blocks = shape.matmul_params > shape.vocab * shape.hidden
+    if not (0.6 < params / counted < 1.6 and leaves_room_for_blocks):
+        raise InputError(f"shape.params is {large(params)}, but the shape holds {large(counted)}. Correct one of them.")
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[^a-z0-9.]", "", name.lower())
+
+
 def _preset(name: str) -> Shape | None:
-    def bare(text: str) -> str:
-        return re.sub(r"[^a-z0-9.]", "", text.lower())
+    """Case and punctuation do not matter, and nor does an owner, as in meta-llama/Llama-3.1-8B."""
+    spellings = (_bare(name), _bare(name.rpartition("/")[2]))
+    for known, shape in presets().items():
+        if _bare(known) in spellings:
+            return shape
+    return None
 
-    return next(
-        (shape for known, shape in presets().items() if bare(known) in (bare(name), bare(name.split("/")[-1]))), None
-    )
+
+def _typical(given: dict[str, Any], usual_vocab: int) -> Shape:
+    """Fill in what is missing from the width: a head and a layer for every 128 of it."""
+    hidden = given["hidden"]
+    heads = given.get("heads", max(hidden // _HEAD_WIDTH, 1))
+    ffn_ratio = 3.5 if given.get("gated", True) else 4
+    usual = {
+        "layers": max(hidden // _HEAD_WIDTH, 2),
+        "ffn": int(hidden * ffn_ratio),
+        "heads": heads,
+        "kv_heads": heads,
+        "vocab": usual_vocab,
+    }
+    return Shape("", **(usual | given))
 
 
-def _typical(params: float | None, given: dict[str, Any]) -> Shape:
-    """Fill in what is missing. From a count alone, take the nearest shape with a layer for every 128 of width."""
-
-    def at(hidden: int) -> Shape:
-        heads = given.get("heads", max(hidden // 128, 1))
-        ffn = int(hidden * (3.5 if given.get("gated", True) else 4))
-        usual = {"layers": max(hidden // 128, 2), "hidden": hidden, "ffn": ffn, "heads": heads, "kv_heads": heads}
-        sizes: dict[str, Any] = usual | {"vocab": min(50_000, 64 * hidden) if params else 50_000} | given
-        return Shape("", **sizes)
-
-    if not params:
-        return at(given["hidden"])
-    shapes = [at(hidden) for hidden in range(16, 40_000, 16)] if "hidden" not in given else [at(given["hidden"])]
-    if "hidden" in given and "layers" not in given:
-        shapes = [replace(shapes[0], layers=layers) for layers in range(1, 400)]
-    return replace(min(shapes, key=lambda shape: abs(shape.params - params)), stated_params=params)
+def _nearest_to_count(params: float, given: dict[str, Any]) -> Shape:
+    """The typical shape that comes nearest to a count, by varying the width, or else the depth."""
+    if "hidden" not in given:
+        trials = [given | {"hidden": hidden} for hidden in range(16, 40_000, 16)]
+    elif "layers" not in given:
+        trials = [given | {"layers": layers} for layers in range(1, 400)]
+    else:
+        trials = [given]
+    # A tiny model has a small vocabulary, or its embeddings alone would pass the count.
+    shapes = [_typical(sizes, min(_USUAL_VOCAB, 64 * sizes["hidden"])) for sizes in trials]
+    nearest = min(shapes, key=lambda shape: abs(shape.params - params))
+    return replace(nearest, stated_params=params)

@@ -1,0 +1,62 @@
+"""The job's bill: which notes are cautions, what scenarios share, and the work in a measured run."""
+
+import pytest
+from helpers import PLAIN
+from pytest import approx
+
+from gpucost.errors import InputError
+from gpucost.training.bills import SpeedRangeNote, current_bill
+from gpucost.training.layout import choose
+from gpucost.training.saves import work_hours_within
+
+NODE = "A,H100,8,gpu-hour,4,,,\n"
+
+
+def cautions(team):
+    _, notes = current_bill(team)
+    return " ".join(note.text for note in notes if note.is_caution)
+
+
+def test_a_measured_job_on_one_node_needs_no_caution(team_of):
+    assert cautions(team_of(NODE, PLAIN, {"currency": "USD"})) == ""
+
+
+@pytest.mark.parametrize(
+    ("rows", "changes", "words"),
+    [
+        (NODE, {"job.hours": 40}, "contradict each other"),
+        (NODE, {"job.gpus": 32}, "on plain TCP the job would take"),
+        ("A,Z9000,8,gpu-hour,4,,,\n", {}, "list prices were used"),
+        ("A,H100,8,gpu-hour,,2,,\n", {}, "the spot price"),
+    ],
+)
+def test_what_could_change_the_answer_is_a_caution(team_of, rows, changes, words):
+    assert words in cautions(team_of(rows, PLAIN, changes))
+
+
+def test_the_range_of_an_estimate_is_known_by_its_type(team_of):
+    _, notes = current_bill(team_of(NODE, PLAIN, {"job.tokens_per_s_per_gpu": None}))
+    (note,) = [note for note in notes if isinstance(note, SpeedRangeNote)]
+    assert note.text.startswith("The speed is an estimate")
+    assert not note.is_caution
+
+
+def test_scenarios_share_a_layout_unless_they_train_differently(team_of):
+    team = team_of(NODE, PLAIN)
+    machine = current_bill(team)[0].machine
+    assert choose(team.replace({"checkpoint.kept": 9}), machine) is choose(team, machine)
+    layout, _ = choose(team.replace({"training.recompute": "partial"}), machine)
+    assert layout.recompute == "partial"
+
+
+# Half an hour to start, and a save of 0.05 h after each hour of work or part of one.
+@pytest.mark.parametrize(("hours", "work"), [(3.15, 2.5), (11, 10), (11.03, 10)])
+def test_work_within_a_measured_run_by_hand(team_of, hours, work):
+    found = work_hours_within(team_of(NODE, PLAIN), hours, nodes=1)
+    assert found == approx(work)
+    assert found <= work * (1 + 1e-12)  # any more would need a further save
+
+
+def test_a_run_shorter_than_its_start_up_is_refused(team_of):
+    with pytest.raises(InputError, match="no more than the start-up"):
+        work_hours_within(team_of(NODE, PLAIN), 0.54, nodes=1)
