@@ -1,6 +1,11 @@
+import html
+import re
+
 import pytest
+from helpers import page_of
 from pytest import approx
 
+import gpucost
 from gpucost.chapters.rules_of_thumb import study
 from gpucost.scenario import load
 
@@ -41,3 +46,18 @@ def test_claims_by_hand(rules, name):
     verdict, figures = BY_HAND[name]
     assert rules[name].verdict == verdict
     assert {key: rules[name].figures[key] for key in figures} == approx(figures, rel=0.002)
+
+
+def test_the_misses_by_hand():
+    misses = gpucost.calc("rules_of_thumb", load()).tables["misses"]
+    ratios = misses["recomputed"] / misses["claimed"]
+    assert list(ratios) == approx([1120 / 140, 280 / 40, 171.3 / 82, 0.3 / 0.15, 109.1 / 140, 1.296 / 2], rel=0.002)
+
+
+def test_the_page_has_every_claim_and_works_two_through():
+    team = load()
+    page = html.unescape(re.sub("<[^>]+>", "", page_of("rules_of_thumb", team).replace("</td>", "|")))
+    for rule in study(team).rules:
+        assert page.count(f"{rule.claim}|{rule.verdict.capitalize()}") == 1
+    assert "40|13%|6.7%|90|30%|15%|" in page  # 40 and 90 s in every 300, and in every 600
+    assert "Monthly|$11.00|90%|$12.22|$14.67|" in page

@@ -1,5 +1,9 @@
-from helpers import FLAT, OWNED, PLAIN
+import html
+import re
 
+from helpers import FLAT, OWNED, PLAIN, notebook, page_of
+
+import gpucost
 from gpucost.chapters.workshop import study
 from gpucost.report.pages import workshop as view
 
@@ -7,7 +11,7 @@ DEMAND = {"demand": dict(baseline_gpus=32, peak_gpus=112, peak_fraction=0.1), "u
 
 
 def answers(team):
-    return {one.name: [c.text for c in one.choices if c.misconception is None] for one in study(team).rounds}
+    return {r.name: [c.text for c in r.choices if c.misconception is None] for r in study(team).rounds}
 
 
 def test_answers_by_hand(team_of):
@@ -26,25 +30,34 @@ def test_answers_follow_the_prices(team_of):
 
 
 def test_each_wrong_option_has_its_own_misconception(team_of):
-    for one in study(team_of()).rounds:
-        assert len({c.text for c in one.choices}) == len({c.misconception for c in one.choices}) == 4
+    for round_ in study(team_of()).rounds:
+        assert len({c.text for c in round_.choices}) == len({c.misconception for c in round_.choices}) == 4
 
 
 def test_answers_stay_off_the_learners_pages(team_of):
     team = team_of()
     result = study(team)
-    pages = [
-        view.answer(team),
-        view.worksheet(team),
-        view.quiz(team),
-        *(view.predict(team, r.name) for r in result.rounds),
-    ]
-    learners = " ".join(page.text for page in pages)
+    page = html.unescape(re.sub("<[^>]+>", "", page_of("workshop", team)))
+    for round_ in result.rounds:
+        assert round_.question in page
+        assert all(choice.text in " ".join(page.split()) for choice in round_.choices)
+    learners = " ".join([page, view.worksheet(team).text, view.quiz(team).text])
     teachers = " ".join(page.text for page in [view.quiz_key(team), *(view.key(team, r.name) for r in result.rounds)])
     secrets = [q.answer for q in result.quiz] + [r.why for r in result.rounds] + ["The answer."]
     for secret in secrets + [c.misconception for r in result.rounds for c in r.choices if c.misconception]:
         assert secret in teachers
         assert secret not in learners
+
+
+def test_the_learners_page_shows_no_code():
+    for cell in notebook("workshop")["cells"]:
+        if cell["cell_type"] == "code":
+            assert {"remove-cell", "remove-input"} & set(cell["metadata"]["tags"])
+
+
+def test_the_demand_curve_falls_from_the_peak_to_the_baseline(team_of):
+    curve = gpucost.calc("workshop", team_of(None, DEMAND)).tables["demand"]
+    assert curve.round(6).to_numpy().tolist() == [[0, 112], [0.1, 112], [0.1, 32], [1, 32]]
 
 
 def test_a_fix_keeps_its_capitals(team_of):

@@ -6,6 +6,7 @@ from importlib import import_module
 import pytest
 
 from gpucost._files import chapters
+from gpucost.report import prose
 
 TWO = "Alder,H100,8,gpu-hour,{},,,InfiniBand NDR\nBirch,H100,8,gpu-hour,{},,,InfiniBand NDR\n"
 
@@ -74,7 +75,8 @@ REVERSALS = [
 
 
 def _rules(module, chapter, team):
-    return module.rules(team, chapter)
+    rules = module.study(team).rules
+    return prose(*(rule.finding for rule in rules if rule.chapter == chapter))
 
 
 @pytest.mark.parametrize(("chapter", "part", "one", "other"), REVERSALS, ids=[f"{r[0]}-{r[1]}" for r in REVERSALS])

@@ -8,23 +8,27 @@ from gpucost._words import count, money
 from gpucost.chapters import on_prem
 from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, Rule, agrees, list_prices, literal, rule
 from gpucost.chapters.rules_of_thumb.spot import spot_shares
+from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.formulas.capacity import best_commitment
 from gpucost.formulas.ownership import break_even_allocated_fraction
 from gpucost.scenario import Scenario
 from gpucost.training.tariffs import tariff_of
 
 
+def _break_even(share_of_list: float) -> float:
+    """The use that a commitment needs, at this share of the on-demand price."""
+    yearly = HOURS_PER_YEAR * share_of_list
+    return float(break_even_allocated_fraction(annual_cost=yearly, price_per_gpu_hour=1, gpus=1))
+
+
 def commitments() -> Iterator[Rule]:
-    even = break_even_allocated_fraction(
-        annual_cost=8760 * np.array([0.55, 0.6, 0.63, 0.4, 0.45]), price_per_gpu_hour=1, gpus=1
-    )
     yield rule(
         "monthly",
         "commitments",
         "A monthly plan at 55% of list loses below 50% use.",
-        agrees(even[0], 0.5),
+        agrees(_break_even(0.55), 0.5),
         "It loses below {even:.0%}, the ratio of the prices, if you would release idle on-demand machines.",
-        even=even[0],
+        even=_break_even(0.55),
     )
     yield rule(
         "terms",
@@ -33,7 +37,10 @@ def commitments() -> Iterator[Rule]:
         ONLY_WHEN,
         "every hour is used. They save nothing at {one_low:.0%} to {one_high:.0%} use, and at {three_low:.0%} to "
         "{three_high:.0%}.",
-        **dict(zip(("one_low", "one_high", "three_low", "three_high"), even[1:], strict=True)),
+        one_low=_break_even(1 - 0.40),
+        one_high=_break_even(1 - 0.37),
+        three_low=_break_even(1 - 0.60),
+        three_high=_break_even(1 - 0.55),
     )
     demand = [16, 16, 16, 16, 136]
     best = best_commitment(demand_gpus=demand, committed_per_gpu_hour=2.2, on_demand_per_gpu_hour=3, gpus_per_node=8)
@@ -91,19 +98,26 @@ def elasticity() -> Iterator[Rule]:
     )
 
 
+def _staff_finding(overtaken_at_servers: int | None) -> str:
+    if overtaken_at_servers is None:
+        return "stays first"
+    if overtaken_at_servers == 1:
+        return "is not first even for one server"
+    return f"stops being first at {count(overtaken_at_servers, 'server')}"
+
+
 def ownership(scenario: Scenario) -> Iterator[Rule]:
     result = on_prem.study(scenario)
-    even = break_even_allocated_fraction(annual_cost=1_400_000, price_per_gpu_hour=[7, 4], gpus=64)
+    dear, cheap = break_even_allocated_fraction(annual_cost=1_400_000, price_per_gpu_hour=[7, 4], gpus=64)
     yield rule(
         "threshold",
         "on_prem",
         "Owning breaks even at its yearly cost ÷ (price × GPUs × 8,760). There is no universal threshold.",
         HOLDS,
         "64 GPUs at $1.4 million a year need {dear:.0%} use against a rent of $7, and {cheap:.0%} against $4.",
-        dear=even[0],
-        cheap=even[1],
+        dear=dear,
+        cheap=cheap,
     )
-    at = result.staff_overtaken_at_servers
     yield rule(
         "staff",
         "on_prem",
@@ -111,24 +125,16 @@ def ownership(scenario: Scenario) -> Iterator[Rule]:
         "Maintenance lowers use.",
         ONLY_WHEN,
         "the cluster is small, though the last point holds. At this team's costs, staff "
-        + (
-            "is not first even for one server."
-            if at == 1
-            else f"stops being first at {count(at, 'server')}."
-            if at
-            else "stays first."
-        ),
+        f"{_staff_finding(result.staff_overtaken_at_servers)}.",
     )
-    extra = result.wait.extra_cost if result.wait else None
-    price = (
-        ""
-        if extra is None
-        else f" Here six months {'cost' if extra >= 0 else 'save'} {money(abs(extra), scenario.currency)} on average."
-    )
+    here = ""
+    if result.wait and result.wait.extra_cost is not None:
+        verb = "cost" if result.wait.extra_cost >= 0 else "save"
+        here = f" Here six months {verb} {money(abs(result.wait.extra_cost), scenario.currency)} on average."
     yield rule(
         "wait",
         "on_prem",
         "If you do not know your use, rent and measure for one to six months.",
         ONLY_WHEN,
-        "the wait costs less than a wrong purchase would." + literal(price),
+        "the wait costs less than a wrong purchase would." + literal(here),
     )

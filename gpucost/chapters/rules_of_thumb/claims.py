@@ -8,7 +8,9 @@ from typing import Any
 from gpucost.chapters._json import private
 from gpucost.scenario import Scenario, load
 
-HOLDS, ONLY_WHEN, WRONG = "holds", "holds only when", "wrong"
+HOLDS = "holds"
+ONLY_WHEN = "holds only when"
+WRONG = "wrong"
 
 
 @dataclass(frozen=True)

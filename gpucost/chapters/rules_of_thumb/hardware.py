@@ -13,16 +13,16 @@ from gpucost.training.saves import RESUMABLE_BYTES, paths
 
 
 def hardware(scenario: Scenario) -> Iterator[Rule]:
-    seconds = collective_seconds(gb=1, gpus=16, bus_gbytes_per_s=[350, 290, 270])
+    infiniband, fast_roce, slow_roce = collective_seconds(gb=1, gpus=16, bus_gbytes_per_s=[350, 290, 270])
     yield rule(
         "fabric_gap",
         "fabric",
         "InfiniBand reaches 350 GB/s and RoCE 270 to 290, so the fabric can double training time, above all past 70B.",
-        agrees(seconds[2] / seconds[0], 2),
+        agrees(slow_roce / infiniband, 2),
         "Those speeds allow at most {low:.2f}× to {high:.2f}×. A gap of two comes from TCP or from too few adapters, "
         "at any size. On one node the fabric is indeed irrelevant.",
-        low=seconds[1] / seconds[0],
-        high=seconds[2] / seconds[0],
+        low=fast_roce / infiniband,
+        high=slow_roce / infiniband,
     )
     yield rule(
         "filesystem",
@@ -40,13 +40,13 @@ def hardware(scenario: Scenario) -> Iterator[Rule]:
         "A 70B model is 140 GB in BF16 and 70 GB in FP8, so it needs two H100s or one B200.",
         WRONG,
         "Those are weights alone: 70 GB fits one H100, and 140 GB one B200 without FP8. Training holds {state:,.0f} "
-        "GB in either format, and a resumable checkpoint is "
-        "{low:.0f} to {high:.0f} GB.",
+        "GB in either format, and a resumable checkpoint is {low:.0f} to {high:.0f} GB.",
         state=state_bytes_per_gpu(params=70, zero_stage=0, data_parallel=1),
         low=70 * RESUMABLE_BYTES,
         high=70 * (RESUMABLE_BYTES + 2),
     )
-    kept = (8 + exponent_entropy_bits(values=np.random.default_rng(0).normal(size=100_000))) / 16
+    weights = np.random.default_rng(0).normal(size=100_000)
+    kept = (8 + exponent_entropy_bits(values=weights)) / 16  # the sign and the mantissa stay whole
     yield rule(
         "compression",
         "precision",

@@ -30,7 +30,9 @@ def idle_time(scenario: Scenario) -> Iterator[Rule]:
             price_per_gpu_hour=1.85, rival_price_per_gpu_hour=2.1, rival_useful_fraction=0.85
         ),
     )
-    prices = effective_price(price_per_gpu_hour=[20, 20, 0.3 * 20, 0.55 * 20], useful_fraction=[0.2, 0.75, 0.9, 0.9])
+    idle, busy, spot, monthly = effective_price(
+        price_per_gpu_hour=[20, 20, 0.3 * 20, 0.55 * 20], useful_fraction=[0.2, 0.75, 0.9, 0.9]
+    )
     yield rule(
         "modes",
         "utilization",
@@ -39,10 +41,13 @@ def idle_time(scenario: Scenario) -> Iterator[Rule]:
         ONLY_WHEN,
         "spot (30% of list) and monthly (55%) are granted 90% use: ${idle:.0f}, ${busy:.2f}, ${spot:.2f} and "
         "${monthly:.2f}. Comparing at unequal use flatters them.",
-        **dict(zip(("idle", "busy", "spot", "monthly"), prices, strict=True)),
+        idle=idle,
+        busy=busy,
+        spot=spot,
+        monthly=monthly,
     )
     best = utilization.study(scenario).fixes[0]
-    here = f" Here the best fix is to {best.phrase}." * (best.saving_per_year > 0)
+    here = f" Here the best fix is to {best.phrase}." if best.saving_per_year > 0 else ""
     yield rule(
         "fix_order",
         "utilization",
@@ -53,11 +58,13 @@ def idle_time(scenario: Scenario) -> Iterator[Rule]:
     )
 
 
-def _lost_on_single_gpus(model: str, gpu: str, **job: float) -> float:
-    scenario = load(overrides={"job": {"model": model, "gpu": gpu, "gpus": 4, **job}})
-    machines = (Machine(gpu, 4, ONE_NODE), Machine(gpu, 1, preset("TCP")))
-    node, apart = (float(choose(scenario, machine)[1].total()) for machine in machines)
-    return 1 - node / apart
+def _lost_on_single_gpus(batch_samples: int) -> float:
+    """The share of one node's speed that ViT-B/16 loses on four machines of one A100 each."""
+    gpu = "A100 40GB"
+    scenario = load(overrides={"job": {"model": "ViT-B/16", "gpu": gpu, "gpus": 4, "batch_samples": batch_samples}})
+    _, together = choose(scenario, Machine(gpu, 4, ONE_NODE))
+    _, apart = choose(scenario, Machine(gpu, 1, preset("TCP")))
+    return 1 - float(together.total()) / float(apart.total())
 
 
 def three_clouds() -> Iterator[Rule]:
@@ -76,8 +83,7 @@ def three_clouds() -> Iterator[Rule]:
         "A 200 GB disk at 5,000 IOPS is $26 a month, or about $3 for that run.",
         agrees(case.disk_cost(730), 26),
         "It is ${month:.0f} a month, and ${run:.2f} for the run. Downloading 15 GB, and 5 GB a day of logs between "
-        "regions, add "
-        "${traffic:.2f}.",
+        "regions, add ${traffic:.2f}.",
         month=case.disk_cost(730),
         run=case.disk_cost(case.AWS.hours),
         traffic=case.traffic_cost(case.AWS.hours),
@@ -103,7 +109,6 @@ def three_clouds() -> Iterator[Rule]:
         azure=case.AZURE.hours_at_rate,
         gcp=case.GCP.hours_at_rate,
     )
-    v100, a100 = (specifications()[name] for name in ("V100 16GB", "A100 40GB"))
     yield rule(
         "peak",
         "job_cost",
@@ -118,7 +123,7 @@ def three_clouds() -> Iterator[Rule]:
         "That run peaks at 22 GB a GPU on those V100s, and AWS does not charge between regions.",
         WRONG,
         "They have {memory:.0f} GB, and AWS lists ${price:.2f} a GB.",
-        memory=v100.memory_gb,
+        memory=specifications()["V100 16GB"].memory_gb,
         price=tariff_of(list_prices(), "AWS").between_regions_per_gb,
     )
     yield rule(
@@ -136,6 +141,6 @@ def three_clouds() -> Iterator[Rule]:
         ONLY_WHEN,
         "the batch and the network happen to give that. Over TCP the step model has ViT-B/16 on A100s lose "
         "{large:.0%} with a batch of 4,096, and {small:.0%} with one of 256.",
-        large=_lost_on_single_gpus("ViT-B/16", a100.name, batch_samples=4096),
-        small=_lost_on_single_gpus("ViT-B/16", a100.name, batch_samples=256),
+        large=_lost_on_single_gpus(batch_samples=4096),
+        small=_lost_on_single_gpus(batch_samples=256),
     )

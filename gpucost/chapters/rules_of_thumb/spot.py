@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost.chapters import spot
 from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, Rule, agrees, list_prices, rule
@@ -13,22 +14,40 @@ from gpucost.formulas.spot_simulation import replay
 from gpucost.scenario import Scenario
 
 
-def _billed(work: float, interval: float, save: float, up: float) -> float:
-    job = {"work_hours": work, "interval_hours": interval, "save_hours": save}
-    return float(expected_run(**job, restart_hours=0, mean_up_hours=up, mean_wait_hours=0).billed_hours)
+def _billed(*, work: float, interval: float, save: float, up: float) -> float:
+    """Billed hours with no time for restarts, which the claims leave out. Every argument is in hours."""
+    run = expected_run(
+        work_hours=work, interval_hours=interval, save_hours=save, restart_hours=0, mean_up_hours=up, mean_wait_hours=0
+    )
+    return float(run.billed_hours)
+
+
+def _wall_hours(available: ArrayLike) -> float:
+    """When a 72 h job that saves every half hour ends, given the hours in which it has machines."""
+    run = replay(
+        work_hours=72,
+        interval_hours=0.5,
+        save_hours=1 / 60,
+        restart_hours=0.25,
+        available=available,
+        tick_hours=1,
+        start_ticks=[0],
+    )
+    return float(run.wall_hours[0])
 
 
 def spot_shares() -> list[float]:
     """Each list spot price as a share of its on-demand price."""
-    offers = list_prices().loaded.offers
     return [
-        o.spot_per_gpu_hour / o.on_demand_per_gpu_hour
-        for o in offers
-        if o.spot_per_gpu_hour and o.on_demand_per_gpu_hour
+        offer.spot_per_gpu_hour / offer.on_demand_per_gpu_hour
+        for offer in list_prices().loaded.offers
+        if offer.spot_per_gpu_hour and offer.on_demand_per_gpu_hour
     ]
 
 
 def savings() -> Iterator[Rule]:
+    p5 = next(offer for offer in list_prices().loaded.offers if offer.instance == "p5.48xlarge")
+    assert p5.on_demand_per_gpu_hour is not None
     yield rule(
         "h100_run",
         "spot",
@@ -39,9 +58,7 @@ def savings() -> Iterator[Rule]:
         firm=72 * 98.32,
         spot=72 * 30,
         room=2180 / (72 * 30) - 1,
-        now=next(
-            8 * (o.on_demand_per_gpu_hour or 0) for o in list_prices().loaded.offers if o.instance == "p5.48xlarge"
-        ),
+        now=8 * p5.on_demand_per_gpu_hour,
     )
     yield rule(
         "no_checkpoints",
@@ -50,8 +67,8 @@ def savings() -> Iterator[Rule]:
         HOLDS,
         "The bill grows exponentially: on average ${calm:,.0f} is wasted with an interruption every 50 h, and "
         "${rough:,.0f} with one a day.",
-        calm=round(30 * (_billed(72, 72, 0, 50) - 72), -2),
-        rough=round(30 * (_billed(72, 72, 0, 24) - 72), -2),
+        calm=round(30 * (_billed(work=72, interval=72, save=0, up=50) - 72), -2),
+        rough=round(30 * (_billed(work=72, interval=72, save=0, up=24) - 72), -2),
     )
     yield rule(
         "a100_run",
@@ -80,18 +97,18 @@ def savings() -> Iterator[Rule]:
         hours=hours,
         cost=1.2 * hours,
     )
-    shares, case = spot_shares(), _billed(100, 0.35, 1 / 60, 4) / 100
+    shares = spot_shares()
     yield rule(
         "discounts",
         "spot",
         "Spot takes off 60 to 90%, and 40 to 70% after interruptions.",
         ONLY_WHEN,
         "you are offered that, and some pools give next to nothing. In this book's short list the discount runs from "
-        "{least:.0%} to {most:.0%}, and a job that "
-        "saves well bills {extra:.0%} more hours if interrupted every 4 h, before restarts.",
+        "{least:.0%} to {most:.0%}, and a job that saves well bills {extra:.0%} more hours if interrupted every 4 h, "
+        "before restarts.",
         least=1 - max(shares),
         most=1 - min(shares),
-        extra=case - 1,
+        extra=_billed(work=100, interval=0.35, save=1 / 60, up=4) / 100 - 1,
     )
     yield rule(
         "cap",
@@ -112,22 +129,17 @@ def risks(scenario: Scenario) -> Iterator[Rule]:
         "a day is worth more than ${day:,.0f} to you.",
         day=30_000 / 21,
     )
-    job = {"work_hours": 72, "interval_hours": 0.5, "save_hours": 1 / 60, "restart_hours": 0.25}
     hour = np.arange(1500)
-    gone, capped = (
-        replay(**job, available=available, tick_hours=1, start_ticks=[0]).wall_hours[0]
-        for available in ((hour < 36) | (hour >= 36 + 6 * 168), hour % 25 < 24)
-    )
+    outage = (hour >= 36) & (hour < 36 + 6 * 168)
     yield rule(
         "outages",
         "spot",
         "Spot can vanish for six weeks, and GCP's preemptible machines end after 24 h.",
         HOLDS,
         "A 72 h job that saves every half hour ends after {gone:,.0f} h in the first case, and {capped:.0f} h in the "
-        "second. "
-        "GCP's newer Spot machines have no cap.",
-        gone=gone,
-        capped=capped,
+        "second. GCP's newer Spot machines have no cap.",
+        gone=_wall_hours(~outage),
+        capped=_wall_hours(hour % 25 < 24),
     )
     yield rule(
         "length",
@@ -137,8 +149,8 @@ def risks(scenario: Scenario) -> Iterator[Rule]:
         "Short jobs are the least exposed. Interrupted every 4 h, a 45 min job bills {short:.2f}× its length with "
         "no saves at all; a 72 h job needs checkpoints to reach {long:.2f}×. Saves, the number of nodes and the "
         "deadline decide.",
-        short=_billed(0.75, 0.75, 0, 4) / 0.75,
-        long=_billed(72, 0.35, 1 / 60, 4) / 72,
+        short=_billed(work=0.75, interval=0.75, save=0, up=4) / 0.75,
+        long=_billed(work=72, interval=0.35, save=1 / 60, up=4) / 72,
     )
     yield rule(
         "advisor",
@@ -158,16 +170,17 @@ def risks(scenario: Scenario) -> Iterator[Rule]:
         HOLDS,
         "Each item changes one number in the model; the chapter lists which.",
     )
-    months = 80_000 / (0.55 * np.array([2000, 10_000, 50_000]))
+    small, middle, large = 80_000 / (0.55 * np.array([2000, 10_000, 50_000]))
     yield rule(
         "payback",
         "spot",
         "$80,000 of engineering pays back from about $10,000 a month of compute: fast at $50,000, never at $2,000.",
         ONLY_WHEN,
         "upkeep and researchers' lost time are small. Without them, a 55% saving takes {middle:.1f} months at "
-        "$10,000, {large:.1f} at $50,000 and "
-        "{small:.0f} at $2,000.",
-        **dict(zip(("small", "middle", "large"), months, strict=True)),
+        "$10,000, {large:.1f} at $50,000 and {small:.0f} at $2,000.",
+        small=small,
+        middle=middle,
+        large=large,
     )
     choice = "spot" if spot.study(scenario).best.bill.mode == "spot" else "no spot"
     yield rule(
@@ -181,7 +194,8 @@ def risks(scenario: Scenario) -> Iterator[Rule]:
 
 
 def checkpoints() -> Iterator[Rule]:
-    low, high = (_billed(100, 5 / 60, save / 3600, math.inf) / 100 - 1 for save in (40, 90))
+    low = _billed(work=100, interval=5 / 60, save=40 / 3600, up=math.inf) / 100 - 1
+    high = _billed(work=100, interval=5 / 60, save=90 / 3600, up=math.inf) / 100 - 1
     yield rule(
         "save_overhead",
         "checkpoints",

@@ -1,117 +1,89 @@
-"""The workshop's pages. Only `key` and `quiz_key`, which are for the instructor, give answers."""
+"""The workshop's brief, and the parts of its handouts that `{computed}` inserts. Only the keys give answers."""
 
 from string import ascii_uppercase
 
 from gpucost._words import count, large, listed, money, number
 from gpucost.capacity.demand import profile
-from gpucost.capacity.futures import UNCERTAIN
-from gpucost.chapters.decision import study as decision
-from gpucost.chapters.workshop import Round, study
+from gpucost.chapters import decision
+from gpucost.chapters.workshop import Choice, Round, study
 from gpucost.explorers import Curves, Series
 from gpucost.explorers.drawing import svg
-from gpucost.report.charts import Chart, line_chart
-from gpucost.report.html import NOTHING, Html, box, bullets, prose, strong, table
+from gpucost.report.html import NOTHING, Html, box, bullets, code, prose, strong, table
 from gpucost.report.options import option_text
 from gpucost.scenario import Scenario
 from gpucost.training.bills import current_bill
 from gpucost.training.job import total_tokens
 
-_SKIP = "This job could never finish on spot, so skip this round."
-
 
 def answer(scenario: Scenario) -> Html:
     """The brief."""
-    one, demand = current_bill(scenario)[0], profile(scenario)
-    return box(
-        "answer",
-        prose(
-            f"You have just joined {scenario.team}. It trains {scenario.loaded.shape.name} on {large(total_tokens(scenario))} "
-            "tokens "
-            f"with {count(scenario.job.gpus, 'GPU')}, rented from {one.provider} in machines of {one.offer.gpus:g} "
-            f"{one.gpu} at {money(one.price_per_gpu_hour, scenario.currency)} a "
-            f"GPU-hour. Altogether it uses {number(demand.mean)} GPUs on average. It must decide what to rent, reserve "
-            f"or buy for the next {count(scenario.money.horizon_months, 'month')}, and you are to check the advice."
-        ),
+    bill, _ = current_bill(scenario)
+    brief = prose(
+        f"You have just joined {scenario.team}.",
+        f"It trains {scenario.loaded.shape.name} on {large(total_tokens(scenario))} tokens with",
+        f"{count(scenario.job.gpus, 'GPU')}, rented from {bill.provider} in machines of {bill.offer.gpus:g} {bill.gpu}",
+        f"at {money(bill.price_per_gpu_hour, scenario.currency)} a GPU-hour.",
+        f"Altogether it uses {number(profile(scenario).mean)} GPUs on average.",
+        f"It must decide what to rent, reserve or buy for the next {count(scenario.money.horizon_months, 'month')},",
+        "and you are to check the advice.",
     )
+    return box("answer", brief)
 
 
-def _round(scenario: Scenario, name: str) -> Round | None:
-    return next((one for one in study(scenario).rounds if one.name == name), None)
+def _lettered(round_: Round) -> list[tuple[str, Choice]]:
+    return list(zip(ascii_uppercase, round_.choices, strict=False))
 
 
-def _choices(one: Round) -> Html:
-    return box("choices", bullets(f"{strong(a)}  {c.text}" for a, c in zip(ascii_uppercase, one.choices, strict=False)))
-
-
-def predict(scenario: Scenario, name: str) -> Html:
-    one = _round(scenario, name)
-    return box("question", prose(strong("Predict."), one.question) + _choices(one)) if one else prose(_SKIP)
-
-
-def _demand(scenario: Scenario) -> Curves:
-    return Curves(
-        "Share of the time with at least this demand (%)", "GPUs", (Series("", *profile(scenario).duration_curve()),)
-    )
-
-
-def demand_chart(scenario: Scenario) -> Chart:
-    return line_chart("The team's demand, sorted from its highest hour to its lowest.", _demand(scenario), height=3)
+def _demand_curve(scenario: Scenario) -> Html:
+    percentages, gpus = profile(scenario).duration_curve()
+    curves = Curves("Share of the time with at least this demand (%)", "GPUs", (Series("", percentages, gpus),))
+    return Html(svg(curves, width=440), "")
 
 
 def worksheet(scenario: Scenario) -> Html:
     blank = box("blank", prose("I predicted:") + prose("It was:") + prose("Because:"))
-    rounds, curve = enumerate(study(scenario).rounds, 1), Html(svg(_demand(scenario), 440), "")
-    return sum(
-        (
-            box(
-                "item",
-                prose(strong(f"{n}."), r.question)
-                + (curve if r.name == "commitment" else NOTHING)
-                + _choices(r)
-                + blank,
-            )
-            for n, r in rounds
-        ),
-        NOTHING,
-    )
+    sheet = NOTHING
+    for place, round_ in enumerate(study(scenario).rounds, 1):
+        question = prose(strong(f"{place}."), round_.question)
+        if round_.name == "commitment":
+            question += _demand_curve(scenario)
+        choices = bullets(f"{strong(letter)}  {choice.text}" for letter, choice in _lettered(round_))
+        sheet += box("item", question + box("choices", choices) + blank)
+    return sheet
 
 
 def quiz(scenario: Scenario) -> Html:
     blank = box("blank", prose("Answer:"))
-    return sum(
-        (box("item", prose(strong(f"{n}."), q.question) + blank) for n, q in enumerate(study(scenario).quiz, 1)),
-        NOTHING,
-    )
+    sheet = NOTHING
+    for place, item in enumerate(study(scenario).quiz, 1):
+        sheet += box("item", prose(strong(f"{place}."), item.question) + blank)
+    return sheet
 
 
 def key(scenario: Scenario, name: str) -> Html:
-    one = _round(scenario, name)
-    if one is None:
-        return prose(_SKIP)
+    rounds = {round_.name: round_ for round_ in study(scenario).rounds}
+    if name not in rounds:
+        return prose("This job could never finish on spot, so skip this round.")
+    round_ = rounds[name]
     rows = [
-        (letter, choice.text, choice.misconception or strong("The answer."))
-        for letter, choice in zip(ascii_uppercase, one.choices, strict=False)
+        (letter, choice.text, choice.misconception or strong("The answer.")) for letter, choice in _lettered(round_)
     ]
-    return box(
-        "question",
-        prose(one.question)
-        + table(("", "Option", "Whoever picks it believes"), rows)
-        + prose(one.why)
-        + prose(strong("Follow-up."), one.follow_up),
-    )
+    options = table(("", "Option", "Whoever picks it believes"), rows)
+    follow_up = prose(strong("Follow-up."), round_.follow_up)
+    return box("question", prose(round_.question) + options + prose(round_.why) + follow_up)
 
 
 def memo_key(scenario: Scenario) -> Html:
-    result = decision(scenario)
-    flip = f" The input nearest to flipping it is {UNCERTAIN[result.flips[0].key].label}." if result.flips else ""
-    guesses = f" Still defaults: {listed(guess.label for guess in result.defaults)}." * bool(result.defaults)
-    close = ", though it is too close to call" * result.too_close_to_call
-    return box(
-        "question",
-        prose(f"The memo's advice is to {strong(option_text(scenario, result.capacity))}{close}.{flip}{guesses}"),
-    )
+    result = decision.study(scenario)
+    doubt = ", though it is too close to call" if result.too_close_to_call else ""
+    sentences = [f"The memo's advice is to {strong(option_text(scenario, result.capacity))}{doubt}."]
+    if result.flips:
+        sentences.append(f"The input nearest to flipping it is {code(result.flips[0].key)}.")
+    if result.defaults:
+        sentences.append(f"Still defaults: {listed(guess.label for guess in result.defaults)}.")
+    return box("question", prose(*sentences))
 
 
 def quiz_key(scenario: Scenario) -> Html:
-    rows = [(str(n), one.question, one.answer) for n, one in enumerate(study(scenario).quiz, 1)]
+    rows = [(str(place), item.question, item.answer) for place, item in enumerate(study(scenario).quiz, 1)]
     return table(("", "Question", "Answer"), rows)
