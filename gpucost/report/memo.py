@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gpucost._notes import as_note
+from gpucost._notes import Note, as_note
 from gpucost._words import count, duration, listed, money, number, percent
 from gpucost.capacity.cash import Fleet, mostly_owned, uses_spot
 from gpucost.capacity.demand import profile
@@ -61,16 +61,17 @@ def memo(scenario: Scenario) -> Html:
 def _warning(scenario: Scenario) -> Html:
     guesses = study(scenario).defaults
     names = listed((guess.label for guess in guesses), most=4)
-    doubts = [note for note in profile(scenario).notes if "too short" in as_note(note).text] + sheet_notes(
-        scenario, "by gpucost inspect"
-    )[:1]
+    doubts: list[Note | str] = [note for note in profile(scenario).notes if "too short" in as_note(note).text]
+    doubts += sheet_notes(scenario, "by gpucost inspect")[:1]
     doubts += spare_gpu_notes(scenario) * (study(scenario).capacity.kind == "on_demand")
     doubts += horizon_notes(scenario, study(scenario).capacity.fleet) * (not scenario.requirements.no_purchase)
-    doubts += mismatch_notes(scenario) + (low_price_notes(scenario) if study(scenario).capacity.fleet.rents else [])
-    doubts = [as_note(doubt).text for doubt in doubts]
+    doubts += mismatch_notes(scenario)
+    if study(scenario).capacity.fleet.rents:
+        doubts += low_price_notes(scenario)
+    texts = [as_note(doubt).text for doubt in doubts]
     if any(guess.basic for guess in guesses):
-        return prose(f"{strong('This memo rests on defaults')} for {names}. Do not spend on it yet.", *doubts)
-    return prose(f"{strong('This memo rests partly on defaults')}, for {names}." * bool(guesses), *doubts)
+        return prose(f"{strong('This memo rests on defaults')} for {names}. Do not spend on it yet.", *texts)
+    return prose(f"{strong('This memo rests partly on defaults')}, for {names}." * bool(guesses), *texts)
 
 
 def _advice(scenario: Scenario) -> Html:
