@@ -1,23 +1,35 @@
 """How should an inference pool scale?"""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gpucost._notes import Note, caution
+from gpucost._words import count, percent
+from gpucost.capacity.supply import supply
 from gpucost.chapters._json import private
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
-from gpucost.formulas.autoscaling import Pool, forecast, run_pool
+from gpucost.formulas.autoscaling import forecast, run_pool
 from gpucost.readers.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import offer_name
 from gpucost.training.logs import log_notes, too_short
 
-DAY = 1440
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DAY = 1440  # minutes
 _MOST_DAYS = 29
-BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
+_BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
+_LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,16 @@ class Setting:
     unserved_fraction: float
     most_nodes: int
 
+    @property
+    def phrase(self) -> str:
+        """The setting, for the middle of a sentence."""
+        if self.policy == "fixed":
+            return f"a fixed pool of {count(self.most_nodes, 'node')}"
+        buffer = f"a {percent(self.buffer_fraction)} buffer" if self.buffer_fraction else "no buffer"
+        if self.policy == "reactive":
+            return f"reactive scaling with {buffer}"
+        return f"predictive scaling with {self.lead_minutes} minutes' lead and {buffer}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class InferenceStudy:
@@ -40,15 +62,93 @@ class InferenceStudy:
     best: Setting
     meets_target: bool
     policies: tuple[Setting, ...]  # fixed, reactive with no buffer, and the best reactive and predictive
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     offer: Offer = private()
     settings: tuple[Setting, ...] = private()
 
 
-def _recorded(scenario: Scenario) -> Floats | None:
-    """The last four weeks of the team's requests, and the day before them. NaN is unknown."""
-    log = scenario.loaded.logs.requests
-    return None if log is None else log.per_s[: np.flatnonzero(log.per_s > 0)[-1] + 1][-_MOST_DAYS * DAY :]
+@remembered
+def study(scenario: Scenario) -> InferenceStudy:
+    given = scenario.inference
+    if given.max_nodes and given.min_nodes > given.max_nodes:
+        raise InputError("inference.min_nodes is more than inference.max_nodes. Correct one of them.")
+    offer, offer_notes = _offer(scenario)
+
+    (fixed,) = _settings(scenario, offer, "fixed", lead_minutes=0, buffers=[0.0])
+    reactive = list(_settings(scenario, offer, "reactive", lead_minutes=0, buffers=_BUFFERS))
+    predictive: list[Setting] = []
+    for lead_minutes in _leads(given.cold_start_minutes):
+        predictive += _settings(scenario, offer, "predictive", lead_minutes=lead_minutes, buffers=_BUFFERS)
+    settings = (fixed, *reactive, *predictive)
+
+    def shortfall(setting: Setting) -> float:
+        return round(max(setting.unserved_fraction - given.unserved_fraction, 0), 9)
+
+    def best_of(candidates: Sequence[Setting]) -> Setting:
+        return min(candidates, key=lambda setting: (shortfall(setting), setting.cost_per_month))
+
+    best = best_of(settings)
+    policies = dict.fromkeys([fixed, reactive[0], best_of(reactive), best_of(predictive)])
+    notes = _traffic_notes(scenario) + offer_notes
+    if not scenario.given("inference.requests_per_s_per_replica"):
+        text = "A replica's throughput is a placeholder. Measure it, and set inference.requests_per_s_per_replica."
+        notes.append(caution(text))
+    return InferenceStudy(
+        provider=offer.provider,
+        gpu=offer.gpu,
+        price_per_node_hour=_price_per_node_hour(offer),
+        requests_per_s_per_node=_requests_per_s_per_node(scenario, offer),
+        best=best,
+        meets_target=shortfall(best) == 0,
+        policies=tuple(policies),
+        notes=tuple(notes),
+        offer=offer,
+        settings=settings,
+    )
+
+
+def _leads(cold_start_minutes: int) -> list[int]:
+    """The lead times to try, in minutes."""
+    unit = max(cold_start_minutes, 5)
+    return sorted({min(round(factor * unit), _DAY) for factor in _LEADS})
+
+
+def _settings(
+    scenario: Scenario, offer: Offer, policy: str, *, lead_minutes: int, buffers: Sequence[float]
+) -> Iterator[Setting]:
+    """Run one policy over the traffic, with each of some buffers."""
+    given = scenario.inference
+    rates = traffic(scenario)
+    if policy == "fixed":
+        expected = np.full(rates.size, rates.max())
+    else:
+        expected = forecast(requests_per_s=rates, lead_minutes=lead_minutes)
+    pool = run_pool(
+        requests_per_s=rates,
+        wanted_per_s=np.outer(1 + np.array(buffers), expected),
+        requests_per_s_per_node=_requests_per_s_per_node(scenario, offer),
+        cold_start_minutes=given.cold_start_minutes,
+        idle_minutes=given.idle_minutes,
+        min_nodes=given.min_nodes,
+        max_nodes=given.max_nodes or math.inf,
+    )
+
+    scored = _scored(scenario)
+    asked_per_s = float(rates[scored].mean())
+    for row, buffer in enumerate(buffers):
+        nodes = pool.billed_nodes[row, scored]
+        lost_per_s = float(pool.unserved_per_s[row, scored].mean())
+        cost_per_hour = _price_per_node_hour(offer) * float(nodes.mean())
+        millions_per_hour = (asked_per_s - lost_per_s) * 3600 / 1e6
+        yield Setting(
+            policy=policy,
+            lead_minutes=lead_minutes,
+            buffer_fraction=buffer,
+            cost_per_month=cost_per_hour * HOURS_PER_MONTH,
+            cost_per_million_requests=cost_per_hour / millions_per_hour if millions_per_hour > 0 else math.inf,
+            unserved_fraction=lost_per_s / asked_per_s,
+            most_nodes=int(nodes.max()),
+        )
 
 
 @remembered
@@ -56,129 +156,120 @@ def traffic(scenario: Scenario) -> Floats:
     """Requests a second, by the minute. Gaps in a log are bridged to keep the pool running, and are not scored."""
     recorded = _recorded(scenario)
     if recorded is None:
-        return _generated(scenario)
+        return _generated(scenario.inference.peak_requests_per_s, scenario.seed)
     known = np.flatnonzero(np.isfinite(recorded))
     bridged: Floats = np.interp(np.arange(recorded.size), known, recorded[known])
     return bridged
 
 
-def _traffic_notes(scenario: Scenario) -> list[str]:
-    log, recorded = scenario.loaded.logs.requests, _recorded(scenario)
-    if log is None or recorded is None:
-        return ["The traffic is a generated example, not yours. Give inference.file."]
-    notes, hours = log_notes(log, "the request log"), np.isfinite(recorded).sum() / 60
-    if hours < 48:
-        advice = "A forecast needs yesterday, and a month's cost needs a whole week."
-        notes.insert(0, too_short("The request log", hours, "show a daily cycle", advice))
-    if log.per_s.size > _MOST_DAYS * DAY:
-        notes.append(f"Only the last {_MOST_DAYS} days of the request log are used.")
-    return notes
+def _recorded(scenario: Scenario) -> Floats | None:
+    """The last four weeks of the team's requests, and the day before them. NaN is unknown."""
+    log = scenario.loaded.logs.requests
+    if log is None:
+        return None
+    last_request = np.flatnonzero(log.per_s > 0)[-1]
+    return log.per_s[: last_request + 1][-_MOST_DAYS * _DAY :]
 
 
-def _generated(scenario: Scenario) -> Floats:
+def _generated(peak_requests_per_s: float, seed: int) -> Floats:
     """A week and the day before it: a morning ramp, a quiet weekend, and noise."""
-    minute = np.arange(8 * DAY)
-    hour = minute % DAY / 60
+    minute = np.arange(8 * _DAY)
+    hour = minute % _DAY / 60
     office = 1 / (1 + np.exp(-(hour - 8) * 3)) / (1 + np.exp((hour - 20) * 0.8))
-    weekday = np.where(minute // DAY >= 6, 0.55, 1)
-    noise = np.convolve(np.random.default_rng(scenario.seed).normal(size=minute.size), 0.9 ** np.arange(60))[
-        : minute.size
-    ]
-    rates: Floats = scenario.inference.peak_requests_per_s * (0.15 + 0.85 * office * weekday) * np.exp(0.025 * noise)
+    weekday = np.where(minute // _DAY >= 6, 0.55, 1)
+    shocks = np.random.default_rng(seed).normal(size=minute.size)
+    noise = np.convolve(shocks, 0.9 ** np.arange(60))[: minute.size]
+    rates: Floats = peak_requests_per_s * (0.15 + 0.85 * office * weekday) * np.exp(0.025 * noise)
     return rates
 
 
-def scored_from(rates: Floats) -> int:
-    """The first day only teaches the forecast, if there is another after it."""
-    return DAY if rates.size >= 2 * DAY else 0
+def _scored(scenario: Scenario) -> NDArray[np.bool_]:
+    """The minutes that count. The first day only teaches the forecast, if there is another after it."""
+    recorded = _recorded(scenario)
+    scored: NDArray[np.bool_] = np.isfinite(traffic(scenario) if recorded is None else recorded)
+    if scored.size >= 2 * _DAY:
+        scored[:_DAY] = False
+    return scored
 
 
-def _offer(scenario: Scenario) -> tuple[Offer, list[str]]:
-    gpu, size = scenario.inference.gpu or scenario.job.gpu, scenario.inference.gpus_per_replica
-    peak_replicas = traffic(scenario).max() / scenario.inference.requests_per_s_per_replica
-
-    def price(offer: Offer) -> float:
-        """For the peak, and half a node that scaling leaves unused."""
-        return (offer.on_demand_per_gpu_hour or 0) * offer.gpus * (float(peak_replicas) / (offer.gpus // size) + 0.5)
-
-    for offers, same in (
-        (scenario.loaded.offers, True),
-        (scenario.loaded.list_offers, True),
-        (scenario.loaded.offers, False),
-        (scenario.loaded.list_offers, False),
-    ):
-        if fitting := [o for o in offers if o.on_demand_per_gpu_hour and o.gpus >= size and (o.gpu == gpu or not same)]:
-            best = min(fitting, key=price)
-            lacks = f"Your sheet has no on-demand {gpu} that holds a replica, so {offer_name(best)} was used"
-            how = " at its list price." if same else ", at the same speed. Set inference.gpu, and its own speed."
-            return best, [] if same and offers is scenario.loaded.offers else [lacks + how]
-    raise InputError(f"inference.gpus_per_replica: no on-demand instance has {size} GPUs. Add one to the price sheet.")
+def _traffic_notes(scenario: Scenario) -> list[Note]:
+    log = scenario.loaded.logs.requests
+    recorded = _recorded(scenario)
+    if log is None or recorded is None:
+        return [caution("The traffic is a generated example, not yours. Give inference.file.")]
+    notes = []
+    known_hours = np.isfinite(recorded).sum() / 60
+    if known_hours < 48:
+        advice = "A forecast needs yesterday, and a month's cost needs a whole week."
+        notes.append(too_short("The request log", known_hours, "show a daily cycle", advice))
+    notes += log_notes(log, "the request log")
+    if log.per_s.size > _MOST_DAYS * _DAY:
+        notes.append(Note(f"Only the last {_MOST_DAYS} days of the request log are used."))
+    return notes
 
 
-def pool(scenario: Scenario, capacity: float, wanted: Floats) -> Pool:
-    given = scenario.inference
-    if given.max_nodes and given.min_nodes > given.max_nodes:
-        raise InputError("inference.min_nodes is more than inference.max_nodes. Correct one of them.")
-    return run_pool(
-        requests_per_s=traffic(scenario),
-        wanted_per_s=wanted,
-        requests_per_s_per_node=capacity,
-        cold_start_minutes=given.cold_start_minutes,
-        idle_minutes=given.idle_minutes,
-        min_nodes=given.min_nodes,
-        max_nodes=given.max_nodes or math.inf,
-    )
+def _price_per_node_hour(offer: Offer) -> float:
+    assert offer.on_demand_per_gpu_hour  # only such offers can serve
+    return offer.on_demand_per_gpu_hour * offer.gpus
 
 
-def wanted_for(scenario: Scenario, policy: str, lead: int, buffers: tuple[float, ...]) -> Floats:
-    rates = traffic(scenario)
-    aim = np.full(rates.size, rates.max()) if policy == "fixed" else forecast(requests_per_s=rates, lead_minutes=lead)
-    return np.outer(1 + np.array(buffers), aim)
+def _requests_per_s_per_node(scenario: Scenario, offer: Offer) -> float:
+    replicas = offer.gpus // scenario.inference.gpus_per_replica
+    return replicas * scenario.inference.requests_per_s_per_replica
 
 
-@remembered
-def study(scenario: Scenario) -> InferenceStudy:
-    given, rates, (offer, notes) = scenario.inference, traffic(scenario), _offer(scenario)
-    capacity = offer.gpus // given.gpus_per_replica * given.requests_per_s_per_replica
-    price, recorded = (offer.on_demand_per_gpu_hour or 0) * offer.gpus, _recorded(scenario)
-    scored = (np.arange(rates.size) >= scored_from(rates)) & np.isfinite(rates if recorded is None else recorded)
-    leads = sorted(
-        {min(max(round(factor * max(given.cold_start_minutes, 5)), 1), DAY) for factor in (0.5, 1, 1.5, 2, 3, 4, 6)}
-    )
-    settings = []
-    for policy, lead, buffers in [
-        ("fixed", 0, (0.0,)),
-        ("reactive", 0, BUFFERS),
-        *(("predictive", n, BUFFERS) for n in leads),
-    ]:
-        run = pool(scenario, capacity, wanted_for(scenario, policy, lead, buffers))
-        for buffer, nodes, lost in zip(
-            buffers, run.billed_nodes[:, scored], run.unserved_per_s[:, scored], strict=True
-        ):
-            hourly, served = price * float(nodes.mean()), float(rates[scored].mean() - lost.mean())
-            per_million = hourly / (served * 3600) * 1e6 if served > 0 else math.inf
-            unserved = float(lost.sum() / max(rates[scored].sum(), 1e-12))
-            settings.append(
-                Setting(policy, lead, buffer, hourly * HOURS_PER_MONTH, per_million, unserved, int(nodes.max()))
-            )
+def _offer(scenario: Scenario) -> tuple[Offer, list[Note]]:
+    """The cheapest node of the GPU that serves, from the sheet or else the list prices. Failing both, of any GPU."""
+    gpu = scenario.inference.gpu or scenario.job.gpu
+    size = scenario.inference.gpus_per_replica
+    peak = float(traffic(scenario).max())
 
-    def rank(setting: Setting) -> tuple[float, float]:
-        return round(max(setting.unserved_fraction - given.unserved_fraction, 0), 9), setting.cost_per_month
+    def cost_at_peak(offer: Offer) -> float:
+        """With half a node more, which scaling leaves unused."""
+        return _price_per_node_hour(offer) * (peak / _requests_per_s_per_node(scenario, offer) + 0.5)
 
-    tuned = [min((s for s in settings if s.policy == policy), key=rank) for policy in ("reactive", "predictive")]
-    best = min(settings, key=rank)
-    notes = _traffic_notes(scenario) + notes
-    if not scenario.given("inference.requests_per_s_per_replica"):
-        notes += ["A replica's throughput is a placeholder. Measure it, and set inference.requests_per_s_per_replica."]
-    return InferenceStudy(
-        provider=offer.provider,
-        gpu=offer.gpu,
-        price_per_node_hour=price,
-        requests_per_s_per_node=capacity,
-        best=best,
-        meets_target=not rank(best)[0],
-        policies=tuple(dict.fromkeys([*settings[:2], *tuned])),
-        notes=tuple(notes),
-        offer=offer,
-        settings=tuple(settings),
-    )
+    def able_to_serve(offers: Sequence[Offer]) -> list[Offer]:
+        able = [offer for offer in offers if offer.on_demand_per_gpu_hour and offer.gpus >= size]
+        return sorted(able, key=cost_at_peak)
+
+    quoted = able_to_serve(scenario.loaded.offers)
+    for offer in quoted:
+        if offer.gpu == gpu:
+            return offer, []
+
+    lack = f"Your sheet has no on-demand {gpu} that holds a replica"
+    catalogue = able_to_serve(scenario.loaded.list_offers)
+    for offer in catalogue:
+        if offer.gpu == gpu:
+            return offer, [caution(f"{lack}, so {offer_name(offer)} was used at its list price.")]
+
+    others = quoted or catalogue
+    if not others:
+        raise InputError(
+            f"inference.gpus_per_replica: no on-demand instance has {size} GPUs. Add one to the price sheet."
+        )
+    text = f"{lack}, so {offer_name(others[0])} was used, at the same speed. Set inference.gpu, and its own speed."
+    return others[0], [caution(text)]
+
+
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """The traffic, every setting that was tried, the chosen few with their names, and each pool's machines."""
+    import pandas as pd
+
+    from gpucost.chapters._tables import frame
+
+    result = study(scenario)
+    minutes = pd.DataFrame({"requests_per_s": traffic(scenario), "scored": _scored(scenario)})
+    names = [setting.phrase[0].upper() + setting.phrase[1:] for setting in result.policies]
+
+    machines = {"serving": (offer_name(result.offer), result.offer.on_demand_per_gpu_hour, math.nan)}
+    for use, rate in (("training_on_demand", supply(scenario).on_demand), ("training_spot", supply(scenario).spot)):
+        if rate:
+            machines[use] = (rate.bill.name, rate.price_per_gpu_hour, rate.effective_per_gpu_hour)
+    columns = ["name", "price_per_gpu_hour", "effective_per_gpu_hour"]
+    return {
+        "traffic": minutes.rename_axis("minute"),
+        "settings": frame(result.settings, Setting),
+        "policies": frame(result.policies, Setting).assign(name=names),
+        "machines": pd.DataFrame(list(machines.values()), index=list(machines), columns=columns),
+    }
