@@ -1,17 +1,30 @@
 """What does this job cost on each offer, all in?"""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from statistics import median
+from typing import TYPE_CHECKING
 
+from gpucost._notes import Note, caution
 from gpucost._words import listed
 from gpucost.chapters._json import private
+from gpucost.chapters._sheet import sheet_notes
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.billing import break_even_speedup
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, extras, market, speed_notes
-from gpucost.training.tariffs import STAND_IN, tariff_of
+from gpucost.training import three_clouds
+from gpucost.training.bills import Bill, extras, first_of_each, market, speed_notes
+from gpucost.training.job import dataset_gb
+from gpucost.training.saves import checkpoint_gb
+from gpucost.training.tariffs import STAND_IN, Tariff, tariff_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUSPECT_SHARE = 0.4  # a price below this share of the others' median may be a mistake
 
 
 @dataclass(frozen=True)
@@ -33,75 +46,131 @@ class Unfit:
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobCost:
     best: Bill  # the cheapest that cannot be taken away, if there is one
     offers: tuple[Bill, ...]
     challengers: tuple[Challenger, ...]
     unfit: tuple[Unfit, ...]
     oldest_price: date | None
-    notes: tuple[str, ...]
+    tariff: Tariff  # of the best offer's provider
+    stored_gb: float  # the data and the checkpoints that are kept
+    notes: tuple[Note, ...]
     leaders: tuple[Bill, ...] = private()  # the cheapest firm bill of each provider and GPU
-
-
-def first_of_each(bills: Iterable[Bill], key: Callable[[Bill], Hashable]) -> list[Bill]:
-    found: dict[Hashable, Bill] = {}
-    for one in bills:
-        found.setdefault(key(one), one)
-    return list(found.values())
-
-
-def _leaders(scenario: Scenario) -> list[Bill]:
-    bills = market(scenario).bills
-    firm = [one for one in bills if one.mode != "spot"] or list(bills)
-    return first_of_each(firm, lambda one: (one.provider, one.gpu))
-
-
-def low_price_notes(scenario: Scenario) -> list[str]:
-    best, *rest = _leaders(scenario)
-    others = [one.price_per_gpu_hour for one in rest if (one.gpu, one.mode) == (best.gpu, best.mode)]
-    if len(others) > 1 and best.price_per_gpu_hour < 0.4 * median(others):
-        return [f"{best.provider} asks far less than the others do for {best.gpu}. Check that the price is real."]
-    return []
 
 
 @remembered
 def study(scenario: Scenario) -> JobCost:
-    found, leaders = market(scenario), _leaders(scenario)
-    best, notes = leaders[0], [*found.notes, *speed_notes(scenario, leaders[0])]
-    if best.mode == "spot":
-        notes.append("Every offer that fits has only a spot price, so even the best can be taken away.")
-    if not any(one.gpu == scenario.job.gpu for one in found.bills):
-        notes.append(f"No offer of {scenario.job.gpu} can run the job, so only other GPUs are ranked.")
-    notes += low_price_notes(scenario)
-    if borrowed := [
-        name for name in dict.fromkeys(one.provider for one in leaders) if tariff_of(scenario, name).borrowed
-    ]:
-        notes.append(
-            f"Disks, storage and traffic at {listed(borrowed, most=4)} are priced at {STAND_IN}'s rates, "
-            "for want of their own. Give yours under tariffs."
-        )
+    bills = market(scenario).bills
+    leaders = _leaders(scenario)
+    best = leaders[0]
+    rivals = [bill for bill in leaders[1:] if bill.mode != "committed"]
+    unfit = []
+    for reason, offers in market(scenario).unfit.items():
+        unfit += [Unfit(offer.provider, offer.instance, offer.gpu, reason) for offer in offers]
     return JobCost(
         best=best,
-        offers=found.bills,
-        challengers=tuple(_challenger(scenario, one, best) for one in leaders[1:] if one.mode != "committed"),
-        unfit=tuple(
-            Unfit(o.provider, o.instance, o.gpu, reason) for reason, offers in found.unfit.items() for o in offers
-        ),
-        oldest_price=min((one.offer.as_of for one in found.bills if one.offer.as_of), default=None),
-        notes=tuple(notes),
+        offers=bills,
+        challengers=tuple(_challenger(scenario, rival, best) for rival in rivals),
+        unfit=tuple(unfit),
+        oldest_price=min((bill.offer.as_of for bill in bills if bill.offer.as_of), default=None),
+        tariff=tariff_of(scenario, best.provider),
+        stored_gb=dataset_gb(scenario) + scenario.checkpoint.kept * checkpoint_gb(scenario),
+        notes=tuple(_notes(scenario, leaders)),
         leaders=tuple(leaders),
     )
 
 
-def cost_per_hour(scenario: Scenario, one: Bill) -> tuple[float, float]:
-    """The part of a bill that no speed changes, and the rest for each hour."""
-    fixed = sum(extras(scenario, one.provider, one.instances, 0.0))
-    return fixed, (one.total_cost - fixed) / one.hours
+def _leaders(scenario: Scenario) -> list[Bill]:
+    bills = market(scenario).bills
+    firm = [bill for bill in bills if bill.mode != "spot"]
+    return first_of_each(firm or bills, lambda bill: (bill.provider, bill.gpu))
 
 
-def _challenger(scenario: Scenario, one: Bill, best: Bill) -> Challenger:
-    fixed, hourly = cost_per_hour(scenario, one)
-    allowed = (best.total_cost - fixed) / best.hours
-    needed = break_even_speedup(price_per_hour=hourly, rival_price_per_hour=allowed) if allowed > 0 else math.inf
-    return Challenger(one.provider, one.gpu, float(needed), best.hours / one.hours, one)
+def _notes(scenario: Scenario, leaders: list[Bill]) -> list[Note]:
+    best = leaders[0]
+    notes = [*market(scenario).notes, *speed_notes(scenario, best)]
+    if best.mode == "spot":
+        notes.append(caution("Every offer that fits has only a spot price, so even the best can be taken away."))
+    if not any(bill.gpu == scenario.job.gpu for bill in market(scenario).bills):
+        notes.append(Note(f"No offer of {scenario.job.gpu} can run the job, so only other GPUs are ranked."))
+    notes += low_price_notes(scenario)
+
+    providers = dict.fromkeys(bill.provider for bill in leaders)
+    borrowers = [provider for provider in providers if tariff_of(scenario, provider).borrowed]
+    if borrowers:
+        text = (
+            f"Disks, storage and traffic at {listed(borrowers, most=4)} are priced at {STAND_IN}'s rates, "
+            "for want of their own. Give yours under tariffs."
+        )
+        notes.append(Note(text))
+    return notes + sheet_notes(scenario)
+
+
+def low_price_notes(scenario: Scenario) -> list[Note]:
+    best, *rest = _leaders(scenario)
+    others = [bill.price_per_gpu_hour for bill in rest if bill.gpu == best.gpu and bill.mode == best.mode]
+    if len(others) < 2 or best.price_per_gpu_hour >= _SUSPECT_SHARE * median(others):
+        return []
+    return [caution(f"{best.provider} asks far less than the others do for {best.gpu}. Check that the price is real.")]
+
+
+def _fixed_cost(scenario: Scenario, bill: Bill) -> float:
+    """The part of a bill that no speed changes."""
+    return sum(extras(scenario, bill.provider, bill.instances, 0.0))
+
+
+def cost_per_hour(scenario: Scenario, bill: Bill) -> float:
+    """What each hour of the run adds to its bill."""
+    return (bill.total_cost - _fixed_cost(scenario, bill)) / bill.hours
+
+
+def _challenger(scenario: Scenario, rival: Bill, best: Bill) -> Challenger:
+    allowed = (best.total_cost - _fixed_cost(scenario, rival)) / best.hours  # an hour, at the best offer's speed
+    needed = math.inf
+    if allowed > 0:
+        needed = float(break_even_speedup(price_per_hour=cost_per_hour(scenario, rival), rival_price_per_hour=allowed))
+    return Challenger(rival.provider, rival.gpu, needed, best.hours / rival.hours, rival)
+
+
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """The ranked offers, with what is needed to work their bills again, and the reports of the worked case."""
+    from gpucost.chapters._tables import frame
+
+    bills = study(scenario).offers
+    offers = frame(bills, Bill).assign(
+        name=[bill.name for bill in bills],
+        gpus_per_instance=[bill.offer.gpus for bill in bills],
+        running_hours=[bill.run.hours for bill in bills],  # without the unbilled waits for spot machines
+        speed_basis=[bill.pace.basis for bill in bills],
+        fixed_cost=[_fixed_cost(scenario, bill) for bill in bills],
+    )
+    return {"offers": offers, "three_clouds": _three_clouds()}
+
+
+def _three_clouds() -> pd.DataFrame:
+    """A row for each cloud, in USD. What was not reported of a cloud is missing."""
+    import pandas as pd
+
+    case = three_clouds
+    reports = {"AWS": case.AWS, "Azure": case.AZURE, "GCP": case.GCP}
+    columns = {
+        "name": {cloud: report.name for cloud, report in reports.items()},
+        "hours": {cloud: report.hours for cloud, report in reports.items()},
+        "images_per_s": {cloud: report.images_per_s for cloud, report in reports.items()},
+        "images": dict.fromkeys(reports, case.IMAGES),
+        "gpus": dict.fromkeys(reports, case.GPUS),
+        "price_per_hour": {"AWS": case.V100_PRICE, "Azure": case.V100_PRICE},
+        "peak_memory_gb": {"AWS": case.PEAK_GB},
+        "disk_gb": {"AWS": case.DISK_GB},
+        "disk_iops": {"AWS": case.DISK_IOPS},
+        "disk_cost_per_month": {"AWS": case.disk_cost(HOURS_PER_MONTH)},
+        "egress_gb": {"AWS": case.EGRESS_GB},
+        "between_regions_gb_per_day": {"AWS": case.BETWEEN_REGIONS_GB_PER_DAY},
+        "traffic_cost": {"AWS": case.traffic_cost(case.AWS.hours)},
+        "times_cheaper": {"GCP": case.CHEAPER_BY},
+        "list_price_per_hour": {"GCP": case.A100_LIST_PRICE},
+        "waiting_hours": {"GCP": case.DOWN_HOURS},
+        "images_per_s_decoded_on_gpu": {"GCP": case.GPU_SIDE_RATE},
+    }
+    return pd.DataFrame(columns)

@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any
 
 from gpucost._words import count, large, listed, money, number
+from gpucost.chapters._sheet import sheet_notes as sheet_notes
 from gpucost.readers.histories import Reading
 from gpucost.readers.offers import Offer, PriceSheet
-from gpucost.report.html import NOTHING, Html, bullets, code, folded, prose, strong, table
+from gpucost.report.html import Html, bullets, code, folded, prose, strong, table
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import ALTERNATIVES
 from gpucost.scenario.logs import FILES, NAMED_AFTER_HOSTS
@@ -19,111 +20,180 @@ _STALE_DAYS = 90
 
 
 def value_text(value: Any, unit: str, currency: str) -> str:
-    if not value and isinstance(value, list):
-        return "none"
+    """The value of any input, with its unit."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, dict):
         return "; ".join(f"{name}: {value_text(inner, unit, currency)}" for name, inner in value.items())
-    if isinstance(value, list) and not isinstance(value[0], str):  # low, likely and high
-        low, high = (
-            value_text(end, unit.partition(" ")[0] * unit.startswith(("%", "money")), currency) for end in value[::2]
-        )
-        return value_text(value[1], unit, currency) + f" ({low} to {high})" * (low != high)
-    if isinstance(value, list):
-        return ", ".join(value_text(inner, unit, currency) for inner in value)
-    if isinstance(value, bool | str):
-        return value if isinstance(value, str) else "yes" if value else "no"
+    if not isinstance(value, list):
+        return _number_text(value, unit, currency)
+    if not value:
+        return "none"
+    if isinstance(value[0], str):
+        return ", ".join(value)
+    return _range_text(value, unit, currency)
+
+
+def _number_text(value: float, unit: str, currency: str) -> str:
     if unit.startswith("%"):
         return f"{number(100 * value, 4)}{unit}"
     if unit.startswith("money"):
-        return money(value, currency, exact=value >= 1).removesuffix(".00") + unit.removeprefix("money")
-    return f"{large(value) if value >= 1e9 else number(value, 9)} {unit}".strip()
+        amount = money(value, currency, exact=value >= 1).removesuffix(".00")
+        return amount + unit.removeprefix("money")
+    digits = large(value) if value >= 1e9 else number(value, 9)
+    return f"{digits} {unit}".strip()
+
+
+def _range_text(values: list[float], unit: str, currency: str) -> str:
+    """The likely value, then the low and the high, which keep only a per cent or currency sign of the unit."""
+    low, likely, high = values
+    sign = unit.split()[0] if unit.startswith(("%", "money")) else ""
+    likely_text = _number_text(likely, unit, currency)
+    low_text = _number_text(low, sign, currency)
+    high_text = _number_text(high, sign, currency)
+    if low_text == high_text:
+        return likely_text
+    return f"{likely_text} ({low_text} to {high_text})"
 
 
 def assumptions(scenario: Scenario, main: Iterable[str], more: Iterable[str] = ()) -> Html:
     """The inputs that decide the answer, then the rest folded away. In `more`, a section's name stands for its keys."""
-    first = list(main)
-    rest = [key for name in more for key in keys() if f"{key}.".startswith(f"{name}.") and key not in first]
-    first = [key for key in first if scenario.value(key) is not None]
-    replaced = {number for file, number in ALTERNATIVES if file in FILES and scenario.value(file)}
-    first, rest = ([key for key in names if key not in replaced or scenario.given(key)] for names in (first, rest))
+    main_keys = list(main)
+    replaced = _replaced_by_files(scenario)
+    first = [key for key in main_keys if key not in replaced and scenario.value(key) is not None]
+    further = [key for name in more for key in _keys_under(name) if key not in replaced and key not in main_keys]
 
-    def rows(names: list[str]) -> Html:
-        return table(("Input", "Value", "Origin", "Key"), [_row(scenario, name) for name in names])
+    shown = _inputs_table(scenario, first)
+    if further:
+        summary = count(len(further), "further input")
+        given = [key for key in further if scenario.given(key)]
+        if given:
+            summary += f", {len(given)} of them yours"
+        shown += folded(summary, _inputs_table(scenario, further))
+    return shown + prose(price_age(scenario))
 
-    given = sum(map(scenario.given, rest))
-    summary = count(len(rest), "further input") + (f", {given} of them yours" if given else "")
-    return rows(first) + (folded(summary, rows(rest)) if rest else NOTHING) + prose(price_age(scenario))
+
+def _keys_under(name: str) -> list[str]:
+    return [key for key in keys() if key == name or key.startswith(f"{name}.")]
 
 
-def _row(scenario: Scenario, name: str) -> tuple[str, ...]:
-    key, value = keys()[name], plain(scenario.value(name))
-    value = float(f"{value:.3g}") if scenario.origin(name) == "measured" else value
-    text = f"not given: {key.unset}" if value is None else value_text(value, key.unit, scenario.currency)
+def _replaced_by_files(scenario: Scenario) -> set[str]:
+    """Keys whose defaults are unused, because the team gave a file in their place."""
+    return {key for file, key in ALTERNATIVES if file in FILES and scenario.value(file) and not scenario.given(key)}
+
+
+def _inputs_table(scenario: Scenario, names: list[str]) -> Html:
+    rows = [(keys()[name].label, _input_text(scenario, name), _origin(scenario, name), code(name)) for name in names]
+    return table(("Input", "Value", "Origin", "Key"), rows)
+
+
+def _input_text(scenario: Scenario, name: str) -> str:
+    key = keys()[name]
+    value = plain(scenario.value(name))
+    if value is None:
+        return f"not given: {key.unset}"
     if value and name in NAMED_AFTER_HOSTS:
-        text = count(len(value) if isinstance(value, list) else 1, "file")
-    origin = "measured" if name in FILES else scenario.origin(name)
-    return key.label, text, strong(origin) if scenario.given(name) else "default", code(name)
+        return count(len(value) if isinstance(value, list) else 1, "file")
+    if scenario.origin(name) == "measured":
+        value = float(f"{value:.3g}")
+    return value_text(value, key.unit, scenario.currency)
+
+
+def _origin(scenario: Scenario, name: str) -> str:
+    if not scenario.given(name):
+        return "default"
+    return strong("measured" if name in FILES else scenario.origin(name))
 
 
 def price_age(scenario: Scenario, today: date | None = None) -> str:
-    offers, today = scenario.loaded.offers, today or date.today()
-    source = f"Prices come from {scenario.prices.name}" if scenario.prices else "Prices are the book's list prices"
-    source += " and the book's list" if scenario.prices and scenario.include_list_prices else ""
+    """Where the prices come from, and how old they are."""
+    today = today or date.today()
+    offers = scenario.loaded.offers
+    source = _price_source(scenario)
     dates = sorted(offer.as_of for offer in offers if offer.as_of)
     if not dates:
         return f"{source}, which gives no dates, so their age is unknown."
-    span = str(dates[0]) if dates[0] == dates[-1] else f"{dates[0]} to {dates[-1]}"
-    undated = f" ({count(len(offers) - len(dates), 'offer')} undated)" if len(dates) < len(offers) else ""
+
+    dated = f"{source}, dated {dates[0]}"
+    if dates[-1] != dates[0]:
+        dated += f" to {dates[-1]}"
+    if len(dates) < len(offers):
+        dated += f" ({count(len(offers) - len(dates), 'offer')} undated)"
+
     days = (today - dates[0]).days
-    age = f"the oldest was {count(days, 'day')} old" if days >= 0 else "all were dated in the future"
-    if not days:
-        return f"{source}, dated {span}{undated}, the day this page was built."
-    advice = " GPU prices move within months: get fresh quotes before you spend." if days > _STALE_DAYS else ""
-    return f"{source}, dated {span}{undated}; {age} when this page was built on {today}.{advice}"
+    if days == 0:
+        return f"{dated}, the day this page was built."
+    age = f"the oldest was {count(days, 'day')} old" if days > 0 else "all were dated in the future"
+    text = f"{dated}; {age} when this page was built on {today}."
+    if days > _STALE_DAYS:
+        text += " GPU prices move within months: get fresh quotes before you spend."
+    return text
+
+
+def _price_source(scenario: Scenario) -> str:
+    if not scenario.prices:
+        return "Prices are the book's list prices"
+    if scenario.include_list_prices:
+        return f"Prices come from {scenario.prices.name} and the book's list"
+    return f"Prices come from {scenario.prices.name}"
 
 
 def offer_table(offers: Iterable[Offer]) -> Html:
-    def price(value: float | None, offer: Offer) -> str:
+    header = ("Provider", "GPUs", "On-demand", "Spot", "Committed", "Instance", "Region", "Date")
+    return table(header, map(_offer_row, offers))
+
+
+def _offer_row(offer: Offer) -> tuple[str, ...]:
+    def price(value: float | None) -> str:
         return "–" if value is None else money(value, offer.currency)
 
-    def row(o: Offer) -> tuple[str, ...]:
-        terms = ", ".join(f"{price(c.per_gpu_hour, o)} for {count(c.term_months, 'month')}" for c in o.commitments)
-        prices = price(o.on_demand_per_gpu_hour, o), price(o.spot_per_gpu_hour, o)
-        return o.provider, f"{o.gpus:g} × {o.gpu}", *prices, terms, o.instance, o.region, str(o.as_of or "")
-
-    header = ("Provider", "GPUs", "On-demand", "Spot", "Committed", "Instance", "Region", "Date")
-    return table(header, map(row, offers))
+    terms = [f"{price(term.per_gpu_hour)} for {count(term.term_months, 'month')}" for term in offer.commitments]
+    return (
+        offer.provider,
+        f"{offer.gpus:g} × {offer.gpu}",
+        price(offer.on_demand_per_gpu_hour),
+        price(offer.spot_per_gpu_hour),
+        ", ".join(terms),
+        offer.instance,
+        offer.region,
+        str(offer.as_of or ""),
+    )
 
 
 def reading_report(sheet: PriceSheet | Reading) -> Html:
-    by_reason: dict[str, list[str]] = {}
+    """What was understood of a file, its warnings, and the lines that were skipped for each reason."""
+    lines_by_reason: dict[str, list[str]] = {}
     for skipped in sheet.skipped:
-        by_reason.setdefault(skipped.reason, []).append(str(skipped.line))
-    skips = [f"Skipped line{'s' * (len(at) > 1)} {listed(at, 12)}: {reason}" for reason, at in by_reason.items()]
-    return bullets([*sheet.understood, *(f"Warning: {warning}" for warning in sheet.warnings), *skips])
+        lines_by_reason.setdefault(skipped.reason, []).append(str(skipped.line))
 
-
-def sheet_notes(scenario: Scenario, where: str = "at the end of this page") -> list[str]:
-    sheet = scenario.loaded.sheet
-    if not sheet or not (sheet.skipped or sheet.warnings):
-        return []
-    faults = listed(
-        count(len(found), noun)
-        for found, noun in ((sheet.warnings, "warning"), (sheet.skipped, "skipped row"))
-        if found
-    )
-    return [f"Reading your sheet gave {faults}, listed {where}.", *sheet.warnings[:3]]
+    items = list(sheet.understood)
+    items += [f"Warning: {warning}" for warning in sheet.warnings]
+    for reason, lines in lines_by_reason.items():
+        noun = "line" if len(lines) == 1 else "lines"
+        items.append(f"Skipped {noun} {listed(lines, most=12)}: {reason}")
+    return bullets(items)
 
 
 def prices_as_read(scenario: Scenario) -> Html:
     """The scenario's offers, and how its sheet was understood."""
-    offers, sheet = scenario.loaded.offers, scenario.loaded.sheet
-    cut = f"These are the first {_MOST_ROWS}; gpucost inspect lists them all." if len(offers) > _MOST_ROWS else ""
-    listing = folded(f"{count(len(offers), 'offer')}, per GPU-hour", prose(cut) + offer_table(offers[:_MOST_ROWS]))
-    return (folded("How your sheet was understood", reading_report(sheet)) if sheet else NOTHING) + listing
+    offers = scenario.loaded.offers
+    rows = offer_table(offers[:_MOST_ROWS])
+    if len(offers) > _MOST_ROWS:
+        rows = prose(f"These are the first {_MOST_ROWS}; gpucost inspect lists them all.") + rows
+    listing = folded(f"{count(len(offers), 'offer')}, per GPU-hour", rows)
+
+    sheet = scenario.loaded.sheet
+    if sheet is None:
+        return listing
+    return folded("How your sheet was understood", reading_report(sheet)) + listing
 
 
 def mode_text(mode: str, term_months: float | None = None) -> str:
+    """A way to pay: on-demand, spot, or a term."""
     if mode != "committed" or term_months is None:
         return mode.replace("_", "-")
-    return f"{term_months / 12:g}-year term" if term_months % 12 == 0 else f"{term_months:g}-month term"
+    if term_months % 12 == 0:
+        return f"{term_months / 12:g}-year term"
+    return f"{term_months:g}-month term"

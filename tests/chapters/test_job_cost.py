@@ -1,7 +1,8 @@
 import pytest
-from helpers import PLAIN, note_texts
+from helpers import PLAIN, note_texts, page_of
 from pytest import approx
 
+from gpucost import calc
 from gpucost.chapters.job_cost import study
 from gpucost.errors import InputError
 from gpucost.training import three_clouds
@@ -26,7 +27,7 @@ def test_whole_bill_by_hand(team_of):
 def test_whole_instances_billing_steps_and_terms(team_of):
     tariff = {"tariffs.Big.sh": {"step_seconds": 4 * 3600, "egress_per_gb": 0}}
     result = study(team_of("Big.sh,H100,16,gpu-hour,2,,1,\n", PLAIN, tariff))
-    assert [one.compute_cost for one in result.offers] == approx([16 * 12 * 2, 16 * 8760 * 1])
+    assert [bill.compute_cost for bill in result.offers] == approx([16 * 12 * 2, 16 * 8760 * 1])
     assert result.best.egress_cost == 0
 
 
@@ -41,7 +42,7 @@ def test_break_even_speedup_decides_the_ranking(team_of):
 def test_the_loader_caps_a_faster_gpu(team_of):
     # Two workers at 0.5 samples/s feed 4,096 tokens/s, less than either GPU can take.
     team = team_of("A,H100,8,gpu-hour,4,,,\nB,B200,8,gpu-hour,5,,,\n", {"data.samples_per_s_per_worker": 0.5})
-    assert [one.pace.tokens_per_s_per_gpu for one in study(team).offers] == approx([4096, 4096])
+    assert [bill.pace.tokens_per_s_per_gpu for bill in study(team).offers] == approx([4096, 4096])
 
 
 def test_measured_hours_are_not_charged_overheads_again(team_of):
@@ -77,3 +78,23 @@ def test_three_clouds():
 def test_fixed_costs_do_not_dilute_the_break_even_speedup(team_of):
     team = team_of("A,H100,8,gpu-hour,2,,,\nB,H100,8,gpu-hour,3,,,\n", PLAIN, {"storage.egress_gb": 1e5})
     assert study(team).challengers[0].break_even_speedup == approx(1.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("row", "total"),
+    [
+        ("AWS,H100,8,gpu-hour,4,,,", "446"),  # as worked by hand above
+        ("AWS,H100,16,gpu-hour,4,,,", "798"),  # with 352 more for the spare GPUs
+        ("AWS,H100,8,gpu-hour,,,0.1,", "7,100"),  # 8 x 8,760 h x 0.10, and the same 94 of extras
+    ],
+)
+def test_the_notebook_reaches_the_total(team_of, row, total):
+    page = page_of("job_cost", team_of(f"{row}\n", PLAIN, EXTRAS))
+    assert f"<strong><span>$</span>{total}</strong> all in" in page
+    assert f'<td class="number"><strong><span>$</span>{total}</strong></td><td class="number"><strong>100%' in page
+
+
+def test_a_skipped_row_is_a_caution(team_of):
+    result = calc("job_cost", team_of("A,H100,8,gpu-hour,4,,,\nB,H100,8,gpu-hour,ask us,,,\n", PLAIN))
+    assert any("1 skipped row" in text for text in result.to_dict()["cautions"])
+    assert result.answer.index("1 skipped row") < result.answer.index("costs least")

@@ -1,5 +1,7 @@
 from datetime import date
 
+import pytest
+
 from gpucost.report import inputs
 from gpucost.report.html import prose, strong
 from gpucost.report.pages import job_cost, utilization
@@ -10,6 +12,24 @@ def test_text_is_escaped_and_dollars_cannot_pair_up():
     assert prose(strong("<i>"), "$1 & $2").markup == (
         "<p><strong>&lt;i&gt;</strong> <span>$</span>1 &amp; <span>$</span>2</p>"
     )
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (True, "", "yes"),
+        ([], "", "none"),
+        (["H100", "B200"], "", "H100, B200"),
+        ({"H100": 5000}, "tokens/s", "H100: 5,000 tokens/s"),
+        (5e10, "tokens", "50 billion tokens"),
+        (2500, "money a month", "€2,500 a month"),
+        ([0.1, 0.25, 0.5], "% a year", "25% a year (10% to 50%)"),
+        ([24, 36, 60], "months", "36 months (24 to 60)"),
+        ([36, 36, 36], "months", "36 months"),
+    ],
+)
+def test_values_are_written_with_their_units(value, unit, text):
+    assert inputs.value_text(value, unit, "EUR") == text
 
 
 def test_price_age(team_of):
