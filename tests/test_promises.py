@@ -7,6 +7,7 @@ import inspect
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from helpers import PUBLIC_PACKAGES, code_cells, write
@@ -17,7 +18,8 @@ from gpucost._files import DATA, chapters
 from gpucost.publish.build import inputs_json
 from gpucost.publish.reference import public_formulas
 from gpucost.report.inspection import Inspection
-from gpucost.scenario.schema import keys, keys_of
+from gpucost.scenario.fields import Settings
+from gpucost.scenario.schema import keys, sections
 
 PROMISED = Path(__file__).with_name("promised.txt")
 PUBLIC_MEMBERS = {
@@ -102,11 +104,19 @@ def chapter_names(chapter, team):
         yield from (f"table {chapter} {name} {column}" for column in table.columns)
 
 
+def item_keys(annotation):
+    """The keys of the items in a scenario's list or map."""
+    yield from getattr(annotation, "model_fields", ())
+    for part in get_args(annotation):
+        yield from item_keys(part)
+
+
 def scenario_names():
     for key in keys().values():
         yield f"key {key.name}"
-        if key.entry:
-            yield from (f"key {key.name}.*.{inner.name}" for inner in keys_of(key.entry))
+        section, _, name = key.name.rpartition(".")
+        field = sections().get(section, Settings).model_fields[name]
+        yield from (f"key {key.name}.*.{inner}" for inner in item_keys(field.annotation))
     results = inputs_json(gpucost.load(DATA / "starter/scenario.yml"))
     results["inputs"] = {"*": results["inputs"]["seed"]}
     yield from (f"results.json {path}" for path in paths(results))

@@ -136,6 +136,8 @@ def reopened(team, out, monkeypatch):
         ["job.tokens_per_s_per_gpu=8500", "activity.markers={data loaded: [1, 2.5]}"],
         ["activity.file=[team/may.log, team/june.log]"],
         ["activity.file=team/*.log", "prices=other.csv"],
+        ["holdings=[{kind: owned, gpu: A100 80GB, gpus: 32, months_left: 12, cost_per_month: 6e3}]"],
+        ["plans={small: [{action: buy, gpu: H100, gpus: 8}]}", "demand.forecast={0: 80, 12: 160}"],
         ["job.hours=null"],
         ["prices=null"],
         ["exchange_rates.EUR=1.1", "exchange_rates=null", "exchange_rates.EUR=1.2"],
