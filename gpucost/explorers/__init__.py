@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from gpucost._words import large
 from gpucost.errors import InputError
 
+_JUST_ABOVE_ZERO = 1e-6
+
 
 @dataclass(frozen=True)
 class Field:
@@ -22,18 +24,51 @@ class Field:
     step: float
     most: float = 1e12
 
+    @property
+    def is_money(self) -> bool:
+        return "money" in self.unit
+
+    @property
+    def is_count(self) -> bool:
+        return self.unit == "GPUs"
+
+    @property
+    def least(self) -> float:
+        """Zero is allowed only where the slider reaches it."""
+        return _JUST_ABOVE_ZERO if self.low else 0
+
     def title(self, currency: str) -> str:
         return f"{self.label} ({self.unit.replace('money', currency)})"
 
+    def shown(self, value: float) -> float:
+        """A scenario's value as the reader sees it: to three digits, but keeping every GPU and a price's cents."""
+        if self.unit == "%":
+            value = 100 * value
+        if self.is_count and value >= 100:
+            rounded = float(round(value))
+        elif self.is_money and 1 <= value < 100:
+            rounded = round(value, 2)
+        else:
+            rounded = float(f"{value:.3g}")
+        return min(max(rounded, self.least), self.most)
+
     def check(self, shown: float) -> float:
-        """The value to compute with. Zero is allowed only where the slider reaches it."""
-        most, least = 100 if self.unit == "%" else self.most, 1e-6 if self.low else 0
-        if not least <= shown <= most:
-            wanted = f"at most {large(most)}" if shown > most else "above zero" if least else "zero or more"
-            raise FieldError(self, f"“{self.label}” must be {'a number' if math.isnan(shown) else wanted}.")
-        if self.unit == "GPUs" and self.low and shown != round(shown):
-            raise FieldError(self, f"“{self.label}” must be a whole number.")
+        """The value to compute with."""
+        if wanted := self._unmet(shown):
+            raise FieldError(self, f"“{self.label}” must be {wanted}.")
         return shown / 100 if self.unit == "%" else shown
+
+    def _unmet(self, shown: float) -> str | None:
+        most = 100 if self.unit == "%" else self.most
+        if math.isnan(shown):
+            return "a number"
+        if shown > most:
+            return f"at most {large(most)}"
+        if shown < self.least:
+            return "above zero" if self.least else "zero or more"
+        if self.is_count and self.low and shown != round(shown):  # a demand may be a mean, but hardware is whole
+            return "a whole number"
+        return None
 
 
 class FieldError(InputError):
@@ -69,6 +104,13 @@ class Answer:
     curves: Curves
 
 
+def cheaper(cost_a: float, cost_b: float) -> str:
+    """Which of two offers wins, in words."""
+    if math.isclose(cost_a, cost_b, rel_tol=1e-5, abs_tol=1e-8):
+        return "they are level"
+    return "A is cheaper" if cost_a < cost_b else "B is cheaper"
+
+
 @dataclass(frozen=True)
 class Explorer:
     fields: tuple[Field, ...]
@@ -80,16 +122,9 @@ class Explorer:
 
     def answer(self, shown: dict[str, float], currency: str) -> Answer:
         """The answer for values as the reader sees them, with percentages from 0 to 100."""
-        return self.function(currency=currency, **{field.name: field.check(shown[field.name]) for field in self.fields})
+        values = {field.name: field.check(shown[field.name]) for field in self.fields}
+        return self.function(currency=currency, **values)
 
     def shown(self, values: dict[str, float]) -> dict[str, float]:
         """A scenario's values as the reader sees them."""
-        exact = {f.name: values[f.name] * (100 if f.unit == "%" else 1) for f in self.fields}
-        return {f.name: min(max(_rounded(exact[f.name], f.unit), 1e-6 if f.low else 0), f.most) for f in self.fields}
-
-
-def _rounded(value: float, unit: str) -> float:
-    """To three digits, but a count stays whole and a small price keeps its cents."""
-    if unit == "GPUs" and value >= 100:
-        return float(round(value))
-    return round(value, 2) if "money" in unit and 1 <= value < 100 else float(f"{value:.3g}")
+        return {field.name: field.shown(values[field.name]) for field in self.fields}

@@ -10,6 +10,8 @@ from gpucost.errors import InputError
 from gpucost.explorers import Explorer, FieldError
 from gpucost.explorers.drawing import svg
 
+_NARROWEST = 260  # pixels of a chart
+
 
 def reply(explorer: Explorer, shown: dict[str, float], currency: str, width: int = 600) -> dict[str, str]:
     """The state and a sentence, with the chart or the field at fault."""
@@ -27,4 +29,5 @@ def respond(question: str) -> str:
     asked = json.loads(question)
     explorer = import_module(f"gpucost.explorers.{asked['name']}").EXPLORER
     shown = {name: math.nan if value is None else float(value) for name, value in asked["values"].items()}
-    return json.dumps(reply(explorer, shown, asked["currency"], max(asked["width"], 260)))
+    width = max(asked["width"], _NARROWEST)
+    return json.dumps(reply(explorer, shown, asked["currency"], width))

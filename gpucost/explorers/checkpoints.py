@@ -1,53 +1,56 @@
 """What saving too often, or too seldom, costs."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._words import duration, money, percent
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import non_negative, positive
+from gpucost.formulas._checks import Floats
 from gpucost.formulas.spot import best_interval_hours, expected_run
 
 
 def tune(*, currency: str, interval: float, save: float, up: float, restart: float, price: float) -> Answer:
-    best = float(
-        best_interval_hours(save_hours=positive(save, "The save") / 3600, mean_up_hours=positive(up, "The time"))
-    )
-    chosen = float(positive(interval, "The interval")) / 60
-    hours = np.append(np.geomspace(min(best / 12, chosen), max(best * 12, chosen), 80), [chosen, best])
-    run = expected_run(
-        work_hours=hours,
-        interval_hours=hours,
-        save_hours=save / 3600,
-        restart_hours=restart / 60,
-        mean_up_hours=up,
-        mean_wait_hours=0,
-    )
-    extra = np.minimum(run.billed_hours / hours - 1, 1e6)
-    saved = 100 * (extra[-2] - extra[-1]) * non_negative(price, "The price")
-    sentence = (
-        f"Saving every {duration(chosen)} adds {percent(extra[-2])} to the bill. The best interval is "
-        f"{duration(best)}, "
-        f"which adds {percent(extra[-1])}: {money(saved, currency)} "
-        "less for every 100 hours of work."
-    )
-    if extra[-2] - extra[-1] < 5e-4:
-        sentence = (
-            f"Saving every {duration(chosen)} adds {percent(extra[-2])} to the bill, which is as good as it gets."
+    def added(hours: ArrayLike) -> Floats:
+        """The share that this interval adds to the bill."""
+        run = expected_run(
+            work_hours=hours,
+            interval_hours=hours,
+            save_hours=save / 3600,
+            restart_hours=restart / 60,
+            mean_up_hours=up,
+            mean_wait_hours=0,
         )
-    return Answer(
-        sentence if extra[-2] < 1000 else "With this interval the job would practically never finish.",
-        Curves(
-            "Minutes of work between saves",
-            "Added to the bill (%)",
-            (
-                Series("Any interval", 60 * hours[:-2], 100 * extra[:-2]),
-                Series("Yours", [interval], [100 * extra[-2]], "sand", points=True),
-                Series("Best", [60 * best], [100 * extra[-1]], points=True),
-            ),
-            log_x=True,
-            y_top=100 * max(3 * extra[-1], min(1.2 * extra[-2], 20 * extra[-1])),
+        shares: Floats = np.minimum(run.billed_hours / np.asarray(hours) - 1, 1e6)
+        return shares
+
+    chosen_hours = interval / 60
+    best_hours = float(best_interval_hours(save_hours=save / 3600, mean_up_hours=up))
+    chosen = float(added(chosen_hours))
+    best = float(added(best_hours))
+    yours = f"Saving every {duration(chosen_hours)} adds {percent(chosen)} to the bill"
+    if chosen >= 1000:
+        sentence = "With this interval the job would practically never finish."
+    elif chosen - best < 5e-4:
+        sentence = f"{yours}, which is as good as it gets."
+    else:
+        sentence = (
+            f"{yours}. The best interval is {duration(best_hours)}, which adds {percent(best)}: "
+            f"{money(100 * (chosen - best) * price, currency)} less for every 100 hours of work."
+        )
+
+    intervals = np.geomspace(min(best_hours / 12, chosen_hours), max(best_hours * 12, chosen_hours), 80)
+    curves = Curves(
+        "Minutes of work between saves",
+        "Added to the bill (%)",
+        (
+            Series("Any interval", 60 * intervals, 100 * added(intervals)),
+            Series("Yours", [interval], [100 * chosen], "sand", points=True),
+            Series("Best", [60 * best_hours], [100 * best], points=True),
         ),
+        log_x=True,
+        y_top=100 * max(3 * best, min(1.2 * chosen, 20 * best)),
     )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(

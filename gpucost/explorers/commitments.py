@@ -5,7 +5,6 @@ import numpy as np
 from gpucost._words import count, money, number, percent
 from gpucost.explorers import Answer, Curves, Explorer, Field, FieldError, Series
 from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.formulas._checks import positive, share
 from gpucost.formulas.capacity import best_commitment
 
 
@@ -16,12 +15,13 @@ def size(
         raise FieldError(EXPLORER.fields[1], "“Peak demand” must be at least the usual demand.")
     best = best_commitment(
         demand_gpus=[base, peak],
-        hours=[1 - float(share(at_peak, "The time at the peak")), at_peak],
+        hours=[1 - at_peak, at_peak],
         committed_per_gpu_hour=committed,
-        on_demand_per_gpu_hour=float(positive(on_demand, "The on-demand price")),
+        on_demand_per_gpu_hour=on_demand,
         gpus_per_node=node,
     )
-    yearly, shown = HOURS_PER_YEAR * best.costs_per_hour, np.linspace(0, best.sizes_gpus.size - 1, 200).astype(int)
+    yearly = HOURS_PER_YEAR * best.costs_per_hour
+    drawn = np.linspace(0, yearly.size - 1, 200).astype(int)
     return Answer(
         f"Demand averages {number(base + at_peak * (peak - base))} GPUs. Commit to {count(best.gpus, 'GPU')}, for "
         f"{money(yearly.min(), currency)} a year against {money(yearly[0], currency)} on demand. A committed GPU pays "
@@ -30,7 +30,7 @@ def size(
             "GPUs committed",
             f"Cost a year ({currency})",
             (
-                Series("Commitment and overflow", best.sizes_gpus[shown], yearly[shown], "committed"),
+                Series("Commitment and overflow", best.sizes_gpus[drawn], yearly[drawn], "committed"),
                 Series("Cheapest", [best.gpus], [yearly.min()], points=True),
             ),
         ),

@@ -1,30 +1,35 @@
 """Whether a link can feed the GPUs through a cache."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._words import money, number, percent
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import share
+from gpucost.formulas._checks import Floats
 from gpucost.formulas.transfer import transfer_days
 
 
 def cache(*, currency: str, read: float, hits: float, link: float, rent: float) -> Answer:
-    rates = np.append(np.linspace(0, 1, 101), share(hits, "The hit rate"))
-    days = transfer_days(gb=1000 * read * (1 - rates), link_gbps=link, usable_fraction=1)
-    extra = np.maximum(days - 1, 0)
-    outcome = f"the GPUs are held {percent(extra[-1])} longer, for {money(extra[-1] * rent, currency)} a month"
-    return Answer(
-        f"A day's misses take {number(24 * days[-1], 2)} h to arrive, so "
-        f"{outcome if extra[-1] else 'the GPUs never wait'}.",
-        Curves(
-            "Reads served by the cache (%)",
-            f"Cost of waiting a month ({currency})",
-            (
-                Series("Any hit rate", 100 * rates[:-1], rent * extra[:-1]),
-                Series("Yours", [100 * hits], [rent * extra[-1]], points=True),
-            ),
+    def days_to_fetch(hit_rate: ArrayLike) -> Floats:
+        """The time that a day's misses take to arrive."""
+        return transfer_days(gb=1000 * read * (1 - np.asarray(hit_rate)), link_gbps=link, usable_fraction=1)
+
+    days = float(days_to_fetch(hits))
+    waiting = max(days - 1, 0)
+    outcome = "the GPUs never wait"
+    if waiting:
+        outcome = f"the GPUs are held {percent(waiting)} longer, for {money(waiting * rent, currency)} a month"
+
+    hit_rates = np.linspace(0, 1, 101)
+    curves = Curves(
+        "Reads served by the cache (%)",
+        f"Cost of waiting a month ({currency})",
+        (
+            Series("Any hit rate", 100 * hit_rates, rent * np.maximum(days_to_fetch(hit_rates) - 1, 0)),
+            Series("Yours", [100 * hits], [rent * waiting], points=True),
         ),
     )
+    return Answer(f"A day's misses take {number(24 * days, 2)} h to arrive, so {outcome}.", curves)
 
 
 EXPLORER = Explorer(

@@ -3,9 +3,11 @@
 import html
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._words import number
 from gpucost.explorers import Curves, Series
@@ -25,12 +27,28 @@ COLOURS = {
 }
 _FREE = ("ink", "loss", "sand", "grey")
 _DASHES = {"-": "none", "--": "7 4", ":": "2 4"}
-_LEFT, _RIGHT, _BOTTOM, _PLOT_HEIGHT, _LINE = 58, 18, 46, 200, 20
+_SUFFIXES = {"T": 1e12, "B": 1e9, "M": 1e6, "k": 1e3}
+
+# In pixels.
+_LEFT = 58
+_RIGHT = 18
+_BOTTOM = 46
+_PLOT_HEIGHT = 200
+_LINE = 20
 
 
 def colours(curves: Curves) -> list[str]:
+    """The name of each series' colour."""
     free = itertools.cycle(_FREE)
-    return [series.colour or ("ink" if series.points else next(free)) for series in curves.series]
+    names = []
+    for series in curves.series:
+        if series.colour:
+            names.append(series.colour)
+        elif series.points:
+            names.append("ink")
+        else:
+            names.append(next(free))
+    return names
 
 
 def tick_text(value: float, top: float) -> str:
@@ -39,9 +57,11 @@ def tick_text(value: float, top: float) -> str:
     >>> tick_text(250_000, 1e6), tick_text(2000, 8000)
     ('250k', '2,000')
     """
-    sizes = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")) if max(abs(value), top) >= 1e4 else ()
-    size, suffix = next((pair for pair in sizes if abs(value) >= pair[0]), (1, ""))
-    return number(value / size, 4) + suffix
+    if max(abs(value), top) >= 1e4:
+        for suffix, size in _SUFFIXES.items():
+            if abs(value) >= size:
+                return number(value / size, 4) + suffix
+    return number(value, 4)
 
 
 @dataclass(frozen=True)
@@ -53,21 +73,32 @@ class _Axis:
     end: float
 
     def pixels(self, values: Floats) -> Floats:
-        low, high, at = (np.log(v) if self.log else v for v in (self.low, self.high, values))
-        placed: Floats = self.start + (self.end - self.start) * np.clip((at - low) / ((high - low) or 1), -9, 9)
+        scale = np.log if self.log else np.asarray
+        span = scale(self.high) - scale(self.low)
+        along = (scale(values) - scale(self.low)) / (span or 1)
+        placed: Floats = self.start + (self.end - self.start) * np.clip(along, -9, 9)
         return placed
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
-        if self.log:
-            powers = 10.0 ** np.arange(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
-            values = np.outer(powers, [1, 2, 5] if 3 * math.log10(self.high / self.low) < most else [1]).ravel()
-        else:
-            least = ((self.high - self.low) or 1) / most
-            step = min(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** math.floor(math.log10(least))) >= least)
-            values = step * (math.floor(self.low / step) + np.arange(most + 2))
+        """The place and the text of each tick, with at most `most` gaps between them."""
+        values = self._log_ticks(most) if self.log else self._linear_ticks(most)
         values = values[(values >= self.low) & (values <= self.high * (1 + 1e-9))]
-        values = values[:: -(-values.size // (most + 1)) or 1]
+        stride = max(math.ceil(values.size / (most + 1)), 1)
+        values = values[::stride]
         return [(at, tick_text(value, self.high)) for at, value in zip(self.pixels(values), values, strict=True)]
+
+    def _log_ticks(self, most: int) -> Floats:
+        powers = 10.0 ** np.arange(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+        decades = math.log10(self.high / self.low)
+        multiples = [1, 2, 5] if 3 * decades < most else [1]
+        return np.outer(powers, multiples).ravel()
+
+    def _linear_ticks(self, most: int) -> Floats:
+        least_step = ((self.high - self.low) or 1) / most
+        power = 10.0 ** math.floor(math.log10(least_step))
+        step = min(multiple * power for multiple in (1, 2, 5, 10) if multiple * power >= least_step)
+        values: Floats = step * (math.floor(self.low / step) + np.arange(most + 2.0))
+        return values
 
 
 def _text(x: float, y: float, words: str, anchor: str = "middle") -> str:
@@ -87,48 +118,77 @@ def _marks(series: Series, colour: str, xs: Floats, ys: Floats) -> str:
 
 def _legend(curves: Curves, width: int) -> tuple[str, float]:
     """The markup, and where it ends."""
-    parts, x, y = [], 4.0, 10.0
+    parts = []
+    x = 4.0
+    y = 10.0
     for series, colour in zip(curves.series, colours(curves), strict=True):
         if not series.label:
             continue
         room = 38 + 7.8 * len(series.label)
         if x > 4 and x + room > width:
-            x, y = 4, y + _LINE
+            x = 4
+            y += _LINE
         xs = np.array([x + 10] if series.points else [x, x + 18])
-        parts += [_marks(series, colour, xs, np.full(xs.size, y)), _text(x + 23, y + 4, series.label, "start")]
+        parts.append(_marks(series, colour, xs, np.full(xs.size, y)))
+        parts.append(_text(x + 23, y + 4, series.label, "start"))
         x += room
     return "".join(parts), y
+
+
+def _finite(arrays: Iterable[ArrayLike]) -> Floats:
+    values = np.concatenate([np.asarray(array, dtype=float) for array in arrays])
+    finite: Floats = values[np.isfinite(values)]
+    return finite
+
+
+def _frame(across: _Axis, up: _Axis, width: int) -> str:
+    """The grid, the axes and their ticks."""
+    x_ticks = across.ticks(max(width // 70, 4))
+    y_ticks = up.ticks(5)
+    grid = "".join(f"M{at:.1f} {up.end}V{up.start}" for at, _ in x_ticks)
+    grid += "".join(f"M{across.start} {at:.1f}H{across.end}" for at, _ in y_ticks)
+    parts = [
+        f'<path d="{grid}" stroke="currentColor" opacity="0.14"/>',
+        f'<path d="M{across.start} {up.end}V{up.start}H{across.end}" fill="none" stroke="currentColor" opacity="0.6"/>',
+    ]
+    parts += [_text(at, up.start + 18, words) for at, words in x_ticks]
+    parts += [_text(across.start - 7, at + 4, words, "end") for at, words in y_ticks]
+    return "".join(parts)
+
+
+def _plot(curves: Curves, across: _Axis, up: _Axis) -> str:
+    """The series, in an inner picture that clips whatever leaves the axes."""
+    marks = ""
+    for series, colour in zip(curves.series, colours(curves), strict=True):
+        xs = across.pixels(np.asarray(series.x, dtype=float))
+        ys = up.pixels(np.asarray(series.y, dtype=float))
+        marks += _marks(series, colour, xs, ys)
+    margin = 6  # for a point on the edge
+    x = across.start - margin
+    y = up.end - margin
+    width = across.end - across.start + 2 * margin
+    height = _PLOT_HEIGHT + 2 * margin
+    return f'<svg x="{x}" y="{y}" width="{width}" height="{height}" viewBox="{x} {y} {width} {height}">{marks}</svg>'
 
 
 def svg(curves: Curves, width: int = 600) -> str:
     legend, bottom_of_legend = _legend(curves, width)
     top = bottom_of_legend + 2 * _LINE
-    floor, right = top + _PLOT_HEIGHT, width - _RIGHT
-    data = [(np.asarray(s.x, dtype=float), np.asarray(s.y, dtype=float)) for s in curves.series]
-    xs, ys = (values[np.isfinite(values)] for values in map(np.concatenate, zip(*data, strict=True)))
-    across = _Axis(xs.min(), xs.max(), curves.log_x, _LEFT, right)
-    up = _Axis(0, curves.y_top or 1.08 * ys.max(initial=0) or 1, False, floor, top)
-    x_ticks, y_ticks = across.ticks(max(width // 70, 4)), up.ticks(5)
-    grid = "".join(
-        [*(f"M{at:.1f} {top}V{floor}" for at, _ in x_ticks), *(f"M{_LEFT} {at:.1f}H{right}" for at, _ in y_ticks)]
-    )
-    marks = [
-        _marks(series, colour, across.pixels(x), up.pixels(y))
-        for series, colour, (x, y) in zip(curves.series, colours(curves), data, strict=True)
-    ]
-    window = (_LEFT - 6, top - 6, right - _LEFT + 12, _PLOT_HEIGHT + 12)  # an inner picture clips what leaves it
+    floor = top + _PLOT_HEIGHT
+    xs = _finite(series.x for series in curves.series)
+    ys = _finite(series.y for series in curves.series)
+    highest = curves.y_top or 1.08 * ys.max(initial=0)
+    across = _Axis(low=xs.min(), high=xs.max(), log=curves.log_x, start=_LEFT, end=width - _RIGHT)
+    up = _Axis(low=0, high=highest or 1, log=False, start=floor, end=top)
     alt = html.escape(f"A chart of “{curves.y_label}” against “{curves.x_label}”.")
-    return "".join(
-        [
-            f'<svg viewBox="0 0 {width} {floor + _BOTTOM:.0f}" role="img" aria-label="{alt}" font-size="13" ',
-            f'style="width:100%;max-width:{width}px">{legend}{_text(4, top - 14, curves.y_label, "start")}',
-            f'<path d="{grid}" stroke="currentColor" opacity="0.14"/>',
-            f'<path d="M{_LEFT} {top}V{floor}H{right}" fill="none" stroke="currentColor" opacity="0.6"/>',
-            *(_text(at, floor + 18, words) for at, words in x_ticks),
-            *(_text(_LEFT - 7, at + 4, words, "end") for at, words in y_ticks),
-            _text(width / 2, floor + 39, curves.x_label),
-            '<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">'.format(*window),
-            *marks,
-            "</svg></svg>",
-        ]
-    )
+    parts = [
+        f'<svg viewBox="0 0 {width} {floor + _BOTTOM:.0f}" role="img" aria-label="{alt}" font-size="13" ',
+        f'style="width:100%;max-width:{width}px">',
+        legend,
+        _text(4, top - 14, curves.y_label, "start"),
+        _frame(across, up, width),
+        _text(width / 2, floor + 39, curves.x_label),
+        _plot(curves, across, up),
+        "</svg>",
+    ]
+    return "".join(parts)

@@ -1,37 +1,41 @@
 """One step's computing and traffic, against the bandwidth between nodes."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._words import money, number, percent, times
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import non_negative, positive, share
+from gpucost.formulas._checks import Floats
 from gpucost.formulas.network import network_wait_seconds
 
 
 def step(
     *, currency: str, bus: float, gb: float, compute: float, window: float, exposed: float, price: float
 ) -> Answer:
-    speeds = np.append(np.geomspace(min(1.0, float(positive(bus, "The bandwidth"))), max(500.0, bus), 80), bus)
-    waits = network_wait_seconds(
-        traffic_seconds=non_negative(gb, "The traffic") / speeds,
-        compute_seconds=positive(compute, "The computing time") * share(window, "The overlap"),
-        exposed_fraction=exposed,
+    def wait_seconds(bandwidth: ArrayLike) -> Floats:
+        return network_wait_seconds(
+            traffic_seconds=gb / np.asarray(bandwidth), compute_seconds=compute * window, exposed_fraction=exposed
+        )
+
+    wait = float(wait_seconds(bus))
+    slowdown = 1 + wait / compute
+    sentence = (
+        f"Each step waits {number(wait, 2)} s for the network, {percent(1 - 1 / slowdown)} of its time. "
+        f"The job takes {times(slowdown)} as long as on a perfect network, which would be worth up to "
+        f"{money(price * slowdown, currency)} a GPU-hour."
     )
-    slowdown = 1 + waits / compute
-    return Answer(
-        f"Each step waits {number(waits[-1], 2)} s for the network, {percent(1 - 1 / slowdown[-1])} of its time. "
-        f"The job takes {times(slowdown[-1])} as long as on a perfect network, which would be worth up to "
-        f"{money(non_negative(price, 'The price') * slowdown[-1], currency)} a GPU-hour.",
-        Curves(
-            "Bus bandwidth between nodes (GB/s)",
-            "Speed, as a share of the best (%)",
-            (
-                Series("This step", speeds[:-1], 100 / slowdown[:-1]),
-                Series("At this bandwidth", [bus], [100 / slowdown[-1]], points=True),
-            ),
-            log_x=True,
+
+    bandwidths = np.geomspace(min(1, bus), max(500, bus), 80)
+    curves = Curves(
+        "Bus bandwidth between nodes (GB/s)",
+        "Speed, as a share of the best (%)",
+        (
+            Series("This step", bandwidths, 100 / (1 + wait_seconds(bandwidths) / compute)),
+            Series("At this bandwidth", [bus], [100 / slowdown], points=True),
         ),
+        log_x=True,
     )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(

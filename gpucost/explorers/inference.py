@@ -17,9 +17,11 @@ def ramp(*, currency: str, cold: float, lead: float, buffer: float, rise: float,
         cold_start_minutes=round(cold),
         idle_minutes=10,
     )
+    cost = price * pool.billed_nodes.sum() / 60
+    unserved = pool.unserved_per_s.sum() / rates.sum()
     return Answer(
-        f"Over these four hours the pool costs {money(price * pool.billed_nodes.sum() / 60, currency)}, and "
-        f"{percent(pool.unserved_per_s.sum() / rates.sum())} of the requests are not served.",
+        f"Over these four hours the pool costs {money(cost, currency)}, and {percent(unserved)} of the requests are "
+        "not served.",
         Curves(
             "Minutes",
             "Nodes",

@@ -3,31 +3,32 @@
 import numpy as np
 
 from gpucost._words import money, times
-from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import positive
+from gpucost.explorers import Answer, Curves, Explorer, Field, Series, cheaper
 from gpucost.formulas.billing import break_even_speedup
 
 
 def compare(*, currency: str, hours: float, price_a: float, price_b: float, speedup: float, loader: float) -> Answer:
-    needed = break_even_speedup(price_per_hour=price_b, rival_price_per_hour=price_a)
-    reached = np.minimum(positive(speedup, "B's speed"), positive(loader, "The loader's limit"))
-    a, b = positive(hours, "The hours") * price_a, hours * price_b / reached
-    verdict = "they are level" if np.isclose(a, b) else f"{'A' if a < b else 'B'} is cheaper"
-    capped = f" The loader holds it to {times(loader)}." if loader < speedup else ""
-    speeds = np.linspace(0.5 * min(1.0, speedup, float(needed)), 1.5 * max(1.0, speedup, float(needed)), 121)
-    return Answer(
-        f"The job costs {money(a, currency)} on A and {money(b, currency)} on B: {verdict}. "
-        f"B pays when it runs at more than {times(needed)} the speed of A.{capped}",
-        Curves(
-            "Speed of B's GPUs, as a multiple of A's",
-            f"Cost of the job ({currency})",
-            (
-                Series("Offer A", speeds, np.full_like(speeds, a)),
-                Series("Offer B", speeds, hours * price_b / np.minimum(speeds, loader)),
-                Series("Where B stands", [speedup], [b], points=True),
-            ),
+    needed = float(break_even_speedup(price_per_hour=price_b, rival_price_per_hour=price_a))
+    cost_a = hours * price_a
+    cost_b = hours * price_b / min(speedup, loader)
+    sentence = (
+        f"The job costs {money(cost_a, currency)} on A and {money(cost_b, currency)} on B: {cheaper(cost_a, cost_b)}. "
+        f"B pays when it runs at more than {times(needed)} the speed of A."
+    )
+    if loader < speedup:
+        sentence += f" The loader holds it to {times(loader)}."
+
+    speeds = np.linspace(0.5 * min(1, speedup, needed), 1.5 * max(1, speedup, needed), 121)
+    curves = Curves(
+        "Speed of B's GPUs, as a multiple of A's",
+        f"Cost of the job ({currency})",
+        (
+            Series("Offer A", speeds, np.full_like(speeds, cost_a)),
+            Series("Offer B", speeds, hours * price_b / np.minimum(speeds, loader)),
+            Series("Where B stands", [speedup], [cost_b], points=True),
         ),
     )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(

@@ -5,35 +5,33 @@ import numpy as np
 from gpucost._words import money, percent
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
 from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.formulas._checks import fraction, non_negative, positive
 from gpucost.formulas.ownership import break_even_allocated_fraction
 
 
 def own(
     *, currency: str, gpus: float, capital: float, years: float, running: float, rent: float, used: float
 ) -> Answer:
-    annual = non_negative(capital, "The purchase") / positive(years, "The life") + non_negative(
-        running, "The running cost"
-    )
-    even = break_even_allocated_fraction(annual_cost=annual, price_per_gpu_hour=positive(rent, "The rent"), gpus=gpus)
-    shares = np.append(np.linspace(0.1, 1, 91), fraction(used, "The share of hours with a job"))
-    prices = annual / (gpus * HOURS_PER_YEAR * shares)
+    annual = capital / years + running
+    price = annual / (gpus * HOURS_PER_YEAR * used)
+    even = break_even_allocated_fraction(annual_cost=annual, price_per_gpu_hour=rent, gpus=gpus)
     limit = f"It breaks even at {percent(even)} use." if even <= 1 else "It never pays, even at full use."
-    return Answer(
-        f"Owning costs {money(annual, currency)} a year, or {money(prices[-1], currency)} for each GPU-hour with "
-        "a job: "
-        f"{'less' if prices[-1] < rent else 'more'} than renting. {limit}",
-        Curves(
-            "Share of hours with a job (%)",
-            f"{currency} per GPU-hour with a job",
-            (
-                Series("Owned", 100 * shares[:-1], prices[:-1], "owned"),
-                Series("On-demand", [10, 100], [rent, rent], "on_demand"),
-                Series("These inputs", [100 * used], [prices[-1]], points=True),
-            ),
-            y_top=2 * max(rent, prices[-1]),
-        ),
+    sentence = (
+        f"Owning costs {money(annual, currency)} a year, or {money(price, currency)} for each GPU-hour with a job: "
+        f"{'less' if price < rent else 'more'} than renting. {limit}"
     )
+
+    shares = np.linspace(0.1, 1, 91)
+    curves = Curves(
+        "Share of hours with a job (%)",
+        f"{currency} per GPU-hour with a job",
+        (
+            Series("Owned", 100 * shares, annual / (gpus * HOURS_PER_YEAR * shares), "owned"),
+            Series("On-demand", [10, 100], [rent, rent], "on_demand"),
+            Series("These inputs", [100 * used], [price], points=True),
+        ),
+        y_top=2 * max(rent, price),
+    )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(

@@ -4,25 +4,31 @@ import numpy as np
 
 from gpucost._words import money, times
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import non_negative, positive, share
+from gpucost.formulas._checks import Floats
+
+
+def _speedup(matmul: Floats | float, faster: float) -> Floats | float:
+    """Amdahl's law."""
+    return 1 / (1 - matmul + matmul / faster)
 
 
 def gain(*, currency: str, matmul: float, faster: float, cost: float) -> Answer:
-    shares = np.append(np.linspace(0, 1, 51), share(matmul, "The share in matrix products"))
-    speedup = 1 / (1 - shares + shares / positive(faster, "The speed-up"))
-    after = non_negative(cost, "The cost") / speedup[-1]
-    return Answer(
-        f"The whole step runs at {times(speedup[-1])} the speed, and the steps cost {money(after, currency)} "
-        f"instead of {money(cost, currency)}.",
-        Curves(
-            "Share of the step in matrix products (%)",
-            "Speed-up of the whole step",
-            (
-                Series("Any job", 100 * shares[:-1], speedup[:-1]),
-                Series("This job", [100 * matmul], [speedup[-1]], points=True),
-            ),
+    speedup = float(_speedup(matmul, faster))
+    sentence = (
+        f"The whole step runs at {times(speedup)} the speed, and the steps cost {money(cost / speedup, currency)} "
+        f"instead of {money(cost, currency)}."
+    )
+
+    shares = np.linspace(0, 1, 51)
+    curves = Curves(
+        "Share of the step in matrix products (%)",
+        "Speed-up of the whole step",
+        (
+            Series("Any job", 100 * shares, _speedup(shares, faster)),
+            Series("This job", [100 * matmul], [speedup], points=True),
         ),
     )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(

@@ -1,49 +1,57 @@
 """The cost of finished work on spot, against the time between interruptions."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._words import duration, money
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series
-from gpucost.formulas._checks import positive, share
-from gpucost.formulas.spot import best_interval_hours, expected_run
+from gpucost.formulas._checks import Floats
+from gpucost.formulas.spot import ExpectedRun, best_interval_hours, expected_run
 
 
 def compare(
     *, currency: str, work: float, price: float, discount: float, up: float, wait: float, save: float, restart: float
 ) -> Answer:
-    ups = np.append(
-        np.geomspace(min(0.2, float(positive(up, "The time between interruptions"))), max(100.0, up), 80), up
-    )
-    interval = np.maximum(best_interval_hours(save_hours=save / 3600, mean_up_hours=ups), 1 / 3600)
-    run = expected_run(
-        work_hours=work,
-        interval_hours=interval,
-        save_hours=save / 3600,
-        restart_hours=restart / 60,
-        mean_up_hours=ups,
-        mean_wait_hours=wait,
-    )
-    firm = work * float(positive(price, "The price"))
-    spot = np.minimum(run.billed_hours, 1e200) * price * (1 - share(discount, "The discount"))
-    sentence = (
-        f"Spot averages {money(spot[-1], currency)} and {duration(run.wall_hours[-1])}, against "
-        f"{money(firm, currency)} and {duration(work)} on demand: {'spot' if spot[-1] < firm else 'on-demand'} is "
-        "cheaper."
-    )
-    return Answer(
-        sentence if run.billed_hours[-1] < 1000 * work else "On spot this job would practically never finish.",
-        Curves(
-            "Mean hours between interruptions",
-            f"Cost of the job ({currency})",
-            (
-                Series("Spot", ups[:-1], spot[:-1], "spot"),
-                Series("On-demand", ups[:-1], np.full(80, firm), "on_demand"),
-                Series("These inputs", [up], [spot[-1]], points=True),
-            ),
-            log_x=True,
-            y_top=2 * firm,
+    def run_at(mean_up_hours: ArrayLike) -> ExpectedRun:
+        best = best_interval_hours(save_hours=save / 3600, mean_up_hours=mean_up_hours)
+        return expected_run(
+            work_hours=work,
+            interval_hours=np.maximum(best, 1 / 3600),
+            save_hours=save / 3600,
+            restart_hours=restart / 60,
+            mean_up_hours=mean_up_hours,
+            mean_wait_hours=wait,
+        )
+
+    def cost_of(run: ExpectedRun) -> Floats:
+        cost: Floats = np.minimum(run.billed_hours, 1e200) * price * (1 - discount)  # finite, so that it can be drawn
+        return cost
+
+    run = run_at(up)
+    spot = float(cost_of(run))
+    on_demand = work * price
+    if run.billed_hours < 1000 * work:
+        winner = "spot" if spot < on_demand else "on-demand"
+        sentence = (
+            f"Spot averages {money(spot, currency)} and {duration(run.wall_hours)}, against "
+            f"{money(on_demand, currency)} and {duration(work)} on demand: {winner} is cheaper."
+        )
+    else:
+        sentence = "On spot this job would practically never finish."
+
+    up_hours = np.geomspace(min(0.2, up), max(100, up), 80)
+    curves = Curves(
+        "Mean hours between interruptions",
+        f"Cost of the job ({currency})",
+        (
+            Series("Spot", up_hours, cost_of(run_at(up_hours)), "spot"),
+            Series("On-demand", up_hours, np.full_like(up_hours, on_demand), "on_demand"),
+            Series("These inputs", [up], [spot], points=True),
         ),
+        log_x=True,
+        y_top=2 * on_demand,
     )
+    return Answer(sentence, curves)
 
 
 EXPLORER = Explorer(
