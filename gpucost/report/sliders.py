@@ -1,14 +1,20 @@
 """An explorer as sliders in JupyterLab, and as a calculator in the book."""
 
 import html
+import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from gpucost.explorers import Explorer
+from gpucost._words import money, number
+from gpucost.explorers import Explorer, Field
 from gpucost.explorers.calculator import reply
 from gpucost.report.html import Html, escape
 
 _STILL = "To change these numbers, run this chapter in JupyterLab, or open the book with scripts allowed."
+
+# A currency, then a number. A comma must part thousands, so that 3,99 is never read as 399.
+_TYPED = re.compile(r"(?:[$€£]|[A-Z]{3} )?(?P<number>(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,31 +44,80 @@ class ExplorerView:
         import ipywidgets
 
         start = self.explorer.shown(self.values)
-        sliders = {
-            field.name: ipywidgets.FloatSlider(
-                value=start[field.name],
-                min=min(field.low, start[field.name]),
-                max=max(field.high, start[field.name]),
-                step=field.step,
-                description=field.title(self.currency),
-                readout_format=".4g",
-                continuous_update=False,
-                style={"description_width": "22em"},
-                layout={"width": "100%", "max_width": "50em"},
-            )
-            for field in self.explorer.fields
-        }
+        sliders = {field.name: _slider(field, start[field.name]) for field in self.explorer.fields}
+        rows = [_row(field, sliders[field.name], self.currency) for field in self.explorer.fields]
         output = ipywidgets.HTML()
 
         def redraw(_: object = None) -> None:
-            said = reply(self.explorer, {name: slider.value for name, slider in sliders.items()}, self.currency)
+            shown = {name: slider.value for name, slider in sliders.items()}
+            said = reply(self.explorer, shown, self.currency)
             output.value = f'<p class="gpucost-sentence">{escape(said["sentence"])}</p>{said.get("chart", "")}'
 
         for slider in sliders.values():
             slider.observe(redraw, "value")
         redraw()
-        return ipywidgets.VBox([*sliders.values(), output])
+        return ipywidgets.VBox([*rows, output])
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, Any]:
         live = self.widget()._repr_mimebundle_()  # a book has no kernel behind it, and drops this
-        return {**live, "text/html": self.static()._repr_html_(), "text/plain": self.static().text}
+        static = self.static()
+        return {**live, "text/html": static._repr_html_(), "text/plain": static.text}
+
+
+def _slider(field: Field, start: float) -> Any:
+    """Its own readout is off: that knows no currency, and on losing the focus reads 1,200,000 as 1."""
+    import ipywidgets
+
+    low = min(field.low, start)
+    high = max(field.high, start)
+    layout = {"flex": "1 1 auto", "width": "auto", "min_width": "4em"}
+    if field.is_count:
+        return ipywidgets.IntSlider(round(start), min=round(low), max=round(high), readout=False, layout=layout)
+    return ipywidgets.FloatSlider(start, min=low, max=high, step=_step(field, start), readout=False, layout=layout)
+
+
+def _step(field: Field, start: float) -> float:
+    """The browser moves a slider to its nearest step, so the steps must be fine enough to take in the start."""
+    step = field.step
+    power = math.floor(math.log10(step))
+    while not math.isclose(start / step, round(start / step)):
+        step = 10.0**power
+        power -= 1
+    return step
+
+
+def _readout(field: Field, value: float, currency: str) -> str:
+    if field.is_count:
+        return f"{value:,.0f}"
+    if not field.is_money:
+        return number(value, digits=7)
+    if value < 100:
+        return money(value, currency)
+    return money(value, currency, exact=True).removesuffix(".00")
+
+
+def _row(field: Field, slider: Any, currency: str) -> Any:
+    """The label, the slider, and its value, which can be typed over. In a narrow window the label goes above."""
+    import ipywidgets
+
+    title = f'<div style="line-height:1.3;padding:5px 0">{escape(field.title(currency))}</div>'
+    label = ipywidgets.HTML(title, layout={"flex": "1 1 22em", "min_width": "0"})
+    readout = ipywidgets.Text(continuous_update=False, layout={"flex": "none", "width": "9.5em"})
+
+    def show(_: object = None) -> None:
+        readout.value = _readout(field, slider.value, currency)
+
+    def take(_: object) -> None:
+        if readout.value == _readout(field, slider.value, currency):
+            return
+        if typed := _TYPED.fullmatch(readout.value.strip()):
+            value = float(typed["number"].replace(",", ""))
+            slider.value = round(value) if field.is_count else value
+        show()
+
+    show()
+    slider.observe(show, "value")
+    readout.observe(take, "value")
+    controls = ipywidgets.HBox([slider, readout], layout={"flex": "1 1 24em", "min_width": "0"})
+    row = ipywidgets.HBox([label, controls], layout={"flex_flow": "row wrap", "max_width": "56em"})
+    return row.add_class("gpucost-slider")

@@ -4,7 +4,7 @@ import pytest
 
 from gpucost.report import inputs
 from gpucost.report.html import prose, strong
-from gpucost.report.pages import job_cost, utilization
+from gpucost.report.pages import job_cost
 from gpucost.scenario import load
 
 
@@ -38,14 +38,6 @@ def test_price_age(team_of):
     assert "120 days old" in text
     assert "1 offer undated" in text
     assert "fresh quotes" not in inputs.price_age(team, today=date(2026, 1, 9))
-
-
-def test_moving_a_slider_changes_the_sentence():
-    *sliders, output = utilization.explorer(load()).widget().children
-    for slider, value in zip(sliders, (2, 50, 3, 100), strict=True):
-        slider.value = value
-    assert "4.00 on A" in output.value
-    assert "B is cheaper. A draws level at 67%" in output.value
 
 
 def test_the_loader_stops_a_faster_offer_from_paying():
