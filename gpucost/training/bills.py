@@ -117,11 +117,18 @@ def _billed_hours(hours: float, term_months: float | None, tariff: Tariff) -> fl
     return float(billed_hours(hours=hours, minimum_hours=minimum_hours, step_hours=tariff.step_seconds / 3600))
 
 
+def _instances_paid(scenario: Scenario, offer: Offer) -> int:
+    """Enough for the job, and for the least that the seller rents."""
+    gpus = max(scenario.job.gpus, offer.min_gpus or 0)
+    return int(whole_instances(gpus=gpus, gpus_per_instance=offer.gpus))
+
+
 def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     machine = machine_of(scenario, offer)
     run, waiting_hours = _run_and_wait(scenario, offer.provider, price.mode, speed)
     hours = run.hours + waiting_hours
-    instances = int(whole_instances(gpus=scenario.job.gpus, gpus_per_instance=offer.gpus))
+    instances = _instances_paid(scenario, offer)
+    many_nodes = scenario.job.gpus > offer.gpus
     billed = _billed_hours(run.hours, price.term_months, tariff_of(scenario, offer.provider))
     compute = billed * instances * offer.gpus * price.per_gpu_hour
     disk, stored, egress, between = extras(scenario, offer.provider, instances, hours)
@@ -134,8 +141,8 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
         term_months=price.term_months,
         price_per_gpu_hour=price.per_gpu_hour,
         instances=instances,
-        fabric=machine.fabric.name if instances > 1 else None,
-        fabric_assumed=instances > 1 and machine.fabric.assumed,
+        fabric=machine.fabric.name if many_nodes else None,
+        fabric_assumed=many_nodes and machine.fabric.assumed,
         hours=hours,
         billed_hours=billed,
         compute_cost=compute,
@@ -196,11 +203,23 @@ def _objection(scenario: Scenario, provider: str, price: Price, speed: Pace) -> 
     return f"so many {cause} that it never ends"
 
 
+def _unavailable(scenario: Scenario, offer: Offer) -> str | None:
+    """Why the offer's terms keep the job from starting on it today, if they do."""
+    if offer.start_month > 0:
+        return f"not available for another {count(offer.start_month, 'month')}"
+    if offer.max_gpus and offer.max_gpus < _instances_paid(scenario, offer) * offer.gpus:
+        return f"at most {count(offer.max_gpus, 'GPU')} can be had"
+    return None
+
+
 def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, ...], dict[str, list[Offer]]]:
     """The bills, cheapest first, and the offers that gave none, by reason."""
     bills = []
     unfit = defaultdict(list)
     for offer in offers:
+        if reason := _unavailable(scenario, offer):
+            unfit[reason].append(offer)
+            continue
         speed = pace(scenario, machine_of(scenario, offer))
         if isinstance(speed, str):
             unfit[speed].append(offer)

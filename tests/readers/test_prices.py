@@ -117,7 +117,11 @@ def test_skipped_rows(sheet, row, reason):
         ("gpu,gpus,$/hr,Billing\nH100,8,24,monthly\n", "billed by the month"),
         ("gpu,price\nH100,3\n", "No GPU count"),
         ("gpu,gpus,price\nGH200,1,3\n", 'no specifications for "GH200"'),
-        ("gpu,gpus,price,Discount\nH100,8,24,10%\n", '"Discount"'),
+        ("gpu,gpus,price,Setup fee\nH100,8,24,100\n", '"Setup fee"'),
+        ("gpu,gpus,price,Discount %\nH100,8,24,0.12\n", "0.12 as 12%"),
+        ("gpu,gpus,price,spot,Discount\nH100,8,24,12,50%\n", "the gap between two prices"),
+        ("gpu,gpus,price,Minimum quantity\nH100,8,24,2\n", "GPUs, not instances"),
+        ("gpu,gpus,price,Max GPUs (per node)\nH100,8,24,8\n", "were not used"),
         ("gpu,gpus,price,Notes\nH100,8,24,12 month minimum\n", "remark"),
         ("gpu,gpus,price,as_of\nH100,8,24,01/02/2026\n", "the day or the month"),
         ("gpu,gpus,price,spot\nH100,8,24\n", "fewer cells"),
@@ -210,3 +214,99 @@ def test_any_cells_give_positive_prices_or_an_input_error(sheet, rows):
     for offer in read.offers:
         on_demand, spot, commitments = rates(offer)
         assert on_demand or spot or commitments
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "share"),
+    [
+        ("discount", "12%", 0.12),
+        ("discount", "0.12", 0.12),
+        ("Discount", "12 %", 0.12),
+        ("Discount", '"12,5%"', 0.125),
+        ("Discount", "0.5%", 0.005),
+        ("Discount %", "12", 0.12),
+        ("Discount (%)", "12%", 0.12),
+        ("discount_pct", "12.500", 0.125),
+    ],
+)
+def test_a_discount_comes_off_every_price(sheet, heading, cell, share):
+    read = sheet(f"gpu,gpus,on_demand,spot,committed_1y,{heading}\nH100,8,32,8,16,{cell}\nH100,8,32,8,16,\n")
+    discounted, plain = read.offers
+    assert discounted.discount == approx(share)
+    assert rates(discounted) == (approx(4 - 4 * share), approx(1 - share), {12: approx(2 - 2 * share)})
+    assert rates(plain) == (4, 1, {12: 2})
+    assert f'"{heading}" was taken off every price of its row.' in read.understood
+    assert not read.warnings
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "warning"),
+    [
+        ("price,Spot discount", "24,60%", '"Spot discount"'),
+        ("price,Discount (spot)", "24,60%", '"Discount (spot)"'),
+        ("price,Discounted price", "24,0.9", '"Discounted price"'),
+        ("price,Discount ($)", "24,0.5", '"Discount ($)"'),
+        ("Net price,Discount", "24,10%", '"Discount"'),
+        ("price,Discount,Discount", "24,10%,20%", '"Discount"'),
+        ("price,Discount", "24,12", "per cent or an amount"),
+        ("price,Discount", "24,volume", "No discount was taken off"),
+    ],
+)
+def test_a_doubtful_discount_is_not_applied(sheet, headings, cells, warning):
+    read = sheet(f"gpu,gpus,{headings}\nH100,8,{cells}\n")
+    assert [(offer.on_demand_per_gpu_hour, offer.discount) for offer in read.offers] == [(3, 0)]
+    assert warning in " ".join(read.warnings)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "min_gpus,max_gpus,start_month",
+        "Min GPUs,Max GPUs,Starts in (months)",
+        "Minimum quantity,Maximum quantity,Start month",
+        "GPUs (min),GPUs (max),start_month",
+    ],
+)
+def test_a_ramp_is_several_offers(sheet, headings):
+    rows = ["16,64,0", "16,64,3", '16,"1,024",3 months', "0,unlimited,now", "16,64,3"]
+    read = sheet(f"gpu,$/GPU/hr,{headings}\n" + "".join(f"H100,3,{row}\n" for row in rows))
+    terms = [(offer.min_gpus, offer.max_gpus, offer.start_month) for offer in read.offers]
+    assert terms == [(16, 64, 0), (16, 64, 3), (16, 1024, 3), (None, None, 0)]
+    assert {(offer.gpus, offer.gpus_stated) for offer in read.offers} == {(1, False)}
+    assert [skip.reason for skip in read.skipped] == ["the same offer as on line 3"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        ("12,,,", "per cent or an amount"),
+        ("-5%,,,", "not a share of the price"),
+        ("100%,,,", "not a share of the price"),
+        ("$0.50,,,", "not a share of the price"),
+        ("ask,,,", "not a number"),
+        (",-8,,", "not a whole number of GPUs"),
+        (",4 nodes,,", "not a whole number of GPUs"),
+        (",,8.5,", "not a whole number of GPUs"),
+        (",,0,", "none can be had"),
+        (",64,32,", "64, are more than the most, 32"),
+        (",,,-1", "months from now"),
+        (",,,1.5", "months from now"),
+        (",,,2027-03-01", "write 0 for today"),
+        (",,,March", "write 0 for today"),
+        (",,,2027", "write 0 for today"),
+    ],
+)
+def test_unreadable_terms_skip_the_row(sheet, cells, reason):
+    read = sheet(f"gpu,gpus,price,discount,min_gpus,max_gpus,start_month\nT4,1,1,,,,\nH100,8,24,{cells}\n")
+    assert [offer.gpu for offer in read.offers] == ["T4"]
+    (skip,) = read.skipped
+    assert reason in skip.reason
+
+
+@pytest.mark.parametrize(
+    ("cells", "gpus", "stated"),
+    [("H100,,1", 1, True), ("8x H100,,", 8, True), ("H100,gpu_4x_h100,", 4, True), ("H100,large,", 1, False)],
+)
+def test_whether_the_count_of_gpus_is_stated(sheet, cells, gpus, stated):
+    (offer,) = sheet(f"gpu,instance,gpus,GPU count (min),$/GPU/hr\n{cells},16,3\n").offers
+    assert (offer.gpus, offer.gpus_stated) == (gpus, stated)

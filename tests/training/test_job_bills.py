@@ -5,7 +5,7 @@ from helpers import PLAIN
 from pytest import approx
 
 from gpucost.errors import InputError
-from gpucost.training.bills import SpeedRangeNote, current_bill
+from gpucost.training.bills import SpeedRangeNote, current_bill, market
 from gpucost.training.layout import choose
 from gpucost.training.saves import work_hours_within
 
@@ -60,3 +60,27 @@ def test_work_within_a_measured_run_by_hand(team_of, hours, work):
 def test_a_run_shorter_than_its_start_up_is_refused(team_of):
     with pytest.raises(InputError, match="no more than the start-up"):
         work_hours_within(team_of(NODE, PLAIN), 0.54, nodes=1)
+
+
+TERMS = "provider,gpu,gpus,per,on_demand,discount,min_gpus,max_gpus,start_month\n"
+
+
+def test_a_minimum_is_paid_for_and_a_discount_is_not(team_of):
+    (bill,) = market(team_of(TERMS + "A,H100,8,gpu-hour,4,25%,20,,\n", PLAIN)).bills
+    assert bill.instances == 3
+    assert bill.compute_cost == approx(24 * 3 * 11)  # 10 h of work, 0.5 h to start and 0.5 h of saves
+    assert bill.fabric is None  # the job still runs on one node
+
+
+def test_an_offer_too_small_or_too_late_is_not_ranked(team_of):
+    rows = "A,H100,8,gpu-hour,4,,,8,0\nB,H100,4,gpu-hour,2,,,4,\nC,H100,8,gpu-hour,2,,,,3\n"
+    found = market(team_of(TERMS + rows, PLAIN))
+    assert [bill.provider for bill in found.bills] == ["A"]
+    reasons = {offers[0].provider: reason for reason, offers in found.unfit.items()}
+    assert reasons == {"B": "at most 4 GPUs can be had", "C": "not available for another 3 months"}
+
+
+def test_list_prices_stand_in_when_every_offer_starts_later(team_of):
+    words = cautions(team_of(TERMS + "A,H100,8,gpu-hour,4,,,,3\n", PLAIN))
+    assert "another 3 months" in words
+    assert "list prices were used" in words

@@ -40,12 +40,23 @@ _HEADINGS = {
     "totalgpumemory totalvram",
     "form": "formfactor gpuformfactor gpuinterface",
 }
+# These must match whole, with what is in brackets: "Discount (spot)" and "Max GPUs (per node)" are something else.
+_TERM_HEADINGS = {
+    "discount": "discount discountpercent discountpercentage discountpct rabatt",
+    "min_gpus": "mingpus minimumgpus mingpucount minquantity minimumquantity minqty gpusmin gpusminimum",
+    "max_gpus": "maxgpus maximumgpus maxgpucount maxquantity maximumquantity maxqty gpusmax gpusmaximum",
+    "start_month": "startmonth startsinmonths startinmonths",
+}
 _FIELDS = {field: headings.split() for field, headings in _HEADINGS.items()}
-_KNOWN = {heading for headings in _FIELDS.values() for heading in headings}
+_KNOWN = set(" ".join([*_HEADINGS.values(), *_TERM_HEADINGS.values()]).split())
 _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
 # Headings whose cells are read only if they hold words such as "spot" or "per month".
 _VAGUE_MODE_HEADINGS = ("type", "pricing", "billing", "tier", "kind", "category", "option", "plan", "offer", "model")
-_ABOUT_MONEY = re.compile(r"discount|rebate|\bfees?\b|surcharge|deposit|upfront|prepa|commit|\bterm\b", re.IGNORECASE)
+_ABOUT_MONEY = re.compile(
+    r"discount|rabatt|rebate|\bfees?\b|surcharge|deposit|upfront|prepa|commit|\bterm\b"
+    r"|\b(?:min|max)(?:imum)?\.? (?:gpus|nodes|instances|quantity|qty)\b|\((?:min|max)(?:imum)?\)|\bstarts? (?:month|date|in)\b",
+    re.IGNORECASE,
+)
 _AMOUNT = re.compile(r"\W*(?:\d+[.,]\d.*|(?!20\d\d)\d+\W*)")
 _FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
@@ -137,6 +148,7 @@ def layout_of(table: Table) -> Layout:
     for field, names in _FIELDS.items():
         take(field, names)
     take("gpus", ["gpu"])
+    fields |= _term_columns(headings)
 
     prices: dict[tuple[object, ...], PriceColumn] = {}
     for index, heading in enumerate(headings):
@@ -148,6 +160,22 @@ def layout_of(table: Table) -> Layout:
     used = {*fields.values(), *(column.index for column in prices.values())}
     unused = tuple(heading for index, heading in enumerate(headings) if heading and index not in used)
     return Layout(headings, fields, tuple(prices.values()), unused)
+
+
+def _term_columns(headings: Sequence[str]) -> dict[str, int]:
+    """The columns of commercial terms. One that is in doubt stays unused, which brings a warning."""
+    found = {}
+    for field, names in _TERM_HEADINGS.items():
+        matches = [
+            index
+            for index, heading in enumerate(headings)
+            if heading_key(heading) in names.split() and not wording(heading).currencies
+        ]
+        if len(matches) == 1:
+            found[field] = matches[0]
+    if any(_is_price(heading) and re.search("net|effective", heading_key(heading)) for heading in headings):
+        found.pop("discount", None)  # such a price may have had it taken off already
+    return found
 
 
 def _refuse_differing(table: Table, indices: list[int]) -> None:
@@ -162,6 +190,8 @@ def _refuse_differing(table: Table, indices: list[int]) -> None:
 @lru_cache(maxsize=4096)
 def _key(heading: str) -> str:
     key = heading_key(heading)
+    if re.search(r"(?:gpus?|count|qty|quantity)(?:min|max)(?:imum)?$", key):
+        return key  # "GPU count (min)" is not the GPUs in an instance
     return key if key in _KNOWN else heading_key(re.sub(r"[(\[].*?[)\]]|^# ", "", heading[:200]))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from gpucost.readers.gpus import identify, split_count
 from gpucost.readers.offers import Offer
 from gpucost.readers.prices.columns import Layout, flag
 from gpucost.readers.prices.quotes import per_gpu_hour, read_quotes
+from gpucost.readers.prices.terms import discount_share, gpu_limit, months_from_now, says_percent
 from gpucost.readers.prices.units import Wording, one_currency, wording
 from gpucost.readers.report import Report
 from gpucost.readers.table import heading_key
@@ -60,11 +61,27 @@ def read_offer(row: Row, context: Context, report: Report) -> Offer:
     if gpus and in_name and gpus != in_name:
         raise CellError(f"{shown(layout.cell(row, 'gpu'))} disagrees with the count, {gpus:g}; make them agree")
     gpus = gpus or in_name or _count_in_instance(instance, written) or read("quantity", _count)
+    discount = read("discount", discount_share)
+    quotes = [replace(quote, amount=quote.amount * (1 - discount)) for quote in quotes]
     prices = per_gpu_hour(quotes, gpus or 1, read("term", _term_months), row.line, report)
     named = {each for quote in quotes for each in quote.currencies} | read("currency", _currencies)
     currency = one_currency(named, set(context.title.currencies))
     prepaid = read("prepaid", _prepaid)
+    min_gpus = read("min_gpus", gpu_limit)
+    max_gpus = read("max_gpus", gpu_limit)
+    start_month = read("start_month", months_from_now)
+    if max_gpus == 0:
+        raise CellError(f"{layout.heading('max_gpus')} is 0, so none can be had; leave it blank for no limit")
+    if min_gpus and max_gpus and min_gpus > max_gpus:
+        raise CellError(f"the least GPUs, {min_gpus:g}, are more than the most, {max_gpus:g}; correct one")
 
+    if discount:
+        report.say(f"{shown(layout.heading('discount'))} was taken off every price of its row.")
+        cell = layout.cell(row, "discount")
+        if says_percent(layout.heading("discount")) and re.fullmatch(r"0?[.,]\d+", cell):
+            report.warn("A discount below 1 was read as a share: 0.12 as 12%. Write it with its % sign.", row.line)
+    if start_month:
+        report.say(f"{shown(layout.heading('start_month'))} counts months from now, 0 being today.")
     if not gpus and any(quote.scope != "gpu" for quote in quotes):
         report.warn("No GPU count is given, so the price was taken for one GPU. Give the count in gpus.", row.line)
     elif not gpus:
@@ -86,6 +103,11 @@ def read_offer(row: Row, context: Context, report: Report) -> Offer:
         fabric=str(layout.cell(row, "fabric")),
         as_of=_as_of(row, context, report),
         line=row.line,
+        gpus_stated=bool(gpus),
+        discount=discount,
+        min_gpus=min_gpus or None,
+        max_gpus=max_gpus,
+        start_month=start_month,
     )
 
 

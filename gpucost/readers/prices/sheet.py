@@ -94,6 +94,15 @@ def _check(offer: Offer, report: Report) -> None:
         report.warn("The spot price is not below the on-demand price.", offer.line)
     if on_demand and any(price > on_demand * 1.02 for price in committed):
         report.warn("A committed price is above the on-demand price. Check its unit.", offer.line)
+    savings = [1 - price / on_demand for price in (spot, *committed) if price and on_demand]
+    if offer.discount and any(abs(saving - offer.discount) < 0.005 for saving in savings):
+        report.warn(
+            "A discount equals the gap between two prices of its row, and was taken off both. If it only describes "
+            "that gap, remove the column.",
+            offer.line,
+        )
+    if any(limit and limit < offer.gpus for limit in (offer.min_gpus, offer.max_gpus)):
+        report.warn("A least or most quantity is below one instance. It was read as GPUs, not instances.", offer.line)
 
 
 def _check_sheet(offers: list[Offer], report: Report) -> None:

@@ -11,6 +11,7 @@ from gpucost.readers.prices import skypilot
 from gpucost.readers.prices.columns import Layout, cell_at, layout_of
 from gpucost.readers.prices.notes import bears_on_price, note_text, sections, title_wording
 from gpucost.readers.prices.rows import Context, read_offer
+from gpucost.readers.prices.terms import discount_share
 from gpucost.readers.prices.units import one_currency
 from gpucost.readers.report import Report
 from gpucost.readers.table import Table, heading_key
@@ -22,7 +23,7 @@ _CITATIONS = ("source", "sources", "url", "link")
 def sheet_offers(tables: list[Table], provider: str, report: Report) -> list[Offer]:
     """The offers of a text file or of one worksheet. `provider` stands in where the rows name none."""
     tables = [skypilot.rewritten(table, report) if skypilot.is_catalogue(table) else table for table in tables]
-    layouts = [layout_of(table) for table in tables]
+    layouts = [_without_unreadable_discount(table, layout_of(table), report) for table in tables]
     rows = [(row, layout) for table, layout in zip(tables, layouts, strict=True) for row in table.rows]
     mark = decimal_mark((cell for row, layout in rows for cell in _numbers(row, layout)), separator=tables[0].separator)
     order = day_first(layout.cell(row, "as_of") for row, layout in rows)
@@ -36,6 +37,22 @@ def sheet_offers(tables: list[Table], provider: str, report: Report) -> list[Off
         for table, noted, offers in read
         for offer in _with_currency(offers, table, set(noted), everywhere, report)
     ]
+
+
+def _without_unreadable_discount(table: Table, layout: Layout, report: Report) -> Layout:
+    """A discount column that would cost a table every row is left out instead, with a warning."""
+    heading = layout.heading("discount")
+    reasons = []
+    for row in table.rows:
+        try:
+            discount_share(layout.cell(row, "discount"), heading, "")
+        except CellError as error:
+            reasons.append(str(error))
+        else:
+            return layout
+    if reasons:
+        report.warn(f"No discount was taken off, since no row of {shown(heading)} can be read: {reasons[0]}.")
+    return replace(layout, fields={field: index for field, index in layout.fields.items() if field != "discount"})
 
 
 def _numbers(row: Row, layout: Layout) -> list[str]:
