@@ -43,6 +43,8 @@ def is_catalogue(table: Table) -> bool:
 def rewritten(table: Table, report: Report) -> Table:
     """The catalogue with one row for each thing that can be rented."""
     report.say("This is a SkyPilot catalogue: Price and SpotPrice are USD per instance-hour, and it has no dates.")
+    if any(heading_key(cell) in ("discount", "mingpus", "maxgpus", "startmonth") for cell in table.header.cells):
+        report.warn("Discounts, quantities and starts are not read from a catalogue. Put such rows in your own sheet.")
     entries = _entries(table, report)
     hosts = [entry for entry in entries if not entry.gpu]
     offers = [entry for entry in entries if entry.gpu and entry.instance]
