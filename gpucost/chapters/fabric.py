@@ -74,13 +74,13 @@ def study(scenario: Scenario) -> FabricStudy:
     scenario, bill, notes = modelled_bill(scenario)
     speed = bill.pace
     ideal = _pace_on(scenario, bill, ONE_NODE)
-    many_nodes = bill.instances > 1
+    many_nodes = bill.pace.nodes > 1
     low, high = (run_at(scenario, speed.scaled(factor)).hours for factor in likely_range(speed.basis))
     samples_per_s = batch_samples(scenario) / _working_seconds(speed)
     return FabricStudy(
         gpu=bill.gpu,
         price_per_gpu_hour=bill.price_per_gpu_hour,
-        nodes=bill.instances,
+        nodes=bill.pace.nodes,
         fabric=bill.fabric,
         bus_gbytes_per_s=bill.machine.fabric.bus_gbytes_per_s if many_nodes else None,
         params=scenario.loaded.shape.params,
@@ -98,7 +98,7 @@ def study(scenario: Scenario) -> FabricStudy:
         binding=_binding(speed, ideal),
         binding_bus_gbytes_per_s=_binding_bandwidth(scenario, bill, ideal) if many_nodes else None,
         dataset_gb=dataset_gb(scenario),
-        storage_needed_gbytes_per_s=samples_per_s * dataset_gb(scenario) / epoch_samples(scenario) / bill.instances,
+        storage_needed_gbytes_per_s=samples_per_s * dataset_gb(scenario) / epoch_samples(scenario) / bill.pace.nodes,
         fabrics=tuple(_on_fabric(scenario, bill, fabric) for fabric in _compared_fabrics(scenario, bill)),
         notes=(*_test_notes(scenario, bill), *notes),
         bill=bill,
@@ -138,7 +138,7 @@ def _binding_bandwidth(scenario: Scenario, bill: Bill, ideal: Pace) -> float:
 def _compared_fabrics(scenario: Scenario, bill: Bill) -> list[Fabric]:
     """The usual fabrics, the offer's and the team's own, fastest first."""
     fabrics = [preset(name) for name in _COMPARED]
-    if bill.instances > 1:
+    if bill.pace.nodes > 1:
         for fabric in (bill.machine.fabric, own_fabric(scenario, bill.machine.gpus_per_node)):
             if fabric is None or fabric is ONE_NODE:
                 continue
@@ -169,7 +169,7 @@ def _test_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     test = scenario.loaded.logs.all_reduce
     if test is None:
         return []
-    many_nodes = bill.instances > 1
+    many_nodes = bill.pace.nodes > 1
     notes = log_notes(test, "the network test")
     if test.nodes == 1:
         unused = "The network test ran within one node, so it was not used. Run it across the job's nodes."

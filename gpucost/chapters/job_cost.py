@@ -94,6 +94,8 @@ def _notes(scenario: Scenario, leaders: list[Bill]) -> list[Note]:
         notes.append(caution("Every offer that fits has only a spot price, so even the best can be taken away."))
     if not any(bill.gpu == scenario.job.gpu for bill in market(scenario).bills):
         notes.append(Note(f"No offer of {scenario.job.gpu} can run the job, so only other GPUs are ranked."))
+    if best.instances > best.pace.nodes:
+        notes.append(Note(f"{best.provider} sets a minimum, so its bill is for {best.gpus_paid:,g} GPUs."))
     notes += low_price_notes(scenario)
 
     providers = dict.fromkeys(bill.provider for bill in leaders)
@@ -141,6 +143,7 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     offers = frame(bills, Bill).assign(
         name=[bill.name for bill in bills],
         gpus_per_instance=[bill.offer.gpus for bill in bills],
+        min_gpus=[bill.offer.min_gpus or 0 for bill in bills],
         running_hours=[bill.run.hours for bill in bills],  # without the unbilled waits for spot machines
         speed_basis=[bill.pace.basis for bill in bills],
         fixed_cost=[_fixed_cost(scenario, bill) for bill in bills],

@@ -79,7 +79,7 @@ def study(scenario: Scenario) -> Precision:
         compressed_fraction=kept,
         compression_break_even_gbytes_per_s=tuple(limits.tolist()),
         compression_best_speedup=1 / (1 - waiting * (1 - kept)),
-        link_gbytes_per_s=link if bill.instances > 1 else None,
+        link_gbytes_per_s=link if bill.pace.nodes > 1 else None,
         network_wait_fraction=waiting,
         notes=notes,
         bill=bill,

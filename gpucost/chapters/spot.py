@@ -340,6 +340,6 @@ def _other_cases(scenario: Scenario, worked: Bill) -> dict[str, dict[str, float]
         "No checkpoints at all": plain | {"interval_hours": plain["work_hours"], "save_hours": 0.0},
         "A last save on notice, were there time": case_with({"spot.save_on_notice": True, "spot.notice_seconds": 1e9}),
     }
-    if worked.instances > 1:
+    if worked.pace.nodes > 1:
         cases["Each node is lost on its own"] = case_with({"spot.independent_fraction": 1})
     return cases

@@ -210,7 +210,7 @@ def _fixes(scenario: Scenario, bill: Bill) -> Iterator[tuple[str, str, float]]:
     doubled = {"job.batch_samples": 2 * batch_samples(scenario), "training.micro_batch": None}
     yield "small_batch", "Double the batch, as memory allows", after(doubled)
     fastest = preset("InfiniBand NDR")
-    if bill.machine.fabric.bus_gbytes_per_s < fastest.bus_gbytes_per_s and bill.instances > 1:
+    if bill.machine.fabric.bus_gbytes_per_s < fastest.bus_gbytes_per_s and bill.pace.nodes > 1:
         change = "Get InfiniBand NDR at the same price"
         yield "network_waits", change, after({}, replace(bill.machine, fabric=fastest))
 

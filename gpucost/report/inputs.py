@@ -142,7 +142,23 @@ def _price_source(scenario: Scenario) -> str:
 
 def offer_table(offers: Iterable[Offer]) -> Html:
     header = ("Provider", "GPUs", "On-demand", "Spot", "Committed", "Instance", "Region", "Date")
-    return table(header, map(_offer_row, offers))
+    offers = list(offers)
+    if not any(map(_commercial_terms, offers)):
+        return table(header, map(_offer_row, offers))
+    return table((*header, "Terms"), [(*_offer_row(offer), _commercial_terms(offer)) for offer in offers])
+
+
+def _commercial_terms(offer: Offer) -> str:
+    terms = []
+    if offer.discount:
+        terms.append(f"after {number(100 * offer.discount, 4)}% off")
+    if offer.min_gpus:
+        terms.append(f"at least {count(offer.min_gpus, 'GPU')}")
+    if offer.max_gpus:
+        terms.append(f"at most {count(offer.max_gpus, 'GPU')}")
+    if offer.start_month:
+        terms.append(f"starts in {count(offer.start_month, 'month')}")
+    return "; ".join(terms)
 
 
 def _offer_row(offer: Offer) -> tuple[str, ...]:

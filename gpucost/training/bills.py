@@ -44,7 +44,7 @@ class Bill:
     mode: str
     term_months: float | None
     price_per_gpu_hour: float
-    instances: int
+    instances: int  # paid for; a seller's minimum can make them more than pace.nodes
     fabric: str | None  # None on one node
     fabric_assumed: bool
     hours: float
@@ -128,7 +128,7 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     run, waiting_hours = _run_and_wait(scenario, offer.provider, price.mode, speed)
     hours = run.hours + waiting_hours
     instances = _instances_paid(scenario, offer)
-    many_nodes = scenario.job.gpus > offer.gpus
+    many_nodes = speed.nodes > 1
     billed = _billed_hours(run.hours, price.term_months, tariff_of(scenario, offer.provider))
     compute = billed * instances * offer.gpus * price.per_gpu_hour
     disk, stored, egress, between = extras(scenario, offer.provider, instances, hours)

@@ -64,10 +64,10 @@ def history_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     if scenario.origin("spot.mean_wait_hours") == "default":
         notes.append(caution("The spot history gives no waits, so the default is used. Set spot.mean_wait_hours."))
     machines = scenario.spot.nodes or 1
-    if machines < bill.instances and not scenario.spot.independent_fraction:
+    if machines < bill.pace.nodes and not scenario.spot.independent_fraction:
         notes.append(
             caution(
-                f"The history is read for {count(machines, 'machine')}, and the job needs {bill.instances} at once, "
+                f"The history is read for {count(machines, 'machine')}, and the job needs {bill.pace.nodes} at once, "
                 "which is harder. Set spot.nodes if it counts more."
             )
         )

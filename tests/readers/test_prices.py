@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from gpucost.errors import InputError
+from gpucost.report.inputs import offer_table
 
 
 def rates(offer):
@@ -310,3 +311,10 @@ def test_unreadable_terms_skip_the_row(sheet, cells, reason):
 def test_whether_the_count_of_gpus_is_stated(sheet, cells, gpus, stated):
     (offer,) = sheet(f"gpu,instance,gpus,GPU count (min),$/GPU/hr\n{cells},16,3\n").offers
     assert (offer.gpus, offer.gpus_stated) == (gpus, stated)
+
+
+def test_terms_are_listed_only_if_an_offer_has_them(sheet):
+    rows = "H100,8,24,,,,\nH100,8,24,12.5%,16,64,3\n"
+    offers = sheet("gpu,gpus,price,discount,min_gpus,max_gpus,start_month\n" + rows).offers
+    assert "after 12.5% off; at least 16 GPUs; at most 64 GPUs; starts in 3 months" in offer_table(offers)._repr_html_()
+    assert "Terms" not in offer_table(offers[:1])._repr_html_()

@@ -98,7 +98,7 @@ def _cheapest_row(scenario: Scenario) -> list[Check]:
     row = min(alike, key=lambda one: (one.price_per_gpu_hour, one.total_cost))
     slower = row.pace.step_s / ours.pace.step_s
     finding = f"{row.name} is cheaper by the hour, but takes {times(slower)} as long on {_fabric_name(row.machine)}"
-    binds = slower > 1 + TOLERATED and row.pace.network_s > ours.pace.network_s and row.instances > 1
+    binds = slower > 1 + TOLERATED and row.pace.network_s > ours.pace.network_s and row.pace.nodes > 1
     return [Check("fabric", True, 1 - 1 / slower, finding)] * binds
 
 

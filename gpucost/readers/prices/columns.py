@@ -54,7 +54,8 @@ _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
 _VAGUE_MODE_HEADINGS = ("type", "pricing", "billing", "tier", "kind", "category", "option", "plan", "offer", "model")
 _ABOUT_MONEY = re.compile(
     r"discount|rabatt|rebate|\bfees?\b|surcharge|deposit|upfront|prepa|commit|\bterm\b"
-    r"|\b(?:min|max)(?:imum)?\.? (?:gpus|nodes|instances|quantity|qty)\b|\((?:min|max)(?:imum)?\)|\bstarts? (?:month|date|in)\b",
+    r"|\b(?:min|max)(?:imum)?\.? (?:gpus|nodes|instances|quantity|qty)\b|\((?:min|max)(?:imum)?\)"
+    r"|\bstarts? (?:month|date|in)\b",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(r"\W*(?:\d+[.,]\d.*|(?!20\d\d)\d+\W*)")
