@@ -67,7 +67,8 @@ def assemble(inputs: Inputs, known: Mapping[Hashable, Any] | None = None) -> Sce
 
     def offers_in(path: Path, name: str) -> tuple[PriceSheet, tuple[Offer, ...]]:
         sheet = once(("sheet", path), lambda: read_prices(path))
-        key = ("offers", path, settings.currency, settings.exchange_rates)
+        rates = frozenset((settings.exchange_rates or {}).items())
+        key = ("offers", path, settings.currency, rates)
         return sheet, once(key, lambda: _in_currency(sheet, settings, name))
 
     sheet, own = offers_in(settings.prices, settings.prices.name) if settings.prices else (None, ())
