@@ -1,12 +1,14 @@
 """The team's demand for GPUs, as a distribution over time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gpucost._notes import Note, caution
 from gpucost._words import count, number, percent
+from gpucost.capacity.pool import pool_demand
 from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
 from gpucost.readers.histories import Demand
@@ -19,14 +21,15 @@ _SHORT_HOURS = 60 * 24
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    basis: str  # file, numbers or generated
+    basis: str  # file, numbers, forecast or generated
     series: Demand | None
     levels: Floats  # in GPUs, rising
     shares: Floats  # of the time at each level
     peak: float
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    training_share: float = 1  # of the mean; the rest is the inference pool
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.levels @ self.shares)
 
@@ -39,6 +42,11 @@ class Profile:
         """Mean demand beyond a capacity, when demand is `scale` times the profile's."""
         excess: Floats = scale * np.interp(capacity / np.maximum(scale, 1e-12), *self._beyond)
         return excess
+
+    def capacity_serving(self, share: float) -> float:
+        """The least capacity that starts this share of the work at once."""
+        knots, beyond = self._beyond
+        return float(np.interp((1 - share) * self.mean, beyond[::-1], knots[::-1]))
 
     def duration_curve(self) -> tuple[Floats, Floats]:
         """The corners of demand sorted from its highest: per cent of the time, and GPUs."""
@@ -57,7 +65,9 @@ def generated() -> Demand:
 
 
 def wanted(scenario: Scenario, series: Demand) -> Floats:
-    return series.gpus + series.queued if series.queued is not None and scenario.demand.count_queued else series.gpus
+    if series.queued is not None and scenario.demand.count_queued:
+        return series.gpus + series.queued
+    return series.gpus
 
 
 def over_time(scenario: Scenario, series: Demand) -> tuple[Floats, Floats]:
@@ -75,57 +85,112 @@ def over_time(scenario: Scenario, series: Demand) -> tuple[Floats, Floats]:
 
 @remembered
 def profile(scenario: Scenario) -> Profile:
-    given, series = scenario.demand, scenario.loaded.logs.demand
-    notes: list[str] = []
+    """The shape of today's demand. With no history and no baseline, a forecast is taken to be steady in each month."""
+    given = scenario.demand
+    series = scenario.loaded.logs.demand
+    notes = []
     if given.baseline_gpus is not None:
+        basis, series = "numbers", None
         at_peak = given.peak_fraction or 0
-        basis, gpus, hours = (
-            "numbers",
-            np.array([given.baseline_gpus, given.peak_gpus or 0]),
-            np.array([1 - at_peak, at_peak]),
-        )
+        gpus = np.array([given.baseline_gpus, given.peak_gpus or 0])
+        hours = np.array([1 - at_peak, at_peak])
+    elif series:
+        basis, gpus, hours = "file", wanted(scenario, series), series.hours
+        notes = _history_notes(scenario, series)
+    elif given.forecast:
+        first = next(gpus for gpus in given.forecast.values() if gpus)
+        basis, gpus, hours = "forecast", np.array([first]), np.ones(1)
+        notes = [caution(_NO_SHAPE)]
     else:
-        basis, series = "file" if series else "generated", series or generated()
-        gpus, hours = wanted(scenario, series), series.hours
-        notes = _history_notes(scenario, series) if basis == "file" else [_GENERATED]
-    levels, places = np.unique(gpus[hours > 0], return_inverse=True)
-    shares, peak = np.bincount(places, hours[hours > 0]) / hours.sum(), float(levels[-1])
+        series = generated()
+        basis, gpus, hours = "generated", series.gpus, series.hours
+        notes = [Note(_GENERATED)]
+
+    peak = float(gpus[hours > 0].max())
     if not peak:
         raise InputError("demand is zero throughout, so there is nothing to size. Check the file or the numbers.")
-    if levels.size > _MOST_LEVELS:  # merge neighbours into their mean, which keeps the total
-        ranks = np.cumsum(shares) - shares
-        _, groups = np.unique(((levels / peak + ranks) * (_MOST_LEVELS - 1) / 2).astype(int), return_inverse=True)
-        work, shares = np.bincount(groups, levels * shares), np.bincount(groups, shares)
-        levels = work / shares
-    return Profile(basis, series, levels, shares, peak, tuple(notes))
+    training = Profile(basis, series, *_distribution(gpus, hours), peak, tuple(notes))
+    return _with_pool(scenario, training) if given.include_inference else training
+
+
+def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:
+    """Levels and their shares of the time. Where they are many, neighbours merge into their mean."""
+    levels, places = np.unique(gpus[hours > 0], return_inverse=True)
+    shares = np.bincount(places, hours[hours > 0]) / hours.sum()
+    if levels.size <= _MOST_LEVELS:
+        return levels, shares
+    ranks = np.cumsum(shares) - shares
+    _, groups = np.unique(((levels / levels[-1] + ranks) * (_MOST_LEVELS - 1) / 2).astype(int), return_inverse=True)
+    merged = np.bincount(groups, shares)
+    return np.bincount(groups, levels * shares) / merged, merged
+
+
+def _with_pool(scenario: Scenario, training: Profile) -> Profile:
+    """The pool's busy hours are taken to fall independently of training's."""
+    pool, pool_notes = pool_demand(scenario)
+    pool_levels, pool_shares = _distribution(pool, np.ones(pool.size))
+    sums = np.add.outer(training.levels, pool_levels).ravel()
+    levels, shares = _distribution(sums, np.outer(training.shares, pool_shares).ravel())
+    added = Note(f"Demand includes the inference pool, which adds {number(pool.mean())} GPUs on average.")
+    return replace(
+        training,
+        levels=levels,
+        shares=shares,
+        peak=training.peak + float(pool.max()),
+        notes=(*training.notes, added, *pool_notes),
+        training_share=training.mean / (training.mean + float(pool.mean())),
+    )
+
+
+def forecast_scale(scenario: Scenario) -> Floats:
+    """Mean demand in each month, over the profile's: straight between the months given, and flat outside them."""
+    months = np.arange(scenario.money.horizon_months)
+    forecast = scenario.demand.forecast
+    if not forecast:
+        return np.ones(months.size)
+    demand = profile(scenario)
+    training = np.interp(months, list(forecast), list(forecast.values()))
+    if not training.any():
+        raise InputError("demand.forecast is zero throughout the horizon, so there is nothing to size.")
+    scale: Floats = training / demand.mean + (1 - demand.training_share)
+    return scale
 
 
 _GENERATED = "The demand is a generated example, not yours. Give demand.file, or demand.baseline_gpus and a peak."
+_NO_SHAPE = (
+    "The forecast gives only each month's mean, so demand is taken to be steady within a month, which favours "
+    "commitments. Give demand.file, or demand.baseline_gpus and a peak, for its shape."
+)
 
 
-def _history_notes(scenario: Scenario, series: Demand) -> list[str]:
-    notes, known = log_notes(series, "the demand history"), float(series.hours.sum())
+def _history_notes(scenario: Scenario, series: Demand) -> list[Note]:
+    notes = log_notes(series, "the demand history")
+    known = float(series.hours.sum())
     if known < _SHORT_HOURS:
         question = f"stand for {count(scenario.money.horizon_months, 'month')}"
         notes.insert(0, too_short("The demand history", known, question, "Get several months before you sign."))
-    if len(types := [name for name, hours in series.gpu_hours_by_type.items() if hours]) > 1:
+    types = [name for name, hours in series.gpu_hours_by_type.items() if hours]
+    if len(types) > 1:
         notes.append(
-            f"The history mixes {len(types)} types of GPU, and each is counted as one "
-            f"{scenario.demand.gpu or scenario.job.gpu}. If most are slower, that overstates demand: scale it with "
-            "demand.level, or export one partition."
+            caution(
+                f"The history mixes {len(types)} types of GPU, and each is counted as one "
+                f"{scenario.demand.gpu or scenario.job.gpu}. If most are slower, that overstates demand: scale it "
+                "with demand.level, or export one partition."
+            )
         )
     full = series.hours[series.gpus >= 0.96 * series.gpus.max()].sum() / known
-    queued = series.queued is not None and scenario.demand.count_queued
-    if full > 0.1 and not queued:
+    if full > 0.1:
         notes.append(
-            f"Use sits at a ceiling of about {number(series.gpus.max())} GPUs for {percent(full)} of the time. A full "
-            "cluster hides demand, so the true peaks may be higher. Add the queue if you can."
+            caution(
+                f"Use sits at a ceiling of about {number(series.gpus.max())} GPUs for {percent(full)} of the time. A "
+                "full cluster does all the work that it accepts but hides the peaks, and work that was never submitted."
+            )
         )
-    if queued and series.queued is not None and series.queued.any():
-        ceiling = f"Use sits at a ceiling of about {number(series.gpus.max())} GPUs for {percent(full)} of the time. "
-        notes.append(
-            f"{ceiling * bool(full > 0.1)}Queued GPUs are counted, and add "
-            f"{number(series.queued @ series.hours / known, 2)} on "
-            "average. That overstates demand, since a job is counted while it waits and again when it runs."
-        )
+    if series.queued is not None and series.queued.any():
+        queue = f"{number(series.queued @ series.hours / known, 2)} GPUs on average"
+        if scenario.demand.count_queued:
+            text = f"Queued GPUs are counted, and add {queue}. That overstates demand: a job counts while it waits too."
+            notes.append(caution(text))
+        else:
+            notes.append(Note(f"The queue, of {queue}, is left out: waiting is not work, and a job counts as it runs."))
     return notes

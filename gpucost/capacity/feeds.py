@@ -1,81 +1,88 @@
 """Ways to feed rented GPUs with data that is kept on site."""
 
-import math
 from dataclasses import dataclass
+from typing import Any
 
-from gpucost.capacity.demand import profile
-from gpucost.capacity.supply import supply
+import numpy as np
+
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.transfer import transfer_days
-from gpucost.scenario import Scenario, remembered
+from gpucost.scenario import Scenario
 from gpucost.training.tariffs import tariff_of
 
 STRATEGIES = ("mirror", "cache", "stream")
-_DAYS = HOURS_PER_MONTH / 24
+LINKS = ("internet", "dedicated")
+DAYS_PER_MONTH = HOURS_PER_MONTH / 24
 
 
-@dataclass(frozen=True, kw_only=True)
-class Feed:
-    """One strategy over one link, if all the team's demand were rented. Costs are for a month."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Route:
+    """One strategy over one link."""
 
     strategy: str
-    link: str  # internet or dedicated
+    link: str
+    fixed_costs: dict[str, float]  # a month, however little is rented
+    traffic_costs: dict[str, float]  # a month, if all of today's demand is rented
+    link_load: float  # the days that a day's data then takes to arrive
     first_copy_days: float
-    gpu_hours_lost: float
-    costs: dict[str, float]
-    cost_per_month: float
+    first_copy_cost: float
 
-    @property
-    def fixed(self) -> float:
-        """The part that is owed however little is rented."""
-        return sum(self.costs[name] for name in ("storage", "link", "first_copy"))
+    def extra_hours(self, rented_share: Any) -> Any:
+        """For each hour of work. If a day's data takes over a day to arrive, the GPUs are held that much longer."""
+        return np.maximum(self.link_load * rented_share - 1, 0)
+
+    def monthly_cost(self, rented_share: Any, rent_of_all: Any) -> Any:
+        """`rent_of_all` is a month's rent for all of today's demand."""
+        traffic = sum(self.traffic_costs.values()) * rented_share
+        waiting = self.extra_hours(rented_share) * rented_share * rent_of_all
+        return np.where(rented_share > 1e-9, sum(self.fixed_costs.values()) + traffic + waiting, 0)
+
+    def opening_cost(self, rented_share: Any, rent_of_all: Any) -> Any:
+        """The first copy, and the work that the rented GPUs cannot do until it has arrived."""
+        return self.first_copy_cost + self.first_copy_days / DAYS_PER_MONTH * rented_share * rent_of_all
 
 
-def feed(scenario: Scenario, strategy: str, link: str, read_tb_per_day: float | None = None) -> Feed:
-    given, rent = scenario.locality, supply(scenario).on_demand
-    tariff, whole = tariff_of(scenario, rent.provider), 1000 * given.dataset_tb
-    read = 1000 * (given.read_tb_per_day if read_tb_per_day is None else read_tb_per_day)
-    hot, missed, new = whole * given.hot_fraction, read * (1 - given.hit_fraction), 1000 * given.new_tb_per_day
-    copied, in_objects, on_nvme, inbound, object_reads = {
-        "mirror": (whole, whole, hot, new, missed + new),
-        "cache": (hot, 0, hot, new + missed, 0),
-        "stream": (0, 0, 0, read, 0),
-    }[strategy]
-    gbps = given.dedicated_gbps if link == "dedicated" else given.internet_gbps
+def route(scenario: Scenario, provider: str, strategy: str, link: str, read_tb_per_day: float | None = None) -> Route:
+    given = scenario.locality
+    tariff = tariff_of(scenario, provider)
+    whole_gb = 1000 * given.dataset_tb
+    hot_gb = whole_gb * given.hot_fraction
+    read_gb = 1000 * (given.read_tb_per_day if read_tb_per_day is None else read_tb_per_day)  # these three are daily
+    missed_gb = read_gb * (1 - given.hit_fraction)
+    new_gb = 1000 * given.new_tb_per_day
+
+    copied_gb, inbound_gb = 0.0, read_gb
+    storage, requests, writing_per_gb = 0.0, 0.0, 0.0
+    if strategy == "cache":
+        copied_gb, inbound_gb = hot_gb, new_gb + missed_gb
+        storage = hot_gb * tariff.disk_per_gb_month
+    if strategy == "mirror":
+        copied_gb, inbound_gb = whole_gb, new_gb
+        storage = whole_gb * tariff.object_per_gb_month + hot_gb * tariff.disk_per_gb_month
+        writing_per_gb = given.writes_per_1000 / given.object_mb
+        reading_per_gb = given.reads_per_1000 / given.object_mb
+        requests = DAYS_PER_MONTH * ((missed_gb + new_gb) * reading_per_gb + new_gb * writing_per_gb)
+
+    returned_gb = 1000 * given.returned_tb_per_day * DAYS_PER_MONTH
+    gbps, link_cost, outbound = given.internet_gbps, 0.0, tariff.egress_cost(returned_gb)
+    if link == "dedicated":
+        gbps, link_cost = given.dedicated_gbps, given.dedicated_per_month
+        outbound = returned_gb * given.dedicated_egress_per_gb
     days_a_gb = float(transfer_days(gb=1, link_gbps=gbps, usable_fraction=given.usable_fraction))
-    # If a day's data takes longer than a day to arrive, the same work holds the GPUs that much longer.
-    lost = profile(scenario).mean * HOURS_PER_MONTH * max(inbound * days_a_gb - 1, 0)
-    returned = 1000 * given.returned_tb_per_day * _DAYS
-    thousands = _DAYS / given.object_mb  # of objects a month, for each GB a day
-    writes = given.writes_per_1000 * (strategy == "mirror")
-    costs = {
-        "storage": in_objects * tariff.object_per_gb_month + on_nvme * tariff.disk_per_gb_month,
-        "requests": thousands * (object_reads * given.reads_per_1000 + new * writes),
-        "inbound": inbound * _DAYS * given.inbound_per_gb,
-        "outbound": returned * given.dedicated_egress_per_gb if link == "dedicated" else tariff.egress_cost(returned),
-        "link": given.dedicated_per_month * (link == "dedicated"),
-        "first_copy": copied * (given.inbound_per_gb + writes / given.object_mb) / scenario.money.horizon_months,
-        "waiting": lost * rent.effective_per_gpu_hour,
-    }
-    return Feed(
+    return Route(
         strategy=strategy,
         link=link,
-        first_copy_days=copied * days_a_gb,
-        gpu_hours_lost=lost,
-        costs=costs,
-        cost_per_month=math.fsum(costs.values()),
+        fixed_costs={"storage": storage, "link": link_cost},
+        traffic_costs={
+            "requests": requests,
+            "inbound": inbound_gb * DAYS_PER_MONTH * given.inbound_per_gb,
+            "outbound": outbound,
+        },
+        link_load=inbound_gb * days_a_gb,
+        first_copy_days=copied_gb * days_a_gb,
+        first_copy_cost=copied_gb * (given.inbound_per_gb + writing_per_gb),
     )
 
 
-def cheapest(scenario: Scenario, strategy: str, read_tb_per_day: float | None = None) -> Feed:
-    return min((feed(scenario, strategy, link, read_tb_per_day) for link in ("internet", "dedicated")), key=_rank)
-
-
-def _rank(one: Feed) -> tuple[float, float]:
-    return one.cost_per_month, one.first_copy_days
-
-
-@remembered
-def ranked_feeds(scenario: Scenario) -> tuple[Feed, ...]:
-    feeds = [feed(scenario, strategy, link) for strategy in STRATEGIES for link in ("internet", "dedicated")]
-    return tuple(sorted(feeds, key=_rank))
+def routes(scenario: Scenario, provider: str) -> tuple[Route, ...]:
+    return tuple(route(scenario, provider, strategy, link) for strategy in STRATEGIES for link in LINKS)

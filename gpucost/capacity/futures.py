@@ -1,103 +1,150 @@
-"""The uncertain inputs, and seeded futures drawn from them."""
+"""The uncertain inputs, and the futures drawn from them."""
 
-import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from gpucost.capacity.owning import power_price, server
-from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
-from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.types import Range
 
-Future = dict[str, Floats]  # for each uncertain key, a column with a row for each future
-_TYPICAL, _SHIFT, _STRIDES = 47, 20, (1, 15, 36, 12, 38, 14, 34, 23)  # chosen to leave the inputs nearly uncorrelated
+LEVEL = "demand.level"
+GROWTH = "demand.growth_per_year"
+RENTS = "money.rental_change_per_year"
+LIFE = "owned.life_months"
+RESALE = "owned.resale_fraction"
+POWER = "owned.power_per_kwh"
+STAFF = "owned.staff_per_year"
+SPEEDS = "demand.speeds."  # and the GPU's name
+
+TYPICAL = 32  # futures over which plans are sized and ranked
+_COLUMNS = (LEVEL, GROWTH, RENTS, LIFE, RESALE, POWER, STAFF)  # of the design behind those futures
+_SPEED_COLUMNS = 7
 
 
-@dataclass(frozen=True)
-class Uncertain:
-    label: str
-    least: float
-    most: float = math.inf
-    change: bool = False  # a yearly change, which may be negative
+@dataclass(frozen=True, eq=False)
+class Futures:
+    """A row for each future. Every input but demand and rents is one number, learnt by the first review."""
 
-    def search(self, likely: float) -> tuple[float, float]:
-        """How far to look for a value that changes the answer."""
-        return (
-            (min(-0.7, likely), max(1.0, likely))
-            if self.change
-            else (max(likely / 20, self.least), min(5 * likely or 1, self.most))
+    surprise: Floats  # demand in each month, over that of the likely future
+    rents: Floats  # over today's, at the start of each month and at the horizon
+    values: dict[str, Floats]  # a column for each uncertain key
+    speed_factors: dict[str, Floats]  # a column for each GPU whose speed is uncertain: over its likely speed
+
+    def __len__(self) -> int:
+        return len(self.surprise)
+
+    def take(self, rows: NDArray[np.intp]) -> "Futures":
+        return Futures(
+            self.surprise[rows],
+            self.rents[rows],
+            {key: column[rows] for key, column in self.values.items()},
+            {gpu: column[rows] for gpu, column in self.speed_factors.items()},
+        )
+
+    @property
+    def life_months(self) -> Floats:
+        return np.floor(self.values[LIFE] + 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """What may happen over the horizon. Each input is triangular over its range, and independent of the others."""
+
+    ranges: Mapping[str, Range]
+    forecast: Floats  # mean demand in each month over the history's, before level and growth
+    count: int  # of the futures that are drawn
+    seed: int
+
+    @cached_property
+    def likely_scale(self) -> Floats:
+        """Demand in each month of the likely future, as a multiple of the history's."""
+        years = np.arange(len(self.forecast)) / 12
+        scale: Floats = self.forecast * self.ranges[LEVEL].likely * (1 + self.ranges[GROWTH].likely) ** years
+        return scale
+
+    @cached_property
+    def likely(self) -> Futures:
+        return self.at({})
+
+    def at(self, changes: Mapping[str, ArrayLike]) -> Futures:
+        """The likely future with some inputs changed. A list of values gives a future for each."""
+        values = {key: changes.get(key, ends.likely) for key, ends in self.ranges.items()}
+        columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, dtype=float)) for value in values.values()))
+        return self._futures(dict(zip(values, columns, strict=True)))
+
+    @cached_property
+    def typical(self) -> Futures:
+        """A few futures that cover the ranges evenly: each input is cut into slices of equal chance."""
+        if all(ends.low == ends.high for ends in self.ranges.values()):
+            return self.likely
+        chances = (np.arange(64 * TYPICAL) + 0.5) / (64 * TYPICAL)
+        values = {}
+        for key, ends in self.ranges.items():
+            slices = triangular(ends, chances).reshape(TYPICAL, -1).mean(axis=1)
+            values[key] = slices[_design()[_column(key)]]
+        return self._futures(values)
+
+    @cached_property
+    def drawn(self) -> Futures:
+        """A Latin hypercube. Each input has its own stream, so that changing one leaves the others' draws alone."""
+        if self.typical is self.likely:
+            return self.likely
+        values = {}
+        for key, ends in self.ranges.items():
+            order = np.random.default_rng([self.seed, zlib.crc32(key.encode())]).permutation(self.count)
+            values[key] = triangular(ends, (order + 0.5) / self.count)
+        return self._futures(values)
+
+    def with_range(self, key: str, ends: Range) -> Self:
+        return replace(self, ranges={**self.ranges, key: ends})
+
+    def _futures(self, values: dict[str, Floats]) -> Futures:
+        columns = {key: column[:, None] for key, column in values.items()}
+        years = np.arange(len(self.forecast) + 1) / 12
+        growth = (1 + columns[GROWTH]) / (1 + self.ranges[GROWTH].likely)
+        return Futures(
+            surprise=columns[LEVEL] / self.ranges[LEVEL].likely * growth ** years[:-1],
+            rents=(1 + columns[RENTS]) ** years,
+            values=columns,
+            speed_factors={
+                key.removeprefix(SPEEDS): column / self.ranges[key].likely
+                for key, column in columns.items()
+                if key.startswith(SPEEDS)
+            },
         )
 
 
-UNCERTAIN = {
-    "demand.level": Uncertain("demand today", 0.01),
-    "demand.growth_per_year": Uncertain("growth in demand", -0.99, change=True),
-    "money.rental_change_per_year": Uncertain("the trend in rents", -0.99, change=True),
-    "owned.server_price": Uncertain("a server's price", 0),
-    "owned.life_months": Uncertain("the servers' life", 1),
-    "owned.resale_fraction": Uncertain("resale value", 0, 1),
-    "owned.power_per_kwh": Uncertain("the price of power", 0),
-    "owned.staff_per_year": Uncertain("the cost of a person", 0),
-}
+def triangular(ends: Range, chances: Floats) -> Floats:
+    """The values below which these shares of a triangular distribution lie."""
+    low, mode, high = ends
+    width = high - low
+    rising = low + np.sqrt(chances * width * (mode - low))
+    falling = high - np.sqrt((1 - chances) * width * (high - mode))
+    return np.where(chances * width < mode - low, rising, falling)
 
 
-def spread(scenario: Scenario, key: str) -> Range:
-    if key == "owned.server_price":
-        return Range(*[server(scenario).price] * 3)
-    given: Range = power_price(scenario) if key == "owned.power_per_kwh" else scenario.value(key)
-    return given
+def _column(key: str) -> int:
+    if key in _COLUMNS:
+        return _COLUMNS.index(key)
+    return len(_COLUMNS) + zlib.crc32(key.encode()) % _SPEED_COLUMNS
 
 
-def _keys(scenario: Scenario) -> list[str]:
-    """A team whose server cannot be priced can still compare ways to rent."""
-    try:
-        server(scenario)
-        power_price(scenario)
-    except InputError:
-        return [key for key in UNCERTAIN if not key.startswith("owned.")]
-    return list(UNCERTAIN)
-
-
-@remembered
-def _likely(scenario: Scenario) -> dict[str, float]:
-    return {key: spread(scenario, key).likely for key in _keys(scenario)}
-
-
-def likely(scenario: Scenario, changes: dict[str, float] | None = None) -> Future:
-    return {key: np.full((1, 1), float(value)) for key, value in (_likely(scenario) | (changes or {})).items()}
-
-
-@remembered
-def drawn(scenario: Scenario) -> Future:
-    """Independent triangular draws. Each input has its own stream, so changing one leaves the others' draws alone."""
-    future = {}
-    for key in _keys(scenario):
-        ends, shape = spread(scenario, key), (scenario.money.futures, 1)
-        rng = np.random.default_rng([scenario.seed, zlib.crc32(key.encode())])
-        future[key] = rng.triangular(*ends, shape) if ends.low < ends.high else np.full(shape, ends.likely)
-    return future
-
-
-@remembered
-def typical(scenario: Scenario) -> Future:
-    """A few futures that cover the ranges evenly, for searches: a lattice over each input's slices of equal chance."""
-    if all(spread(scenario, key).low == spread(scenario, key).high for key in _keys(scenario)):
-        return likely(scenario)
-    future = {}
-    for key, stride in zip(_keys(scenario), _STRIDES, strict=False):
-        low, mode, high = spread(scenario, key)
-        edges = np.linspace(0, 1, 64 * _TYPICAL + 1)
-        chance, width = (edges[1:] + edges[:-1]) / 2, high - low
-        rising = low + np.sqrt(chance * width * (mode - low))
-        values = np.where(chance * width < mode - low, rising, high - np.sqrt((1 - chance) * width * (high - mode)))
-        slices = values.reshape(_TYPICAL, -1).mean(axis=1)
-        future[key] = slices[(np.arange(_TYPICAL) * stride + _SHIFT * (stride > 1)) % _TYPICAL, None]
-    return future
-
-
-def shifted(future: Future, key: str, by: float) -> Future:
-    """With one input's whole range moved."""
-    return future | {key: np.clip(future[key] + by, UNCERTAIN[key].least, UNCERTAIN[key].most)}
+@cache
+def _design() -> list[NDArray[np.intp]]:
+    """An order of the slices for each input: of many shuffles, the one least correlated with those before it."""
+    shuffles = np.random.default_rng(0).permuted(np.tile(np.arange(TYPICAL), (4000, 1)), axis=1)
+    scores = (shuffles - shuffles.mean()) / shuffles.std()
+    spreads = scores**2 - 1
+    likeness = np.zeros(len(shuffles))
+    chosen = [0]
+    while len(chosen) < len(_COLUMNS) + _SPEED_COLUMNS:
+        last = chosen[-1]
+        weight = 4 if len(chosen) <= 3 else 1  # demand and rents matter most
+        likeness += weight * (4 * (scores @ scores[last]) ** 2 + (spreads @ spreads[last]) ** 2)
+        chosen.append(int(np.argmin(likeness)))
+    return [shuffles[row] for row in chosen]

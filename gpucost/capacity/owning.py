@@ -1,67 +1,124 @@
-"""What owned servers cost to buy, to run and to finance."""
+"""The servers that the team might buy, and what their site charges to house and run them."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gpucost._files import data_rows
-from gpucost.capacity.supply import supply
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
-from gpucost.formulas.finance import loan_balance, loan_payment
-from gpucost.readers.fabrics import named_fabric
+from gpucost.formulas.ownership import added_people, power_kw
 from gpucost.readers.gpus import specifications
-from gpucost.scenario import Scenario, remembered
+from gpucost.scenario import Scenario
+from gpucost.scenario.fields import Owned
 from gpucost.scenario.types import Range
 from gpucost.training.job import dataset_gb
-from gpucost.training.machines import Machine, machine
-from gpucost.training.pace import Pace, pace
+from gpucost.training.machines import Machine
+from gpucost.training.rates import demand_unit, gpu_speed, machine_share, standard_machine
 from gpucost.training.saves import checkpoint_gb
-from gpucost.training.step_model import usual_fabric
 
 _SERVER_OVER_GPU_WATTS = 10_200 / (8 * 700)  # as for the H100 server
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Server:
     gpu: str
-    gpus: int
+    node_gpus: int
     price: float
     max_kw: float
-    speed: float  # of one GPU, in those that demand is counted in
-    capacity: float  # of the server in the same unit, after maintenance
-    pace: Pace
-    machine: Machine
+    speed: float  # of one GPU, in the unit of demand
+    is_list_price: bool
+    min_gpus: float = 0
+    max_gpus: float = math.inf
+    machine: Machine = field(repr=False, compare=False)
 
 
-@remembered
-def server(scenario: Scenario) -> Server:
-    """The team's own choice, or else the GPU that it uses, or else the first listed server that can run the job."""
-    owned, rent, reason = scenario.owned, supply(scenario), ""
-    listed = {row["gpu"]: row for row in data_rows("servers.csv")}
-    for gpu in [owned.gpu or rent.gpu] if owned.gpu or owned.server_price else [rent.gpu, *listed]:
-        row, spec = listed.get(gpu, {}), specifications().get(gpu)
-        size = owned.gpus_per_server or int(row.get("gpus", 8))
-        fabric = "RoCEv2" if owned.network == "ethernet" else usual_fabric(spec, 8).replace("TCP", "InfiniBand HDR")
-        node = machine(scenario, gpu, size, named_fabric(fabric, size))
-        speed = pace(scenario, node)
-        if not owned.server_price and size != int(row.get("gpus", 0)):
-            reason = f"There is no list price for a server of {size} {gpu}. Set owned.server_price."
-        elif not (owned.server_kw or spec):
-            reason = f"The draw of a server of {gpu} is not known. Set owned.server_kw."
-        elif isinstance(speed, str):
-            reason = (
-                f"owned.gpu: the job cannot be priced on {gpu} ({speed}). Name another GPU, with owned.server_price."
+@dataclass(frozen=True)
+class Site:
+    """All that owning costs but the servers themselves."""
+
+    terms: Owned
+    storage_price: float  # of the shared NVMe
+    network_sizes: tuple[float, ...]  # of a cluster, in servers
+    network_prices: tuple[float, ...]  # for each server, at those sizes
+
+    def network_per_server(self, cluster_servers: Any) -> Any:
+        if self.terms.network_per_server is not None:
+            return self.terms.network_per_server
+        return np.interp(cluster_servers, self.network_sizes, self.network_prices, left=0)
+
+    @property
+    def plant_per_kw(self) -> float:
+        if self.terms.site == "colocation":
+            return 0
+        return self.terms.air_cooling_per_kw if self.terms.site == "air" else self.terms.liquid_cooling_per_kw
+
+    @property
+    def pue(self) -> float:
+        return self.terms.liquid_pue if self.terms.site == "liquid" else self.terms.air_pue
+
+    @property
+    def is_all_in(self) -> bool:
+        """Whether the price of space includes power and cooling."""
+        return self.terms.site == "colocation" and self.terms.all_in_colocation_per_kw_month is not None
+
+    @property
+    def space_per_kw_month(self) -> float:
+        if self.terms.site != "colocation":
+            return 0
+        all_in = self.terms.all_in_colocation_per_kw_month
+        return self.terms.space_per_kw_month if all_in is None else all_in
+
+    def fittings(self, server: Server, servers: Any, beside: Any = 0) -> dict[str, Any]:
+        """What must be bought with some servers, when `beside` others are already there."""
+        starts_a_cluster = np.greater(servers, 0) & np.equal(beside, 0)
+        return {
+            "network": servers * self.network_per_server(servers + beside),
+            "nvme": np.where(starts_a_cluster, self.storage_price, 0),
+            "cooling": servers * server.max_kw * self.plant_per_kw,
+        }
+
+    def people(self, servers: Any) -> Floats:
+        return added_people(
+            servers=servers,
+            first_people=self.terms.people,
+            servers_per_person=self.terms.servers_per_person,
+            people_when_renting=self.terms.people_when_renting,
+        )
+
+    def monthly_costs(self, rated_kw: Any, allocated_fraction: Any, power_per_kwh: Any) -> dict[str, Any]:
+        """Power, cooling and space."""
+        costs = {}
+        if not self.is_all_in:
+            draw = power_kw(
+                rated_kw=rated_kw,
+                allocated_fraction=allocated_fraction,
+                idle_draw_fraction=self.terms.idle_draw_fraction,
+                load_draw_fraction=self.terms.load_draw_fraction,
             )
-        else:
-            listed_kw = float(row.get("max_kw") or 0) * size / 8
-            kw = owned.server_kw or listed_kw or _SERVER_OVER_GPU_WATTS * size * (spec.watts if spec else 0) / 1000
-            ratio = rent.pace.step_s / speed.step_s
-            price = owned.server_price or scenario.from_usd(float(row["price"]))
-            return Server(gpu, size, price, kw, ratio, size * ratio * (1 - owned.maintenance_fraction), speed, node)
-    raise InputError(reason)
+            costs["power"] = draw * HOURS_PER_MONTH * power_per_kwh
+            costs["cooling"] = costs["power"] * (self.pue - 1)
+        if self.terms.site == "colocation":
+            costs["colocation"] = rated_kw * self.space_per_kw_month
+        return costs
+
+
+def site_of(scenario: Scenario) -> Site:
+    owned = scenario.owned
+    tb = owned.nvme_tb
+    if tb is None:
+        tb = 2 * (dataset_gb(scenario) + scenario.checkpoint.kept * checkpoint_gb(scenario)) / 1000
+    share = owned.ethernet_fraction if owned.network == "ethernet" else 1
+    rows = data_rows("infiniband.csv")
+    return Site(
+        terms=owned,
+        storage_price=tb * owned.nvme_per_tb,
+        network_sizes=tuple(float(row["servers"]) for row in rows),
+        network_prices=tuple(share * scenario.from_usd(float(row["price_per_server"])) for row in rows),
+    )
 
 
 def power_price(scenario: Scenario) -> Range:
@@ -77,83 +134,50 @@ def power_price(scenario: Scenario) -> Range:
     return Range(0.8 * price, price, 1.4 * price)
 
 
-def capital(scenario: Scenario, servers: Any, server_price: Any) -> dict[str, Any]:
-    owned, sizes = scenario.owned, data_rows("infiniband.csv")
-    each = owned.network_per_server
-    if each is None:
-        counts, prices = ([float(row[column]) for row in sizes] for column in ("servers", "price_per_server"))
-        each = scenario.from_usd(1) * np.interp(servers, counts, prices, left=0)
-        each = each * (owned.ethernet_fraction if owned.network == "ethernet" else 1)
-    tb = (
-        2 * (dataset_gb(scenario) + scenario.checkpoint.kept * checkpoint_gb(scenario)) / 1000
-        if owned.nvme_tb is None
-        else owned.nvme_tb
-    )
-    plant = {"air": owned.air_cooling_per_kw, "liquid": owned.liquid_cooling_per_kw, "colocation": 0}[owned.site]
-    return {
-        "servers": servers * server_price,
-        "network": servers * each,
-        "nvme": np.greater(servers, 0) * tb * owned.nvme_per_tb,
-        "cooling": servers * server(scenario).max_kw * plant,
-    }
-
-
-def people(scenario: Scenario, servers: Any) -> Any:
-    """Those needed beyond the ones that renting needs too. Half a person is added at each step."""
+def servers_of(scenario: Scenario) -> tuple[Server, ...]:
+    """The team's quotes, or else every listed server that can do the work."""
     owned = scenario.owned
-    needed = owned.people + 0.5 * np.floor((servers - 1) / (owned.servers_per_person / 2))
-    return np.greater(servers, 0) * np.maximum(needed - owned.people_when_renting, 0)
+    servers = [
+        _server(scenario, quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw)
+        for quote in owned.quotes or ()
+    ]
+    if owned.server_price or (not servers and (owned.gpu or owned.gpus_per_server)):
+        gpu = owned.gpu or demand_unit(scenario).gpu
+        servers.append(_server(scenario, gpu, owned.gpus_per_server, owned.server_price, None))
+    if not servers:
+        able = [row["gpu"] for row in data_rows("servers.csv") if gpu_speed(scenario, row["gpu"])]
+        servers = [_server(scenario, gpu, None, None, None) for gpu in able]
+    if not servers:
+        raise InputError("No listed server can run the job. Give a quote for one that can, under owned.quotes.")
+    return tuple(sorted(set(servers), key=lambda server: (server.gpu, server.price, server.node_gpus, server.max_kw)))
 
 
-def pue(scenario: Scenario) -> float:
-    return scenario.owned.liquid_pue if scenario.owned.site == "liquid" else scenario.owned.air_pue
+def _server(scenario: Scenario, gpu: str, gpus: int | None, price: float | None, kw: float | None) -> Server:
+    """What is not given comes from the listed server of that GPU."""
+    owned = scenario.owned
+    listed = next((row for row in data_rows("servers.csv") if row["gpu"] == gpu), {})
+    gpus = gpus or int(listed.get("gpus", 8))
+    if not price and gpus != int(listed.get("gpus", 0)):
+        raise InputError(f"There is no list price for a server of {gpus} {gpu}. Set owned.server_price.")
+    speed = gpu_speed(scenario, gpu)
+    if speed is None:
+        raise InputError(f"The job cannot be priced on a server of {gpu}. Give its speed in demand.speeds, or drop it.")
 
+    kw = kw or owned.server_kw or float(listed.get("max_kw") or 0) * gpus / 8
+    if not kw:
+        if gpu not in specifications():
+            raise InputError(f"The draw of a server of {gpu} is not known. Set owned.server_kw.")
+        kw = _SERVER_OVER_GPU_WATTS * gpus * specifications()[gpu].watts / 1000
 
-def running(scenario: Scenario, servers: Any, busy: Any, future: dict[str, Floats]) -> dict[str, Any]:
-    """Costs a month, when `busy` is the share of all hours that have a job."""
-    owned, kw = scenario.owned, servers * server(scenario).max_kw
-    draw = kw * (owned.idle_draw_fraction + (owned.load_draw_fraction - owned.idle_draw_fraction) * busy)
-    power = draw * HOURS_PER_MONTH * future["owned.power_per_kwh"]
-    site = {"power": power, "cooling": power * (pue(scenario) - 1)}
-    if owned.site == "colocation":
-        all_in = owned.all_in_colocation_per_kw_month
-        site = (
-            {"colocation": kw * all_in} if all_in is not None else site | {"colocation": kw * owned.space_per_kw_month}
-        )
-    return {
-        "staff": people(scenario, servers) * future["owned.staff_per_year"] / 12,
-        **site,
-        "support": servers * future["owned.server_price"] * owned.support_fraction / 12,
-    }
-
-
-def purchase(scenario: Scenario, price: Any, horizon: int, loan_fraction: float) -> Floats:
-    """Payments for what is ordered today. A loan that outlasts the horizon is paid off there."""
-    owned, month = scenario.owned, np.arange(horizon + 1)
-    loan = {"principal": price * loan_fraction, "rate_per_year": owned.loan_rate, "months": owned.loan_months}
-    payments: Floats = (
-        price * (1 - loan_fraction) * (month == 0)
-        + loan_payment(**loan) * ((month > 0) & (month <= owned.loan_months))
-        + loan_balance(**loan, paid_months=horizon) * (month == horizon)
+    node = standard_machine(scenario, gpu, gpus, "RoCEv2" if owned.network == "ethernet" else "")
+    return Server(
+        gpu=gpu,
+        node_gpus=gpus,
+        price=price or scenario.from_usd(float(listed["price"])),
+        max_kw=kw,
+        speed=speed * machine_share(scenario, node),
+        is_list_price=not price,
+        min_gpus=gpus * owned.servers if owned.servers else 0,
+        max_gpus=gpus * owned.servers if owned.servers else math.inf,
+        machine=node,
     )
-    return payments
-
-
-def sale(scenario: Scenario, bought: dict[str, Any], future: dict[str, Floats]) -> Floats:
-    """What comes back, as a negative cost, when the life or the horizon ends.
-
-    Value falls in a straight line: to the resale share for servers, which then moves with rents but never passes
-    their price, and to nothing for the rest.
-    """
-    horizon, delivery, life = scenario.money.horizon_months, scenario.owned.delivery_months, life_months(future)
-    end = np.minimum(delivery + life, horizon)
-    used = np.maximum(end - delivery, 0) / life
-    rents = (1 + future["money.rental_change_per_year"]) ** (end / 12)
-    value = bought["servers"] * np.minimum((1 - (1 - future["owned.resale_fraction"]) * used) * rents, 1)
-    value = value + (sum(bought.values()) - bought["servers"]) * (1 - used)
-    proceeds: Floats = -value * (np.arange(horizon + 1) == end)
-    return proceeds
-
-
-def life_months(future: dict[str, Floats]) -> Floats:
-    return np.floor(future["owned.life_months"] + 0.5)

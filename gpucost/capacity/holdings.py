@@ -1,0 +1,48 @@
+"""A plan is a list of holdings: so many GPUs from one source, signed in one month."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpucost.capacity.owning import Server
+from gpucost.training.rates import Rate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """A contract or servers that the team already has."""
+
+    is_owned: bool
+    provider: str | None
+    gpu: str
+    speed: float
+    months_left: int
+    cost_per_gpu_month: float
+
+
+Source = Rate | Server  # what can still be signed for
+
+
+@dataclass(frozen=True, eq=False)
+class Holding:
+    """Its numbers may be columns, with a row for each future."""
+
+    source: Kept | Source
+    gpus: Any
+    signed_month: Any = 0  # its price is that of this month
+    start_month: Any = 0  # the first in which it works
+    fittings: Any = 0  # of a purchase: the price of its network, storage and cooling plant
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """A holding in one future, as it is reported."""
+
+    month: int  # in which a contract starts, or servers are ordered
+    action: str  # keep, commit or buy
+    provider: str | None
+    gpu: str
+    gpus: int
+    term_months: int  # or the months left, or the servers' life
+    signed_month: int  # earlier than `month` for a contract with a later start
+    start_month: int  # later than `month` for servers that take time to arrive
+    price: float  # of a GPU-hour, or of a server

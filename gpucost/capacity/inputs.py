@@ -1,0 +1,183 @@
+"""From a scenario to its situation, and to the holdings that it states."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gpucost._words import count, listed
+from gpucost.capacity.demand import forecast_scale, profile
+from gpucost.capacity.feeds import routes
+from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, SPEEDS, STAFF, Uncertainty
+from gpucost.capacity.holdings import Holding, Kept
+from gpucost.capacity.owning import Server, power_price, servers_of, site_of
+from gpucost.capacity.situation import Credit, Limits, Situation
+from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.readers.offers import Offer
+from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.records import HeldGpus, PlannedStep
+from gpucost.training.pace import measured_rates
+from gpucost.training.rates import Rate, demand_unit, gpu_speed, rate_table
+from gpucost.training.tariffs import provider_key
+
+
+@remembered
+def renting_situation(scenario: Scenario) -> Situation:
+    """For a team that buys nothing, whose servers need not be priced."""
+    demand = scenario.demand
+    unit = demand_unit(scenario).gpu
+    ranges = {key: scenario.value(key) for key in (LEVEL, GROWTH, RENTS, LIFE)}
+    ranges |= {SPEEDS + gpu: ends for gpu, ends in (demand.speeds or {}).items()}
+    named = {unit, *measured_rates(scenario), *(scenario.job.allowed_gpus or ()), *(demand.speeds or ())}
+    list_rates = rate_table(scenario, list_prices=True)
+    rates = rate_table(scenario) or list_rates
+    if not any(rate.mode == "on_demand" for rate in (*rates, *list_rates)):
+        raise InputError("No on-demand offer can do this work, so peaks cannot be priced. Add one to the price sheet.")
+    situation = Situation(
+        unit_gpu=unit,
+        demand=profile(scenario),
+        spot_fraction=demand.spot_fraction * profile(scenario).training_share,
+        uncertainty=Uncertainty(ranges, forecast_scale(scenario), scenario.money.futures, scenario.seed),
+        horizon=scenario.money.horizon_months,
+        discount_rate=scenario.money.discount_rate,
+        continues=scenario.money.after_horizon == "continues",
+        rates=rates,
+        list_rates=list_rates,
+        named_gpus=frozenset(named),
+        servers=(),
+        site=site_of(scenario),
+        held=tuple(_held(scenario, item) for item in scenario.holdings or () if item.months_left),
+        credits=tuple(Credit(item.provider, item.amount, item.months_left) for item in scenario.credits or ()),
+        routes=(),
+        limits=replace(_limits(scenario), may_buy=False, may_rent=True),
+    )
+    if scenario.locality.data_on_site:
+        return replace(situation, routes=routes(scenario, situation.on_demand.provider))
+    return situation
+
+
+@remembered
+def situation_of(scenario: Scenario) -> Situation:
+    renting = renting_situation(scenario)
+    ranges = {RESALE: scenario.value(RESALE), POWER: power_price(scenario), STAFF: scenario.value(STAFF)}
+    return replace(
+        renting,
+        uncertainty=replace(renting.uncertainty, ranges={**renting.uncertainty.ranges, **ranges}),
+        servers=servers_of(scenario),
+        limits=_limits(scenario),
+    )
+
+
+def _limits(scenario: Scenario) -> Limits:
+    required = scenario.requirements
+    return Limits(
+        may_buy=not required.no_purchase,
+        may_rent=not required.data_stays_on_site,
+        may_interrupt=not required.no_interruptions,
+        longest_term_months=math.inf if required.longest_term_months is None else required.longest_term_months,
+        purchase_budget=math.inf if required.purchase_budget is None else required.purchase_budget,
+        job_gpus=scenario.job.gpus if scenario.given("job.gpus") else 0,
+    )
+
+
+def _speed(scenario: Scenario, gpu: str, place: str) -> float:
+    speed = gpu_speed(scenario, gpu)
+    if speed is None:
+        raise InputError(
+            f"{place}: the job cannot be priced on {gpu}. Say how much work one does, as demand.speeds: "
+            f"{{{gpu}: 0.5}} for half a {demand_unit(scenario).gpu}."
+        )
+    return speed
+
+
+def _held(scenario: Scenario, item: HeldGpus) -> Holding:
+    if item.cost_per_month is None:
+        cost = (item.price_per_gpu_hour or 0) * HOURS_PER_MONTH
+    else:
+        cost = item.cost_per_month / item.gpus
+    kept = Kept(
+        is_owned=item.kind == "owned",
+        provider=item.provider,
+        gpu=item.gpu,
+        speed=_speed(scenario, item.gpu, "holdings"),
+        months_left=item.months_left,
+        cost_per_gpu_month=cost,
+    )
+    return Holding(kept, item.gpus)
+
+
+def own_plans(scenario: Scenario) -> dict[str, tuple[Holding, ...]]:
+    """The team's plans as they are written. A contract has the price written or quoted today, whenever it starts."""
+    situation = situation_of(scenario)
+    plans = {}
+    for name, steps in (scenario.plans or {}).items():
+        place = f"plans.{name}"
+        holdings: list[Holding] = []
+        bought = 0
+        for step in sorted(steps, key=lambda step: step.month):
+            if step.month >= situation.horizon:
+                raise InputError(f"{place}: month {step.month} is past the horizon. Raise money.horizon_months.")
+            if step.action == "commit":
+                holdings.append(Holding(_contract(scenario, step, place), step.gpus, start_month=step.month))
+                continue
+            server = _quoted_server(situation, step, place)
+            servers = step.gpus // server.node_gpus
+            fittings = float(np.sum([*situation.site.fittings(server, servers, bought).values()]))
+            holdings.append(Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings))
+            bought += servers
+        plans[name] = tuple(holdings)
+    return plans
+
+
+def _contract(scenario: Scenario, step: PlannedStep, place: str) -> Rate:
+    provider = step.provider or ""
+    theirs = [
+        rate
+        for rate in situation_of(scenario).rates
+        if provider_key(rate.provider) == provider_key(provider) and rate.gpu == step.gpu
+    ]
+    alike = [rate for rate in theirs if rate.term_months == step.term_months]
+    open_to_it = [r for r in alike if r.min_gpus <= step.gpus <= r.max_gpus and r.start_month <= step.month]
+    if step.price_per_gpu_hour is None and not open_to_it:
+        quote = f"{step.gpu} at {provider} for {count(step.term_months or 0, 'month')}"
+        lack = f"no quote for {quote} allows {step.gpus} GPUs from month {step.month}" if alike else f"no {quote} is quoted"
+        raise InputError(f"{place}: {lack}. Correct the step or the sheet, or give the step a price_per_gpu_hour.")
+
+    if theirs:
+        rate = (open_to_it or alike or theirs)[0]
+    else:
+        speed = _speed(scenario, step.gpu, place)
+        offer = Offer(provider, "", "", step.gpu, 8, scenario.currency, None, None)
+        rate = Rate(
+            provider=provider,
+            gpu=step.gpu,
+            mode="committed",
+            term_months=step.term_months,
+            price_per_gpu_hour=0,
+            speed=speed,
+            effective_per_gpu_hour=0,
+            node_gpus=offer.gpus,
+            offer=offer,
+        )
+    price = step.price_per_gpu_hour or rate.price_per_gpu_hour
+    usual_prepaid = rate.prepaid_fraction if alike else 0
+    return replace(
+        rate,
+        mode="committed",
+        term_months=step.term_months,
+        price_per_gpu_hour=price,
+        effective_per_gpu_hour=price / rate.speed,
+        prepaid_fraction=usual_prepaid if step.prepaid is None else step.prepaid,
+    )
+
+
+def _quoted_server(situation: Situation, step: PlannedStep, place: str) -> Server:
+    alike = [server for server in situation.servers if server.gpu == step.gpu]
+    if not alike:
+        known = listed(dict.fromkeys(server.gpu for server in situation.servers))
+        raise InputError(f"{place}: there is no server of {step.gpu}, only of {known}. Add one under owned.quotes.")
+    whole = [server for server in alike if step.gpus % server.node_gpus == 0]
+    if not whole:
+        raise InputError(f"{place}: {step.gpus} GPUs are not whole servers of {alike[0].node_gpus} {step.gpu}.")
+    return min(whole, key=lambda server: server.price / server.node_gpus)

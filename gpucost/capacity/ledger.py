@@ -1,0 +1,142 @@
+"""The one ledger: what any list of holdings costs, month by month, in each future. The workbook mirrors it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpucost.capacity.feeds import Route
+from gpucost.capacity.futures import POWER, STAFF, Futures
+from gpucost.capacity.holdings import Holding, Kept
+from gpucost.capacity.owning import Server
+from gpucost.capacity.payments import Payments, at_month_end, capacity_of, in_service, payments_of
+from gpucost.capacity.situation import Situation
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.formulas._checks import Floats
+from gpucost.training.rates import Rate
+from gpucost.training.tariffs import provider_key
+
+WAITING = "waiting"  # work that finds no GPU and may not be rented. It is charged what renting costs, but is no payment.
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    work: dict[str, Floats]  # the workings for each month, in the unit of demand where they are GPUs
+    payments: Payments
+    present_cost: Floats
+
+    @property
+    def cash(self) -> Floats:
+        return np.sum([amounts for name, amounts in self.payments.items() if name != WAITING], axis=0)
+
+
+def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) -> Ledger:
+    """Of what the team holds, with what is `signed`. The rest is rented by the hour."""
+    holdings = [*situation.held, *signed]
+    payments: Payments = {}
+    by_provider: dict[str, Any] = defaultdict(float)
+    capacity: dict[type, Any] = {kind: np.zeros(futures.surprise.shape) for kind in (Kept, Server, Rate)}
+    for holding in holdings:
+        source = holding.source
+        capacity[type(source)] += capacity_of(situation, holding, futures)
+        for name, amounts in payments_of(situation, holding, futures).items():
+            payments[name] = payments[name] + amounts if name in payments else amounts
+            if situation.credits and not isinstance(source, Server) and source.provider:
+                by_provider[provider_key(source.provider)] += amounts
+
+    scale = situation.uncertainty.likely_scale * futures.surprise
+    work = {"scale": scale, "rents": futures.rents[:, :-1], "capacity": sum(capacity.values())}
+    purchases = [holding for holding in signed if isinstance(holding.source, Server)]
+    if purchases:  # they take the steadiest demand, after what is already held
+        beyond_kept = situation.demand.above(capacity[Kept], scale)
+        served = beyond_kept - situation.demand.above(capacity[Kept] + capacity[Server], scale)
+        uptime = 1 - situation.site.terms.maintenance_fraction
+        work["busy"] = np.maximum(served, 0) * uptime / np.maximum(capacity[Server], 1e-9)
+        payments |= _running(situation, purchases, work["busy"], futures)
+
+    work["overflow"] = situation.demand.above(work["capacity"], scale)
+    work["firm"] = work["overflow"]
+    if situation.spot and situation.spot_fraction:
+        work["firm"] = situation.demand.above(work["capacity"], scale * (1 - situation.spot_fraction))
+        payments["spot"] = at_month_end((work["overflow"] - work["firm"]) * rent(situation.spot, futures))
+    payments["on_demand"] = at_month_end(work["firm"] * rent(situation.on_demand, futures))
+
+    if situation.routes:
+        on_site = [holding for holding in holdings if _is_on_site(holding)]
+        there = sum(capacity_of(situation, holding, futures) for holding in on_site)
+        work["rented"] = situation.demand.above(there, scale) / situation.demand.mean
+        payments["data"] = at_month_end(cheapest_feeding(situation, work["rented"], futures)[1])
+    if not situation.limits.may_rent:
+        payments[WAITING] = payments.pop("on_demand") + payments.pop("data", 0)
+    if situation.credits:
+        payments["credits"] = -_credits_spent(situation, payments, by_provider, len(futures))
+    present_cost = np.sum([amounts @ situation.discounts for amounts in payments.values()], axis=0)
+    return Ledger(work, payments, present_cost)
+
+
+def rent(rate: Rate, futures: Futures) -> Floats:
+    """For a month of one unit of demand, in each month."""
+    speed_factor = futures.speed_factors.get(rate.gpu, 1)
+    rents: Floats = HOURS_PER_MONTH * rate.effective_per_gpu_hour / speed_factor * futures.rents[:, :-1]
+    return rents
+
+
+def _is_on_site(holding: Holding) -> bool:
+    source = holding.source
+    return isinstance(source, Server) or (isinstance(source, Kept) and source.is_owned)
+
+
+def _running(situation: Situation, purchases: list[Holding], busy: Floats, futures: Futures) -> Payments:
+    servers = np.zeros(busy.shape)
+    rated_kw = np.zeros(busy.shape)
+    for holding in purchases:
+        assert isinstance(holding.source, Server)
+        working = holding.gpus / holding.source.node_gpus * in_service(situation, holding, futures)
+        servers += working
+        rated_kw += working * holding.source.max_kw
+    site = situation.site
+    return {
+        "staff": at_month_end(site.people(servers) * futures.values[STAFF] / 12),
+        "site": at_month_end(sum(site.monthly_costs(rated_kw, busy, futures.values[POWER]).values(), servers * 0)),
+    }
+
+
+def cheapest_feeding(situation: Situation, rented_share: Floats, futures: Futures) -> tuple[list[Route], Floats]:
+    """The best route of each future, and the monthly cost of reaching the data with it.
+
+    A month streams if that is cheaper. The route's copy is made once, in the first month that uses it.
+    """
+    rent_of_all = situation.demand.mean * rent(situation.on_demand, futures)
+    monthly = [route.monthly_cost(rented_share, rent_of_all) for route in situation.routes]
+    streams = [costs for route, costs in zip(situation.routes, monthly, strict=True) if route.strategy == "stream"]
+    streaming = np.minimum.reduce(streams)
+    totals = []
+    for route, costs in zip(situation.routes, monthly, strict=True):
+        used = costs < streaming
+        first = used & (np.cumsum(used, axis=1) == 1)
+        totals.append(np.minimum(costs, streaming) + first * route.opening_cost(rented_share, rent_of_all))
+    stacked = np.array(totals)
+    best = np.argmin(stacked @ situation.discounts[1:], axis=0)
+    return [situation.routes[index] for index in best], stacked[best, np.arange(len(best))]
+
+
+def _credits_spent(situation: Situation, payments: Payments, by_provider: dict[str, Any], rows: int) -> Floats:
+    """The cash that credits save. Each pays its provider's contracts first, then overflow that is moved there."""
+    column = np.arange(situation.horizon + 1)
+    saved = np.zeros((rows, column.size))
+    unpaid = {name: payments[name] for name in ("on_demand", "spot") if name in payments}
+    unpaid |= {f"at {provider}": amounts for provider, amounts in by_provider.items()}
+    for credit in sorted(situation.credits, key=lambda credit: (credit.months_left, credit.provider, credit.amount)):
+        worth = {f"at {provider_key(credit.provider)}": 1.0, **situation.credit_worth(credit)}
+        valid = (column <= credit.months_left) & bool(credit.months_left)
+        wanted = {name: valid * unpaid[name] / worth[name] for name in worth if name in unpaid}
+        so_far = np.minimum(np.cumsum(sum(wanted.values(), saved * 0), axis=1), credit.amount)
+        left = np.diff(so_far, axis=1, prepend=0)
+        for name, amounts in wanted.items():
+            spent = np.minimum(left, amounts)
+            left = left - spent
+            unpaid[name] = unpaid[name] - spent * worth[name]
+            saved += spent * worth[name]
+    return saved

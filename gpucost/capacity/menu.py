@@ -1,0 +1,221 @@
+"""The sources worth considering, the months in which a plan is reviewed, and what a node costs at each review.
+
+All of it is as expected today. A later surprise in rents moves every price alike, so it changes no comparison here.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucost.capacity.futures import POWER, STAFF
+from gpucost.capacity.holdings import Holding, Source
+from gpucost.capacity.ledger import rent
+from gpucost.capacity.owning import Server
+from gpucost.capacity.payments import in_service, length_months, payments_of, work_per_gpu
+from gpucost.capacity.situation import Situation
+from gpucost.formulas._checks import Floats
+from gpucost.training.rates import Rate
+
+QUARTER = 3
+_MOST_PER_TERM = 3
+_MOST_SERVERS = 2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Item:
+    """One source. Its arrays have an entry for each review, and its costs are present costs of one node."""
+
+    source: Source
+    node_capacity: float
+    starts: list[int]  # the first month in which it would work
+    months: list[int]  # for how many inside the horizon
+    cost: Floats
+    cost_of_not_waiting: Floats  # against signing at the next review
+    fallback: Floats  # what shorter contracts would charge for those months, as a share of the on-demand rent
+
+    @property
+    def least_nodes(self) -> int:
+        return max(math.ceil(self.source.min_gpus / self.source.node_gpus), 1)
+
+    @property
+    def most_nodes(self) -> float:
+        return float(np.floor(self.source.max_gpus / self.source.node_gpus))
+
+
+@dataclass(frozen=True, eq=False)
+class Menu:
+    items: tuple[Item, ...]  # in the order in which a review considers them: servers, then the longest term first
+    reviews: tuple[int, ...]  # today is the first
+    rents: Floats  # the present cost of each month of one unit on demand
+
+
+def menu_of(situation: Situation, sources: Sequence[Source], keep: Source | None = None) -> Menu:
+    """Without the sources that can never be chosen, except `keep`."""
+    rents = rent(situation.on_demand, situation.uncertainty.likely)[0] * situation.discounts[1:]
+    contracts = _unbeaten(situation, [source for source in sources if isinstance(source, Rate)])
+    if isinstance(keep, Rate) and keep not in contracts:
+        contracts.append(keep)
+    servers = leading_servers(situation, [source for source in sources if isinstance(source, Server)], keep)
+    reviews = review_months(situation, contracts, bool(servers))
+
+    items: list[Item] = []
+    for term in sorted({rate.term_months or 0 for rate in contracts}):
+        cover = _cover_costs(items, reviews, rents)
+        alike = [rate for rate in contracts if rate.term_months == term]
+        items = [_item(situation, rate, reviews, cover, rents) for rate in alike] + items
+    cover = _cover_costs(items, reviews, rents)
+    items = [_item(situation, server, reviews, cover, rents) for server in servers] + items
+    worthwhile = [item for item in items if item.source == keep or _may_pay(situation, item, rents)]
+    return Menu(tuple(worthwhile), reviews, rents)
+
+
+def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: bool) -> tuple[int, ...]:
+    """Each quarter, each month if a useful term is short, and whenever a holding ends or must be replaced."""
+    likely = situation.uncertainty.likely
+    hourly = situation.on_demand.effective_per_gpu_hour
+    useful = [rate for rate in contracts if rate.effective_per_gpu_hour < hourly]
+    lengths = {rate.term_months or 0 for rate in useful}
+    months = set(range(0, situation.horizon, 1 if min(lengths, default=QUARTER) < QUARTER else QUARTER))
+    ends = {holding.start_month + length_months(holding.source, likely) for holding in situation.held}
+    months |= ends | {rate.start_month + (rate.term_months or 0) for rate in useful if rate.start_month}
+    months |= {credit.months_left for credit in situation.credits}
+    if has_servers:
+        delivery = situation.site.terms.delivery_months
+        life = int(likely.life_months.item())
+        months |= {end - delivery for end in ends} | set(range(life, situation.horizon, life))
+    for month in range(situation.horizon):
+        if month in months:
+            months |= {month + length for length in lengths}
+    return tuple(sorted(month for month in months if 0 <= month < situation.horizon))
+
+
+def _unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
+    """Without those that a cheaper one matches in every other way. They come cheapest first."""
+
+    def beats(cheaper: Rate, rate: Rate) -> bool:
+        return (
+            cheaper.node_gpus * cheaper.speed <= rate.node_gpus * rate.speed * (1 + 1e-9)
+            and cheaper.prepaid_fraction <= rate.prepaid_fraction
+            and max(cheaper.min_gpus, cheaper.node_gpus) <= max(rate.min_gpus, rate.node_gpus)
+            and math.isinf(cheaper.max_gpus)
+            and cheaper.start_month == rate.start_month
+            and (cheaper.provider == rate.provider or not situation.has_credit(rate))
+            and (cheaper.gpu == rate.gpu or cheaper.gpu not in situation.uncertainty.likely.speed_factors)
+        )
+
+    kept: dict[tuple[int | None, int], list[Rate]] = {}
+    for rate in contracts:
+        if rate.start_month >= situation.horizon or rate.max_gpus < max(rate.min_gpus, rate.node_gpus):
+            continue
+        rivals = kept.setdefault((rate.term_months, rate.start_month), [])
+        open_ended = [rival for rival in rivals if math.isinf(rival.max_gpus) and rival.min_gpus <= rival.node_gpus]
+        is_special = situation.has_credit(rate) or rate.max_gpus < math.inf or rate.min_gpus > rate.node_gpus
+        if any(beats(rival, rate) for rival in rivals) or (len(open_ended) >= _MOST_PER_TERM and not is_special):
+            continue
+        if len(rivals) < 4 * _MOST_PER_TERM or not open_ended:
+            rivals.append(rate)
+    return [rate for rivals in kept.values() for rate in rivals]
+
+
+def leading_servers(situation: Situation, servers: list[Server], keep: Source | None = None) -> list[Server]:
+    """The cheapest for their work, and of the dearer ones those that are smaller or cost less to buy."""
+    likely = situation.uncertainty.likely
+    peak = situation.demand.peak * situation.uncertainty.likely_scale.max()
+
+    def cost_of_work(server: Server) -> float:
+        capacity = server.node_gpus * float(np.ravel(work_per_gpu(situation, server, likely))[0])
+        return float(_node_costs(situation, server, np.zeros((1, 1), dtype=int))[0]) / min(capacity, peak)
+
+    kept: list[Server] = []
+    for server in sorted(servers, key=cost_of_work):
+        affordable = server.price <= situation.limits.purchase_budget
+        if affordable and len(kept) < _MOST_SERVERS and all(server.price < other.price for other in kept):
+            kept.append(server)
+    if isinstance(keep, Server) and keep not in kept:
+        kept.append(keep)
+    return kept
+
+
+def start_of(situation: Situation, source: Source, month: int) -> int:
+    if isinstance(source, Server):
+        return month + situation.site.terms.delivery_months
+    return max(month, source.start_month)
+
+
+def _one_node(situation: Situation, source: Source, signed: np.ndarray) -> Holding:
+    starts = np.array([[start_of(situation, source, month)] for month in signed.ravel()])
+    fittings = sum(situation.site.fittings(source, 1, beside=1).values()) if isinstance(source, Server) else 0
+    return Holding(source, source.node_gpus, signed, starts, fittings)
+
+
+def _node_costs(situation: Situation, source: Source, signed: np.ndarray) -> Floats:
+    """Of one more node in full use, for each month of signing. A cluster's first people are not in it."""
+    futures = situation.uncertainty.likely.take(np.zeros(len(signed), dtype=np.intp))
+    node = _one_node(situation, source, signed)
+    costs: Floats = sum(payments_of(situation, node, futures).values(), np.zeros(1)) @ situation.discounts
+    if isinstance(source, Server):
+        site = situation.site
+        monthly = sum(site.monthly_costs(source.max_kw, 1, futures.values[POWER]).values())
+        monthly = monthly + futures.values[STAFF] / 12 / site.terms.servers_per_person
+        monthly = monthly - source.node_gpus * source.speed * _feeding_per_unit(situation)
+        costs = costs + (monthly * in_service(situation, node, futures)) @ situation.discounts[1:]
+    return costs
+
+
+def _feeding_per_unit(situation: Situation) -> float:
+    """What reaching the data adds to a rented month. Servers on site are spared it."""
+    rent_of_all = situation.demand.mean * rent(situation.on_demand, situation.uncertainty.likely)[0, 0]
+    costs = [float(route.monthly_cost(1.0, rent_of_all)) for route in situation.routes]
+    return min(costs, default=0) / situation.demand.mean
+
+
+def _item(situation: Situation, source: Source, reviews: tuple[int, ...], cover: Floats, rents: Floats) -> Item:
+    likely = situation.uncertainty.likely
+    horizon = situation.horizon
+    starts = np.minimum([start_of(situation, source, month) for month in reviews], horizon)
+    ends = np.minimum(starts + int(np.ravel(length_months(source, likely))[0]), horizon)
+    cost = _node_costs(situation, source, np.array(reviews)[:, None])
+
+    # Signing at the next review instead would cost another price, and cover some more months at the far end.
+    so_far = np.append(0, np.cumsum(rents))
+    covered = np.maximum(so_far[ends] - so_far[starts], 1e-12)
+    further = so_far[ends[1:]] - so_far[np.maximum(ends[:-1], starts[1:])]
+    cost_of_waiting = np.append(cost[1:] * (1 - further / covered[1:]), 0)
+    return Item(
+        source=source,
+        node_capacity=source.node_gpus * float(np.ravel(work_per_gpu(situation, source, likely))[0]),
+        starts=starts.tolist(),
+        months=(ends - starts).tolist(),
+        cost=cost,
+        cost_of_not_waiting=cost - cost_of_waiting,
+        fallback=(cover[starts] - cover[ends]) / covered,
+    )
+
+
+def _cover_costs(items: list[Item], reviews: tuple[int, ...], rents: Floats) -> Floats:
+    """From each month to the horizon, the least that one unit in full use costs with these contracts or on demand."""
+    plentiful = [item for item in items if item.least_nodes == 1 and math.isinf(item.most_nodes)]
+    cover = np.zeros(rents.size + 1)
+    for month in reversed(range(rents.size)):
+        cover[month] = rents[month] + cover[month + 1]
+        if month in reviews:
+            review = reviews.index(month)
+            for item in plentiful:
+                if item.starts[review] == month:
+                    cost = item.cost[review] / item.node_capacity + cover[month + item.months[review]]
+                    cover[month] = min(cover[month], cost)
+    return cover
+
+
+def _may_pay(situation: Situation, item: Item, rents: Floats) -> bool:
+    """Whether a node in full use ever beats the shorter ways, allowing for rents and speeds above the likely ones."""
+    source = item.source
+    if not situation.limits.may_rent or (isinstance(source, Rate) and situation.has_credit(source)):
+        return True
+    typical, likely = situation.uncertainty.typical, situation.uncertainty.likely
+    allowance = max(typical.rents.mean() / likely.rents.mean(), 1)
+    allowance *= max(float(np.mean(typical.speed_factors.get(source.gpu, 1))), 1)
+    worth = [rents[start : start + months].sum() for start, months in zip(item.starts, item.months, strict=True)]
+    return bool(np.any(item.cost < allowance * item.fallback * item.node_capacity * worth * (1 - 1e-9)))

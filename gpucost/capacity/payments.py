@@ -1,0 +1,139 @@
+"""What one holding gives, and what it costs by itself.
+
+Futures go down the rows. Capacity has a column for each month. Payments have one more: column 0 is today, and
+column m the end of month m.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpucost.capacity.futures import RESALE, Futures
+from gpucost.capacity.holdings import Holding, Kept, Source
+from gpucost.capacity.owning import Server
+from gpucost.capacity.situation import Situation
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.formulas._checks import Floats
+from gpucost.formulas.finance import loan_balance, loan_payment
+from gpucost.formulas.ownership import resale_fraction_at_age
+from gpucost.training.rates import Rate
+
+Payments = dict[str, Floats]  # by what they are for
+
+
+def at_month_end(amounts: Floats) -> Floats:
+    payments = np.zeros((*amounts.shape[:-1], amounts.shape[-1] + 1))
+    payments[..., 1:] = amounts
+    return payments
+
+
+def length_months(source: Kept | Source, futures: Futures) -> Any:
+    if isinstance(source, Server):
+        return futures.life_months
+    return source.months_left if isinstance(source, Kept) else source.term_months
+
+
+def in_service(situation: Situation, holding: Holding, futures: Futures) -> Any:
+    """Whether it works, in each month."""
+    age = np.arange(situation.horizon) - holding.start_month
+    return (age >= 0) & (age < length_months(holding.source, futures))
+
+
+def work_per_gpu(situation: Situation, source: Kept | Source, futures: Futures) -> Any:
+    """In the unit of demand. Owned GPUs lose some hours to maintenance."""
+    work = source.speed * futures.speed_factors.get(source.gpu, 1)
+    if isinstance(source, Server) or (isinstance(source, Kept) and source.is_owned):
+        return work * (1 - situation.site.terms.maintenance_fraction)
+    return work
+
+
+def capacity_of(situation: Situation, holding: Holding, futures: Futures) -> Any:
+    return holding.gpus * work_per_gpu(situation, holding.source, futures) * in_service(situation, holding, futures)
+
+
+def rents_in(futures: Futures, month: Any) -> Floats:
+    """A column of each future's rents in a month, or in a month of its own."""
+    if isinstance(month, int):
+        return futures.rents[:, month, None]
+    return futures.rents[np.arange(len(futures))[:, None], month.astype(np.intp)]
+
+
+def servers_price(holding: Holding, futures: Futures) -> Floats:
+    """Of a purchase's servers alone. Later prices move with rents, as contracts' do."""
+    server = holding.source
+    assert isinstance(server, Server)
+    price: Floats = holding.gpus / server.node_gpus * server.price * rents_in(futures, holding.signed_month)
+    return price
+
+
+def payments_of(situation: Situation, holding: Holding, futures: Futures) -> Payments:
+    """Without staff and power, which servers share."""
+    source = holding.source
+    if isinstance(source, Server):
+        return _purchase(situation, holding, futures)
+    if isinstance(source, Rate):
+        monthly = holding.gpus * source.price_per_gpu_hour * HOURS_PER_MONTH * rents_in(futures, holding.signed_month)
+        return {"committed": monthly * _schedule(situation, holding, source.term_months or 0, source.prepaid_fraction)}
+    # Owned GPUs can be switched off at the horizon, and a contract cannot.
+    months = min(source.months_left, situation.horizon) if source.is_owned else source.months_left
+    monthly = np.full((len(futures), 1), holding.gpus * source.cost_per_gpu_month)
+    return {"held": monthly * _schedule(situation, holding, months, 0)}
+
+
+def _schedule(situation: Situation, holding: Holding, term: int, prepaid: float) -> Floats:
+    """Months' worth that are paid in each column. What is owed beyond the horizon is paid there."""
+    column = np.arange(situation.horizon + 1)
+    start = holding.start_month
+    inside = np.clip(situation.horizon - start, 0, term)
+    owed = inside if situation.continues else term
+    in_arrears = ((column > start) & (column <= start + term)) + (owed - inside) * (column == situation.horizon)
+    schedule: Floats = (1 - prepaid) * in_arrears + prepaid * owed * (column == holding.signed_month)
+    return schedule
+
+
+def _purchase(situation: Situation, holding: Holding, futures: Futures) -> Payments:
+    terms = situation.site.terms
+    price = servers_price(holding, futures)
+    capital = price + holding.fittings
+    paying = _purchase_schedules(situation.horizon, terms.loan_fraction, terms.loan_rate, terms.loan_months)
+    end = np.minimum(holding.start_month + futures.life_months, situation.horizon)
+    value = _value_at_end(situation, holding, futures, end)
+    return {
+        "purchase": capital * paying[np.ravel(holding.signed_month)],
+        "support": at_month_end(price * terms.support_fraction / 12 * in_service(situation, holding, futures)),
+        "resale": np.where(np.arange(situation.horizon + 1) == end, -value, 0),
+    }
+
+
+@cache
+def _purchase_schedules(horizon: int, borrowed: float, rate: float, months: int) -> Floats:
+    """For each month of ordering, the share of the price paid in each column. A loan is paid off at the horizon."""
+    ordered = np.arange(horizon)[:, None]
+    age = np.arange(horizon + 1) - ordered
+    payment = loan_payment(principal=borrowed, rate_per_year=rate, months=months)
+    balance = loan_balance(principal=borrowed, rate_per_year=rate, months=months, paid_months=horizon - ordered)
+    schedules: Floats = (1 - borrowed) * (age == 0) + payment * ((age > 0) & (age <= months))
+    schedules[:, -1:] += balance
+    return schedules
+
+
+def _value_at_end(situation: Situation, holding: Holding, futures: Futures, end: Floats) -> Any:
+    """What comes back when the servers' life or the horizon ends. Their fittings fetch nothing."""
+    life = futures.life_months
+    age = np.maximum(end - holding.start_month, 0)
+    price = servers_price(holding, futures)
+    change_in_rents = rents_in(futures, end) / rents_in(futures, holding.signed_month)
+
+    def fetched(at_age: Floats) -> Any:
+        share = resale_fraction_at_age(age_months=at_age, life_months=life, final_fraction=futures.values[RESALE])
+        return price * np.minimum(share * change_in_rents, 1)
+
+    if not situation.continues:
+        return fetched(age)
+    # Servers that go on working are charged evenly over their life, so the horizon bears only its own months.
+    monthly = (1 + situation.discount_rate) ** (-1 / 12)
+    borne = age / life if monthly == 1 else (1 - monthly**age) / (1 - monthly**life)
+    paid = (price + holding.fittings) * monthly**holding.signed_month
+    resold = fetched(life) * monthly ** (holding.start_month + life)
+    return (paid - borne * (paid - resold)) / monthly**end

@@ -1,0 +1,226 @@
+"""A policy with its figures: what it signs and when, what it costs, and how it fares against others."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gpucost.capacity.futures import LEVEL
+from gpucost.capacity.holdings import Holding, Kept, Source, Step
+from gpucost.capacity.ledger import Ledger, ledger
+from gpucost.capacity.owning import Server
+from gpucost.capacity.payments import capacity_of, length_months, payments_of, rents_in, servers_price
+from gpucost.capacity.search import Policy
+from gpucost.capacity.situation import Situation
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.formulas._checks import Floats
+from gpucost.training.plans import Odds
+from gpucost.training.rates import Rate
+
+LEVEL_WITHIN = 0.01  # plans whose costs differ by less in a future share the win
+CLEAR_WIN = 0.75  # the share of futures that the best must win against a rival
+_TOKEN = 0.1  # of the demand still to be met: a source that serves less is not what a plan rests on
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One policy in one situation. Each figure is computed when it is first asked for."""
+
+    situation: Situation
+    policy: Policy
+
+    @cached_property
+    def mean(self) -> float:
+        """Over the typical futures, as in the search, so that the plan it finds is the cheapest that is shown."""
+        return float(self.policy.costs(self.situation, self.situation.uncertainty.typical).mean())
+
+    @cached_property
+    def costs(self) -> Floats:
+        return self.policy.costs(self.situation, self.situation.uncertainty.drawn)
+
+    @cached_property
+    def holdings(self) -> list[Holding]:
+        """Those that are signed in the likely future."""
+        return self.policy.holdings(self.situation, self.situation.uncertainty.likely)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return ledger(self.situation, self.holdings, self.situation.uncertainty.likely)
+
+    @cached_property
+    def work_by_source(self) -> dict[Source, float]:
+        """The capacity that each source gives in the likely future, as a share of the demand beyond what is held."""
+        situation, likely = self.situation, self.situation.uncertainty.likely
+        held = sum(capacity_of(situation, holding, likely) for holding in situation.held)
+        unmet = max(float(situation.demand.above(held, self.ledger.work["scale"]).sum()), 1e-9)
+        work: dict[Source, float] = defaultdict(float)
+        for holding in self.holdings:
+            if not isinstance(holding.source, Kept):
+                work[holding.source] += float(capacity_of(situation, holding, likely).sum()) / unmet
+        return work
+
+    @property
+    def backbone(self) -> Source | None:
+        """The source that it mainly rests on over the horizon."""
+        work = self.work_by_source
+        source = max(work, key=lambda source: work[source], default=None)
+        return source if source and work[source] >= _TOKEN else None
+
+    @property
+    def shape(self) -> tuple[Source | None, bool]:
+        """Plans really differ if this does: the backbone, and whether a third of the new capacity is owned."""
+        owned = sum(work for source, work in self.work_by_source.items() if isinstance(source, Server))
+        return self.backbone, owned > max(sum(self.work_by_source.values()) / 3, _TOKEN)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CapacityPlan:
+    kind: str  # owned if it buys today, else committed if it signs a contract today, else on_demand
+    owned_gpus: int  # newly signed today, as the next is
+    committed_gpus: int
+    provider: str | None  # of the largest such contract, as the next two are
+    gpu: str | None
+    term_months: int | None
+    steps: tuple[Step, ...]  # in the likely future
+    likely_present_cost: float
+    present_cost: Odds
+    win_share: float
+    mean_regret: float
+    p90_regret: float
+    cash_by_year: list[float]  # in the likely future, not discounted; the first year includes today
+    signed_for: float  # today's purchases, and the whole of today's contracts
+    paid_today: float
+    idle_gpus: float  # on average in the first month, in the unit of demand
+    idle_fraction: float  # of what is held then
+    review_month: int | None  # when to look again
+    add_at_gpus: float | None  # the mean demand at which that review adds more
+    allowed: bool = True  # False: shown for comparison, though a requirement rules it out
+    name: str | None = None  # of a plan of the team's own
+    trial: Trial = field(repr=False, compare=False)
+
+    @property
+    def signed_today(self) -> list[Step]:
+        return [step for step in self.steps if step.action != "keep" and step.signed_month == 0]
+
+    @property
+    def later_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.signed_month > 0]
+
+
+def win_shares(trials: Sequence[Trial]) -> Floats:
+    """Of the drawn futures. Plans that are level in one share it. What is owed whatever is chosen does not count."""
+    situation = trials[0].situation
+    likely = situation.uncertainty.likely
+    held = [payments_of(situation, holding, likely)["held"][0] @ situation.discounts for holding in situation.held]
+    costs = np.array([trial.costs for trial in trials]) - sum(held)
+    least = costs.min(axis=0)
+    level = costs <= least + LEVEL_WITHIN * np.abs(least) + 1e-6
+    shares: Floats = (level / level.sum(axis=0)).mean(axis=1)
+    return shares
+
+
+def is_close(best: Trial, rival: Trial) -> bool:
+    return bool(win_shares([best, rival])[0] < CLEAR_WIN)
+
+
+def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, name: str | None = None) -> CapacityPlan:
+    """With its odds against some plans, which it joins if it is not one of them."""
+    same = next((other for other in among if np.allclose(other.costs, trial.costs, rtol=1e-12)), None)
+    field_of_play = list(among) if same else [*among, trial]
+    win_share = win_shares(field_of_play)[field_of_play.index(same or trial)]
+    regret = trial.costs - np.min([other.costs for other in (*among, trial)], axis=0)
+
+    situation = trial.situation
+    steps = sorted((_step(situation, holding) for holding in (*situation.held, *trial.holdings)), key=_in_order)
+    today = [step for step in steps if step.signed_month == 0]
+    owned_gpus = sum(step.gpus for step in today if step.action == "buy")
+    contracts = [step for step in today if step.action == "commit"]
+    largest = max(contracts, key=lambda step: (step.gpus, step.term_months), default=None)
+    kind = "committed" if contracts else "on_demand"
+
+    years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12
+    cash = trial.ledger.cash[0]
+    work = {name: float(amounts[0, 0]) for name, amounts in trial.ledger.work.items()}
+    idle = max(work["capacity"] - (work["scale"] * situation.demand.mean - work["overflow"]), 0)
+    review_month, add_at_gpus = _next_review(trial)
+    return CapacityPlan(
+        kind="owned" if owned_gpus else kind,
+        owned_gpus=owned_gpus,
+        committed_gpus=sum(step.gpus for step in contracts),
+        provider=largest.provider if largest else None,
+        gpu=largest.gpu if largest else None,
+        term_months=largest.term_months if largest else None,
+        steps=tuple(steps),
+        likely_present_cost=float(trial.ledger.present_cost[0]),
+        present_cost=replace(Odds.of(trial.costs), mean=trial.mean),
+        win_share=float(win_share),
+        mean_regret=float(regret.mean()),
+        p90_regret=float(np.quantile(regret, 0.9)),
+        cash_by_year=np.bincount(years, cash).tolist(),
+        signed_for=sum(_owed(situation, holding) for holding in trial.holdings if holding.signed_month == 0),
+        paid_today=float(cash[0]),
+        idle_gpus=idle,
+        idle_fraction=idle / work["capacity"] if work["capacity"] else 0,
+        review_month=review_month,
+        add_at_gpus=add_at_gpus,
+        allowed=allowed,
+        name=name,
+        trial=trial,
+    )
+
+
+def _single(value: object) -> float:
+    return float(np.ravel(np.asarray(value))[0])
+
+
+def _step(situation: Situation, holding: Holding) -> Step:
+    source, likely = holding.source, situation.uncertainty.likely
+    rents = _single(rents_in(likely, holding.signed_month))
+    if isinstance(source, Kept):
+        action, provider, price = "keep", source.provider, source.cost_per_gpu_month / HOURS_PER_MONTH
+    elif isinstance(source, Rate):
+        action, provider, price = "commit", source.provider, source.price_per_gpu_hour * rents
+    else:
+        action, provider, price = "buy", None, source.price * rents
+    return Step(
+        month=holding.signed_month if action == "buy" else holding.start_month,
+        action=action,
+        provider=provider,
+        gpu=source.gpu,
+        gpus=int(np.ceil(_single(holding.gpus))),
+        term_months=int(_single(length_months(source, likely))),
+        signed_month=holding.signed_month,
+        start_month=holding.start_month,
+        price=price,
+    )
+
+
+def _in_order(step: Step) -> tuple[int, int, int]:
+    return step.month, ["keep", "buy", "commit"].index(step.action), -step.term_months
+
+
+def _owed(situation: Situation, holding: Holding) -> float:
+    source = holding.source
+    if isinstance(source, Rate):
+        return _single(holding.gpus) * source.price_per_gpu_hour * HOURS_PER_MONTH * (source.term_months or 0)
+    return _single(servers_price(holding, situation.uncertainty.likely) + holding.fittings)
+
+
+def _next_review(trial: Trial) -> tuple[int | None, float | None]:
+    """Its month, and the least mean demand at which it signs anything: the reviews are run for many levels."""
+    situation, policy = trial.situation, trial.policy
+    month = next((month for month in policy.menu.reviews if month >= max(policy.choice.first_month, 1)), None)
+    if month is None or not policy.menu.items:
+        return month, None
+    multiples = np.geomspace(0.25, 4, 280)
+    futures = situation.uncertainty.at({LEVEL: multiples * situation.uncertainty.ranges[LEVEL].likely})
+    added = np.zeros(multiples.size)
+    for holding in policy.holdings(situation, futures):
+        if holding.signed_month == month:
+            added += holding.gpus[:, 0]
+    if not added.any():
+        return month, None
+    likely_demand = situation.demand.mean * situation.uncertainty.likely_scale[month]
+    return month, float(multiples[np.argmax(added > 0)] * likely_demand)

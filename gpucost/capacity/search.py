@@ -1,0 +1,230 @@
+"""The one search: what to sign today, judged by its mean cost over the typical futures with the reviews that follow."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpucost.capacity.futures import Futures
+from gpucost.capacity.holdings import Holding, Source
+from gpucost.capacity.ledger import ledger
+from gpucost.capacity.menu import Menu, menu_of
+from gpucost.capacity.owning import Server
+from gpucost.capacity.payments import capacity_of
+from gpucost.capacity.reviews import SERVED_ON_SITE, Course, unfold
+from gpucost.capacity.situation import Situation
+from gpucost.formulas._checks import Floats
+
+_NEAR = 1.02  # a start that costs at most this much of the best is improved too
+_FINEST = 0.004  # of demand: under uncertainty, no finer change of size is tried
+
+
+@dataclass(frozen=True)
+class Choice:
+    """All that is settled today."""
+
+    nodes: tuple[int, ...]  # of each item on the menu
+    first_month: int = 0  # before which no review signs anything, so that credits can be spent
+    may_buy: bool = True  # at later reviews
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A choice with the reviews that follow it, or else a list of holdings as it was written."""
+
+    menu: Menu
+    choice: Choice
+    written: tuple[Holding, ...] = ()
+
+    def holdings(self, situation: Situation, futures: Futures) -> list[Holding]:
+        choice = self.choice
+        return [*self.written, *unfold(situation, self.menu, futures, choice.nodes, choice.first_month, choice.may_buy)]
+
+    def costs(self, situation: Situation, futures: Futures) -> Floats:
+        return ledger(situation, self.holdings(situation, futures), futures).present_cost
+
+    @property
+    def today(self) -> dict[Source, int]:
+        """The nodes that are signed, by source."""
+        pairs = zip(self.menu.items, self.choice.nodes, strict=True)
+        return {item.source: nodes for item, nodes in pairs if nodes}
+
+    @property
+    def main_source(self) -> Source | None:
+        """Of what is signed today, that which gives most work within the horizon."""
+        return _main_source(self.menu, self.choice)
+
+
+def _main_source(menu: Menu, choice: Choice) -> Source | None:
+    pairs = zip(menu.items, choice.nodes, strict=True)
+    work = {item.source: nodes * item.node_capacity * max(item.months[0], 1e-6) for item, nodes in pairs if nodes}
+    return max(work, key=lambda source: work[source], default=None)
+
+
+def as_written(situation: Situation, holdings: Sequence[Holding] = ()) -> Policy:
+    """Nothing is added later: the rest is rented by the hour."""
+    return Policy(menu_of(situation, []), Choice(()), tuple(holdings))
+
+
+def allowed_sources(situation: Situation) -> list[Source]:
+    servers = situation.servers if situation.limits.may_buy else ()
+    return [*servers, *situation.contracts]
+
+
+def best_policy(
+    situation: Situation, sources: Sequence[Source] | None = None, at_least: tuple[Source, int] | None = None
+) -> Policy:
+    """Among `sources`, or all that are allowed. `at_least` asks for so many nodes of one of them today."""
+    keep = at_least[0] if at_least else None
+    menu = menu_of(situation, allowed_sources(situation) if sources is None else sources, keep)
+    least = [at_least[1] if at_least and item.source == keep else 0 for item in menu.items]
+    return Policy(menu, _Search(situation, menu, least).best())
+
+
+class _Search:
+    """Starts from what a review would sign today, and changes sizes by ever smaller steps while the cost falls."""
+
+    def __init__(self, situation: Situation, menu: Menu, least: list[int]) -> None:
+        self.situation = situation
+        self.menu = menu
+        self.least = least
+        self.futures = situation.uncertainty.typical
+        self.costs: dict[Choice, float] = {}
+        self.has_servers = any(isinstance(item.source, Server) for item in menu.items)
+        self.needed_on_site = 0 if situation.limits.may_rent else self._needed_on_site()
+
+    def best(self) -> Choice:
+        if not self.menu.items:
+            return Choice(())
+        starts = self._priced(self._starts())
+        leaders = {}
+        for start in starts:  # the best of each kind of plan, if it is near the best of all
+            if self._rank(start) <= self._rank(starts[0], _NEAR):
+                leaders.setdefault(_main_source(self.menu, start), start)
+
+        demand = self.situation.demand.mean * float(self.situation.uncertainty.likely_scale[:12].mean())
+        finest = min(item.node_capacity for item in self.menu.items)
+        if len(self.futures) > 1:
+            finest = max(finest, _FINEST * demand)
+        steps = dict.fromkeys(list(leaders.values())[:2], max(demand / 8, finest))
+        while steps:
+            nearby = {choice: list(self._neighbours(choice, step)) for choice, step in steps.items()}
+            self._priced(itertools.chain(*nearby.values()))
+            following = {}
+            for choice, step in steps.items():
+                better = self._priced([choice, *nearby[choice]])[0]
+                if better != choice:
+                    following[better] = step
+                elif step > finest:
+                    following[choice] = max(step / 3, finest)
+            steps = following
+        return self._priced(self.costs)[0]
+
+    def _priced(self, choices: Iterable[Choice]) -> list[Choice]:
+        """The choices within the limits, best first. Those not yet priced go through the ledger together."""
+        possible = list(dict.fromkeys(self._within_limits(choice) for choice in choices))
+        if new := [choice for choice in possible if choice not in self.costs]:
+            each = len(self.futures)
+            futures = self.futures.take(np.tile(np.arange(each), len(new)))
+            nodes = np.repeat([choice.nodes for choice in new], each, axis=0).T
+            first_month = np.repeat([choice.first_month for choice in new], each)
+            may_buy = np.repeat([choice.may_buy for choice in new], each)
+            holdings = unfold(self.situation, self.menu, futures, list(nodes), first_month, may_buy)
+            means = ledger(self.situation, holdings, futures).present_cost.reshape(len(new), each).mean(axis=1)
+            self.costs |= zip(new, means.tolist(), strict=True)
+        return sorted(possible, key=self._rank)
+
+    def _rank(self, choice: Choice, slack: float = 1) -> tuple[float, float, float, int]:
+        """Serving enough on site comes before cost. Of two that cost the same, the one that signs less is better."""
+        signed = sum(nodes * item.node_capacity for item, nodes in zip(self.menu.items, choice.nodes, strict=True))
+        lacking = round(max(self.needed_on_site - signed, 0), 6)
+        return lacking, float(f"{self.costs[choice] * slack:.10g}"), signed, choice.first_month
+
+    def _needed_on_site(self) -> float:
+        """From today's purchase: enough for nearly all the likely work when it arrives, and to hold the job."""
+        situation = self.situation
+        likely = situation.uncertainty.likely
+        arrival = min(situation.site.terms.delivery_months, situation.horizon - 1)
+        next_review = (*self.menu.reviews, situation.horizon)[1]
+        months = slice(arrival, arrival + next_review)
+        wanted = situation.demand.capacity_serving(SERVED_ON_SITE) * situation.uncertainty.likely_scale[months]
+        job = situation.limits.job_gpus * (1 - situation.site.terms.maintenance_fraction)
+        held = sum((capacity_of(situation, holding, likely) for holding in situation.held), 0 * likely.surprise)
+        return float((np.maximum(wanted, job) - held[0, months]).max())
+
+    def _starts(self) -> Iterator[Choice]:
+        """Nothing; each source alone; and each ladder from one source down to the shortest term."""
+        places = range(len(self.menu.items))
+        contracts = [place for place in places if not isinstance(self.menu.items[place].source, Server)]
+        ladders: list[list[int]] = [[], *([place] for place in places)]
+        ladders += [[place, *(later for later in contracts if later > place)] for place in places]
+        for ladder in dict.fromkeys(map(tuple, ladders)):
+            nodes = self._as_a_review_would(ladder)
+            buys = any(nodes[place] for place in places if place not in contracts)
+            for first_month in self._pauses():
+                yield Choice(nodes, first_month, may_buy=buys)
+                yield Choice(nodes, first_month, may_buy=self.has_servers)
+            yield Choice(tuple(count * 2 // 3 for count in nodes), may_buy=buys)
+
+    def _as_a_review_would(self, ladder: Sequence[int]) -> tuple[int, ...]:
+        course = Course(self.situation, self.menu, self.situation.uncertainty.likely)
+        nodes = list(self.least)
+        for item, count in zip(self.menu.items, nodes, strict=True):
+            course.sign(item.source, 0, np.array([float(count)]))
+        for place in ladder:
+            item = self.menu.items[place]
+            wanted = course.wanted(item, 0)
+            course.sign(item.source, 0, wanted)
+            nodes[place] += int(wanted.item())
+        return tuple(nodes)
+
+    def _pauses(self) -> list[int]:
+        return sorted({0, *(credit.months_left for credit in self.situation.credits)})
+
+    def _neighbours(self, choice: Choice, step: float) -> Iterator[Choice]:
+        """More or less of one source, or some or all of one in exchange for another. `step` is in units of demand."""
+        items = self.menu.items
+
+        def changed(by_place: dict[int, int]) -> Choice:
+            return replace(choice, nodes=tuple(n + by_place.get(place, 0) for place, n in enumerate(choice.nodes)))
+
+        for place, item in enumerate(items):
+            held = choice.nodes[place]
+            nodes = max(round(step / item.node_capacity), 1)
+            yield changed({place: max(nodes, item.least_nodes - held)})
+            for removed in {min(nodes, held), held} - {0}:
+                yield changed({place: -removed})
+                for other, rival in enumerate(items):
+                    if other != place:
+                        exchanged = max(round(removed * item.node_capacity / rival.node_capacity), 1)
+                        yield changed({place: -removed, other: max(exchanged, rival.least_nodes - choice.nodes[other])})
+        if self.has_servers:
+            yield replace(choice, may_buy=not choice.may_buy)
+        for month in self.menu.reviews[2:] if self.situation.credits else ():
+            if month <= self._pauses()[-1]:
+                yield replace(choice, first_month=month)
+        yield replace(choice, first_month=0)
+
+    def _within_limits(self, choice: Choice) -> Choice:
+        """Cut to the quantities on offer and to the budget."""
+        budget = self.situation.limits.purchase_budget
+        counts = []
+        servers = 0
+        for item, nodes, least in zip(self.menu.items, choice.nodes, self.least, strict=True):
+            nodes = int(min(max(nodes, least), item.most_nodes))
+            source = item.source
+            if isinstance(source, Server) and budget < math.inf:
+                nodes = int(min(nodes, budget / source.price))
+                while nodes and self._capital(source, nodes, servers) > budget * (1 + 1e-12):
+                    nodes -= 1
+                if nodes >= item.least_nodes:
+                    budget -= self._capital(source, nodes, servers)
+                    servers += nodes
+            counts.append(nodes if nodes >= item.least_nodes else 0)
+        may_buy = self.has_servers and (choice.may_buy or not self.situation.limits.may_rent)
+        return Choice(tuple(counts), choice.first_month, may_buy)
+
+    def _capital(self, server: Server, count: int, beside: int) -> float:
+        return float(count * server.price + sum(self.situation.site.fittings(server, count, beside).values()))

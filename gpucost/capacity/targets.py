@@ -1,0 +1,110 @@
+"""The price at which each losing quote would win."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from gpucost.capacity.flips import crossing
+from gpucost.capacity.plans import Trial
+from gpucost.capacity.search import Policy, best_policy
+from gpucost.capacity.situation import Situation
+from gpucost.training.rates import Rate
+
+LARGEST_CUT = 0.6  # no seller would go further, so no lower price is given
+_SEARCHED = 3  # kinds of contract, cheapest first
+
+
+@dataclass(frozen=True)
+class Target:
+    provider: str
+    gpu: str
+    mode: str
+    term_months: int | None
+    price_per_gpu_hour: float
+    wins_below_per_gpu_hour: float
+    rate: Rate = field(repr=False, compare=False)
+
+    @property
+    def cut(self) -> float:
+        return 1 - self.wins_below_per_gpu_hour / self.price_per_gpu_hour
+
+
+def targets(best: Trial) -> tuple[Target, ...]:
+    """Smallest cut first, and one for each provider, GPU and way to pay.
+
+    A contract wins when it becomes the largest signed today. A price by the hour wins when it takes the overflow.
+    """
+    if not best.situation.limits.may_rent:
+        return ()
+    found: dict[tuple[object, ...], Target] = {}
+    levels = _hourly_levels(best) | _contract_levels(best)
+    for rate, level in sorted(levels.items(), key=lambda pair: -pair[1] / pair[0].effective_per_gpu_hour):
+        price = level / rate.effective_per_gpu_hour * rate.price_per_gpu_hour
+        target = Target(rate.provider, rate.gpu, rate.mode, rate.term_months, rate.price_per_gpu_hour, price, rate)
+        if 0 <= target.cut <= LARGEST_CUT:
+            found.setdefault(_name(rate), target)
+    return tuple(found.values())
+
+
+def _name(rate: Rate) -> tuple[object, ...]:
+    return rate.provider, rate.gpu, rate.mode, rate.term_months
+
+
+def _hourly_levels(best: Trial) -> dict[Rate, float]:
+    """The effective price that each losing offer by the hour must get under."""
+    situation = best.situation
+    if best.ledger.work["overflow"].max() < 1e-9:
+        return {}
+    holders = {"on_demand": situation.on_demand}
+    if situation.spot_fraction and situation.limits.may_interrupt:
+        holders["spot"] = situation.spot or situation.on_demand
+    return {
+        rate: holders[rate.mode].effective_per_gpu_hour
+        for rate in situation.quotes
+        if rate.mode in holders and _name(rate) != _name(holders[rate.mode]) and situation.can_take_overflow(rate)
+    }
+
+
+def largest_contract(policy: Policy) -> Rate | None:
+    gpus = {source: nodes * source.node_gpus for source, nodes in policy.today.items() if isinstance(source, Rate)}
+    return max(gpus, key=lambda rate: (gpus[rate], rate.term_months), default=None)
+
+
+def _contract_levels(best: Trial) -> dict[Rate, float]:
+    """Quotes that differ only in seller and price win at the same price, so each such group is searched once."""
+    situation = best.situation
+    groups: dict[object, list[Rate]] = {}
+    for rate in situation.contracts:
+        seller = rate.provider if situation.has_credit(rate) or rate.max_gpus < float("inf") else ""
+        terms = replace(rate, provider=seller, price_per_gpu_hour=0, effective_per_gpu_hour=0, is_list_price=False)
+        groups.setdefault(terms, []).append(rate)
+
+    winner = largest_contract(best.policy)
+    levels: dict[Rate, float] = {}
+    searched = 0
+    for leader, *others in groups.values():
+        if leader == winner:
+            levels |= dict.fromkeys(others, leader.effective_per_gpu_hour)
+        elif searched < _SEARCHED and not (winner and _name(leader) == _name(winner)):
+            searched += 1
+            if level := winning_level(situation, leader):
+                levels |= dict.fromkeys([leader, *others], level)
+    return {rate: level for rate, level in levels.items() if not (winner and _name(rate) == _name(winner))}
+
+
+def winning_level(situation: Situation, rate: Rate) -> float | None:
+    """The effective price at which a contract becomes the largest that is signed today, if any plausible one does."""
+    loses = partial(_loses, situation, rate)
+    if loses(1 - LARGEST_CUT):
+        return None
+    # Counted from the lowest price, the tolerance is at most that share of the price found.
+    tolerance = 0.0005 if len(situation.uncertainty.typical) == 1 else 0.015
+    bracket = crossing(lambda share: not loses(share), 1 - LARGEST_CUT, 1, tolerance)
+    if bracket is None or loses(0.97 * bracket[0]):
+        return None
+    return bracket[0] * rate.effective_per_gpu_hour
+
+
+def _loses(situation: Situation, rate: Rate, share_of_price: float) -> bool:
+    cut = rate.repriced(price_factor=share_of_price)
+    others = [other for other in situation.rates if other != rate]
+    return largest_contract(best_policy(replace(situation, rates=(cut, *others)))) != cut
