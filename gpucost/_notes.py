@@ -11,6 +11,13 @@ class Note:
     is_caution: bool = False
 
 
+@dataclass(frozen=True)
+class StandIn(Note):
+    """A caution that an input is still the book's own. The memo gathers these into one line."""
+
+    is_caution: bool = True
+
+
 def caution(text: str) -> Note:
     return Note(text, is_caution=True)
 

@@ -1,21 +1,24 @@
 """The yearly budget of an owned cluster, and the use at which it matches each way to rent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gpucost.capacity.futures import likely
-from gpucost.capacity.owning import capital, life_months, purchase, running, server
-from gpucost.capacity.supply import Rate, supply
+from gpucost.capacity.futures import POWER, RESALE, STAFF
+from gpucost.capacity.owning import Server
+from gpucost.capacity.payments import capacity_of, purchase_schedules, work_per_gpu
+from gpucost.capacity.plans import Trial
+from gpucost.capacity.rivals import contest
+from gpucost.capacity.situation import Situation
 from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.formulas.finance import loan_payment, present_cost
-from gpucost.formulas.ownership import break_even_allocated_fraction, break_even_hours
-from gpucost.scenario import Scenario
+from gpucost.formulas.finance import present_cost
+from gpucost.formulas.ownership import break_even_allocated_fraction, yearly_capital_cost
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.rates import Rate, demand_unit, pace_on
 from gpucost.training.run import run_at
 
-# Lenovo Press LP2368, in USD: one server of 8 H100, its running cost an hour, and what it was compared with.
-LENOVO_PRICE, LENOVO_RUNNING = 250_141.80, 6.37
-LENOVO_RENTS = {"on-demand": 98.32, "1 year": 62.92, "3 years": 43.16, "5 years": 39.32}
+_MOST_SERVERS = 256  # up to which staff is compared with the other lines
+WAIT_MONTHS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,36 +32,117 @@ class BreakEven:
     rate: Rate = field(repr=False, compare=False)
 
 
-def budget(scenario: Scenario, servers: int, allocated: float) -> dict[str, float]:
-    """A year in the likely future, at flat prices. Capital is spread evenly, and financing is the cost of waiting."""
-    future, rate = likely(scenario), scenario.money.discount_rate
-    life, bought = int(life_months(future).item()), capital(scenario, servers, future["owned.server_price"].item())
-    resale = bought["servers"] * future["owned.resale_fraction"].item()
-    lines = {name: 12 * float(price - resale * (name == "servers")) / life for name, price in bought.items()}
-    payments = purchase(scenario, float(sum(bought.values())), life, scenario.owned.loan_fraction)
-    flows = payments - resale * (np.arange(life + 1) == life)
-    owed = float(present_cost(monthly_costs=flows, discount_rate_per_year=rate))
-    financing = 12 * owed * float(loan_payment(principal=1, rate_per_year=rate, months=life)) - sum(lines.values())
-    for name, monthly in running(scenario, servers, allocated, future).items():
-        lines[name] = lines.get(name, 0) + 12 * np.asarray(monthly).item()
+@dataclass(frozen=True, kw_only=True)
+class OwnedCluster:
+    """The servers of the best plan that buys today, in the likely future and at flat prices."""
+
+    server: Server
+    servers: int
+    purchase: dict[str, float]
+    budget_per_year: dict[str, float]
+    allocated_fraction: float  # when they arrive
+    useful_fraction: float
+    staff_overtaken_at_servers: int | None
+    break_evens: tuple[BreakEven, ...]
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Signing nothing for six months and learning what demand is, against acting now."""
+
+    extra_cost: float
+    p90_regret: float
+
+
+def purchase_of(situation: Situation, server: Server, servers: int) -> dict[str, float]:
+    fittings = situation.site.fittings(server, servers)
+    return {"servers": servers * server.price} | {name: float(price) for name, price in fittings.items()}
+
+
+def yearly_budget(situation: Situation, server: Server, servers: int, allocated_fraction: float) -> dict[str, float]:
+    """Each purchase is spread evenly over the life. Financing is the cost of paying early, and of any loan."""
+    site, terms = situation.site, situation.site.terms
+    likely = {key: ends.likely for key, ends in situation.uncertainty.ranges.items()}
+    life = int(situation.uncertainty.likely.life_months.item())
+    bought = purchase_of(situation, server, servers)
+    resale = bought["servers"] * likely[RESALE]
+
+    lines = {name: 12 * price / life for name, price in bought.items()}
+    lines["servers"] -= 12 * resale / life
+    paying = purchase_schedules(life, terms.loan_fraction, terms.loan_rate, terms.loan_months)[0]
+    price = present_cost(monthly_costs=sum(bought.values()) * paying, discount_rate_per_year=situation.discount_rate)
+    capital = yearly_capital_cost(
+        price=price, resale=resale, life_months=life, discount_rate_per_year=situation.discount_rate
+    )
+    financing = float(capital) - sum(lines.values())
+
+    lines["staff"] = float(site.people(servers)) * likely[STAFF]
+    for name, monthly in site.monthly_costs(servers * server.max_kw, allocated_fraction, likely[POWER]).items():
+        lines[name] = lines.get(name, 0) + 12 * float(monthly)
+    lines["support"] = bought["servers"] * terms.support_fraction
     return lines | {"financing": financing}
 
 
-def useful_share(scenario: Scenario) -> float:
-    """Of the hours with a job, those spent computing."""
-    run = run_at(scenario, server(scenario).pace)
-    return run.computing / run.hours
+@remembered
+def owned_cluster(scenario: Scenario) -> OwnedCluster:
+    owning = contest(scenario).owning
+    situation = owning.situation
+    bought = {source: nodes for source, nodes in owning.policy.today.items() if isinstance(source, Server)}
+    server = max(bought, key=lambda server: bought[server] * server.price)
+    servers = bought[server]
+    allocated = _allocated_fraction(owning, server, servers)
+
+    speed = pace_on(scenario, server.machine)
+    run = run_at(scenario, demand_unit(scenario).pace if isinstance(speed, str) else speed)
+    return OwnedCluster(
+        server=server,
+        servers=servers,
+        purchase=purchase_of(situation, server, servers),
+        budget_per_year=yearly_budget(situation, server, servers, allocated),
+        allocated_fraction=allocated,
+        useful_fraction=allocated * run.computing / run.hours,
+        staff_overtaken_at_servers=_staff_overtaken_at(situation, server, allocated),
+        break_evens=_break_evens(situation, server, servers),
+    )
 
 
-def break_evens(scenario: Scenario, servers: int) -> tuple[BreakEven, ...]:
-    """Power rises with use, so it is taken off the rent instead of being added to the fixed cost."""
-    gpus = servers * server(scenario).gpus
-    idle, full = (sum(budget(scenario, servers, allocated).values()) for allocated in (0, 1))
+def _allocated_fraction(owning: Trial, server: Server, servers: int) -> float:
+    """Over their months inside the horizon, after what is already held."""
+    situation = owning.situation
+    likely = situation.uncertainty.likely
+    arrival = min(situation.site.terms.delivery_months, situation.horizon - 1)
+    months = slice(arrival, arrival + int(likely.life_months.item()))
+    scale = situation.uncertainty.likely_scale[None, :]
+    held = sum(capacity_of(situation, holding, likely) for holding in situation.held)
+    gpus = servers * server.node_gpus
+    capacity = gpus * work_per_gpu(situation, server, likely)
+    served = situation.demand.above(held, scale) - situation.demand.above(held + capacity, scale)
+    return float(served[0, months].mean()) / (gpus * server.speed)
 
-    def against(price: float) -> float:
-        saved = max(price * server(scenario).speed - (full - idle) / gpus / HOURS_PER_YEAR, 0)
+
+def _staff_overtaken_at(situation: Situation, server: Server, allocated_fraction: float) -> int | None:
+    """The fewest servers at which staff is not the largest line."""
+    for servers in range(1, _MOST_SERVERS + 1):
+        lines = yearly_budget(situation, server, servers, allocated_fraction)
+        if lines["staff"] < max(lines.values()):
+            return servers
+    return None
+
+
+def _break_evens(situation: Situation, server: Server, servers: int) -> tuple[BreakEven, ...]:
+    """For the best rate of each name. Power rises with use, so it is taken off the rent, not added to the cost."""
+    gpus = servers * server.node_gpus
+    idle = sum(yearly_budget(situation, server, servers, 0).values())
+    power_per_hour = (sum(yearly_budget(situation, server, servers, 1).values()) - idle) / gpus / HOURS_PER_YEAR
+
+    def against(price_per_unit: float) -> float:
+        saved = max(price_per_unit * server.speed - power_per_hour, 0)
         return float(break_even_allocated_fraction(annual_cost=max(idle, 0), price_per_gpu_hour=saved, gpus=gpus))
 
+    rates: dict[object, Rate] = {}
+    for rate in sorted((situation.on_demand, *situation.quotes), key=lambda rate: rate.effective_per_gpu_hour):
+        if rate.mode != "spot" or situation.limits.may_interrupt:
+            rates.setdefault((rate.provider, rate.gpu, rate.mode, rate.term_months), rate)
     return tuple(
         BreakEven(
             provider=rate.provider,
@@ -69,40 +153,19 @@ def break_evens(scenario: Scenario, servers: int) -> tuple[BreakEven, ...]:
             before_interruptions=against(rate.price_per_gpu_hour / rate.speed) if rate.mode == "spot" else None,
             rate=rate,
         )
-        for rate in supply(scenario).rates
+        for rate in rates.values()
     )
 
 
-def staff_overtaken_at(scenario: Scenario, allocated: float) -> int | None:
-    """The fewest servers at which staff is not the largest line."""
-    for servers in range(1, 257):
-        lines = budget(scenario, servers, allocated)
-        if max(lines, key=lines.__getitem__) != "staff":
-            return servers
-    return None
-
-
-def lenovo_steps(scenario: Scenario, servers: int) -> list[tuple[str, float]]:
-    """Break-even hours as published, and as each omission is added from a cluster of the team's size."""
-    usd, future = 1 / scenario.from_usd(1), likely(scenario)
-    bought, lines = capital(scenario, servers, 0), budget(scenario, servers, 1)
-    cheapest = min(
-        (o.on_demand_per_gpu_hour or np.inf) for o in scenario.loaded.list_offers if (o.gpu, o.gpus) == ("H100 SXM", 8)
-    )
-    case = {"server_price": LENOVO_PRICE, "running_per_server_hour": LENOVO_RUNNING}
-    case["rent_per_server_hour"] = LENOVO_RENTS["on-demand"]
-    interest = LENOVO_PRICE / 2 * scenario.money.discount_rate / HOURS_PER_YEAR  # on the mean balance
-    changes = [
-        ("As published", "server_price", 0),
-        ("Against the lowest list price", "rent_per_server_hour", 8 * cheapest * usd - LENOVO_RENTS["on-demand"]),
-        ("With staff", "running_per_server_hour", usd * lines["staff"] / servers / HOURS_PER_YEAR),
-        ("With the network", "server_price", usd * bought["network"] / servers),
-        ("With storage", "server_price", usd * bought["nvme"] / servers),
-        ("With interest", "running_per_server_hour", interest),
-        ("Less resale", "server_price", -LENOVO_PRICE * future["owned.resale_fraction"].item()),
-    ]
-    steps = []
-    for label, key, change in changes:
-        case[key] += change
-        steps.append((label, float(break_even_hours(**case))))
-    return steps
+@remembered
+def waiting(scenario: Scenario) -> Wait | None:
+    """None if the team cannot wait."""
+    trials = contest(scenario).trials
+    best = trials[0]
+    if best.situation.horizon <= WAIT_MONTHS or not best.situation.limits.may_rent:
+        return None
+    choice = best.policy.choice
+    later = replace(choice, nodes=(0,) * len(choice.nodes), first_month=max(choice.first_month, WAIT_MONTHS))
+    waited = Trial(best.situation, replace(best.policy, choice=later))
+    regret = np.maximum(waited.costs - np.min([trial.costs for trial in trials], axis=0), 0)
+    return Wait(waited.mean - best.mean, float(np.quantile(regret, 0.9)))

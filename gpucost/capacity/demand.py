@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucost._notes import Note, caution
+from gpucost._notes import Note, StandIn, caution
 from gpucost._words import count, number, percent
 from gpucost.capacity.pool import pool_demand
 from gpucost.errors import InputError
@@ -104,7 +104,7 @@ def profile(scenario: Scenario) -> Profile:
     else:
         series = generated()
         basis, gpus, hours = "generated", series.gpus, series.hours
-        notes = [Note(_GENERATED)]
+        notes = [StandIn(_GENERATED)]
 
     peak = float(gpus[hours > 0].max())
     if not peak:

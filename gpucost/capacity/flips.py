@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from gpucost._words import count
 from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, SPEEDS, STAFF
 from gpucost.capacity.holdings import Holding, Kept, Source
 from gpucost.capacity.owning import Server
@@ -46,6 +47,15 @@ class Advice:
     gpu: str | None = None
     term_months: int | None = None
 
+    @property
+    def phrase(self) -> str:
+        """As an instruction, for the middle of a sentence."""
+        if self.action == "buy":
+            return f"buy {self.gpu} servers"
+        if self.action == "commit":
+            return f"take {self.gpu} at {self.provider} for {count(self.term_months or 0, 'month')}"
+        return "sign nothing today"
+
 
 @dataclass(frozen=True)
 class Flip:
@@ -83,7 +93,9 @@ def moved(situation: Situation, key: str, ends: Range, value: float) -> Situatio
         return replace(situation, servers=(replace(situation.servers[0], price=value),))
     shifted = np.clip(np.add(ends, value - ends.likely), *_BOUNDS.get(key, (0.01, 100)))
     situation = replace(situation, uncertainty=situation.uncertainty.with_range(key, Range(*shifted.tolist())))
-    return _with_speed(situation, key.removeprefix(SPEEDS), value / ends.likely) if key.startswith(SPEEDS) else situation
+    return (
+        _with_speed(situation, key.removeprefix(SPEEDS), value / ends.likely) if key.startswith(SPEEDS) else situation
+    )
 
 
 def _with_speed(situation: Situation, gpu: str, factor: float) -> Situation:

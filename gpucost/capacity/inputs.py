@@ -124,7 +124,9 @@ def own_plans(scenario: Scenario) -> dict[str, tuple[Holding, ...]]:
             server = _quoted_server(situation, step, place)
             servers = step.gpus // server.node_gpus
             fittings = float(np.sum([*situation.site.fittings(server, servers, bought).values()]))
-            holdings.append(Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings))
+            holdings.append(
+                Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings)
+            )
             bought += servers
         plans[name] = tuple(holdings)
     return plans
@@ -141,7 +143,11 @@ def _contract(scenario: Scenario, step: PlannedStep, place: str) -> Rate:
     open_to_it = [r for r in alike if r.min_gpus <= step.gpus <= r.max_gpus and r.start_month <= step.month]
     if step.price_per_gpu_hour is None and not open_to_it:
         quote = f"{step.gpu} at {provider} for {count(step.term_months or 0, 'month')}"
-        lack = f"no quote for {quote} allows {step.gpus} GPUs from month {step.month}" if alike else f"no {quote} is quoted"
+        lack = (
+            f"no quote for {quote} allows {step.gpus} GPUs from month {step.month}"
+            if alike
+            else f"no {quote} is quoted"
+        )
         raise InputError(f"{place}: {lack}. Correct the step or the sheet, or give the step a price_per_gpu_hour.")
 
     if theirs:

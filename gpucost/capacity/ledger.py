@@ -18,7 +18,9 @@ from gpucost.formulas._checks import Floats
 from gpucost.training.rates import Rate
 from gpucost.training.tariffs import provider_key
 
-WAITING = "waiting"  # work that finds no GPU and may not be rented. It is charged what renting costs, but is no payment.
+WAITING = (
+    "waiting"  # work that finds no GPU and may not be rented. It is charged what renting costs, but is no payment.
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,21 +92,27 @@ def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: 
 
 
 def _unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
-    """Without those that a cheaper one matches in every other way. They come cheapest first."""
+    """Without those that a cheaper one matches in every other way."""
+
+    usual_demand = situation.demand.mean * situation.uncertainty.likely_scale.mean()
+
+    def price(rate: Rate) -> float:
+        """With roughly the interest that its prepayment forgoes."""
+        years_early = (rate.term_months or 0) / 24
+        return rate.effective_per_gpu_hour * (1 + rate.prepaid_fraction * situation.discount_rate * years_early)
 
     def beats(cheaper: Rate, rate: Rate) -> bool:
+        # Smaller nodes fit demand better, which is worth at most half a large one.
+        larger_by = max(cheaper.node_gpus * cheaper.speed - rate.node_gpus * rate.speed, 0)
         return (
-            cheaper.node_gpus * cheaper.speed <= rate.node_gpus * rate.speed * (1 + 1e-9)
-            and cheaper.prepaid_fraction <= rate.prepaid_fraction
-            and max(cheaper.min_gpus, cheaper.node_gpus) <= max(rate.min_gpus, rate.node_gpus)
+            price(cheaper) * (1 + larger_by / 2 / usual_demand) <= price(rate) * (1 + 1e-9)
+            and (cheaper.min_gpus <= max(rate.min_gpus, cheaper.node_gpus))
             and math.isinf(cheaper.max_gpus)
-            and cheaper.start_month == rate.start_month
             and (cheaper.provider == rate.provider or not situation.has_credit(rate))
-            and (cheaper.gpu == rate.gpu or cheaper.gpu not in situation.uncertainty.likely.speed_factors)
         )
 
     kept: dict[tuple[int | None, int], list[Rate]] = {}
-    for rate in contracts:
+    for rate in sorted(contracts, key=lambda rate: float(f"{price(rate):.10g}")):
         if rate.start_month >= situation.horizon or rate.max_gpus < max(rate.min_gpus, rate.node_gpus):
             continue
         rivals = kept.setdefault((rate.term_months, rate.start_month), [])
@@ -128,10 +134,16 @@ def leading_servers(situation: Situation, servers: list[Server], keep: Source | 
         capacity = server.node_gpus * float(np.ravel(work_per_gpu(situation, server, likely))[0])
         return float(_node_costs(situation, server, np.zeros((1, 1), dtype=int))[0]) / min(capacity, peak)
 
+    budget = situation.limits.purchase_budget
+    costs = {server: cost_of_work(server) for server in servers if server.price <= budget}
     kept: list[Server] = []
-    for server in sorted(servers, key=cost_of_work):
-        affordable = server.price <= situation.limits.purchase_budget
-        if affordable and len(kept) < _MOST_SERVERS and all(server.price < other.price for other in kept):
+    for server in sorted(costs, key=lambda server: costs[server]):
+        if not kept:
+            kept.append(server)
+            continue
+        # A smaller one can fit the demand or a budget better, which is worth at most half a large one.
+        fit = math.inf if budget < math.inf else 1 + kept[0].node_gpus * kept[0].speed / 2 / peak
+        if len(kept) < _MOST_SERVERS and server.price < kept[-1].price and costs[server] < fit * costs[kept[0]]:
             kept.append(server)
     if isinstance(keep, Server) and keep not in kept:
         kept.append(keep)

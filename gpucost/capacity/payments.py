@@ -96,7 +96,7 @@ def _purchase(situation: Situation, holding: Holding, futures: Futures) -> Payme
     terms = situation.site.terms
     price = servers_price(holding, futures)
     capital = price + holding.fittings
-    paying = _purchase_schedules(situation.horizon, terms.loan_fraction, terms.loan_rate, terms.loan_months)
+    paying = purchase_schedules(situation.horizon, terms.loan_fraction, terms.loan_rate, terms.loan_months)
     end = np.minimum(holding.start_month + futures.life_months, situation.horizon)
     value = _value_at_end(situation, holding, futures, end)
     return {
@@ -107,7 +107,7 @@ def _purchase(situation: Situation, holding: Holding, futures: Futures) -> Payme
 
 
 @cache
-def _purchase_schedules(horizon: int, borrowed: float, rate: float, months: int) -> Floats:
+def purchase_schedules(horizon: int, borrowed: float, rate: float, months: int) -> Floats:
     """For each month of ordering, the share of the price paid in each column. A loan is paid off at the horizon."""
     ordered = np.arange(horizon)[:, None]
     age = np.arange(horizon + 1) - ordered

@@ -107,19 +107,25 @@ def all_on_demand(situation: Situation) -> Trial:
     return Trial(plain, as_written(plain))
 
 
+def _buys_today(trial: Trial) -> bool:
+    return any(isinstance(source, Server) for source in trial.policy.today)
+
+
 @remembered
 def contest(scenario: Scenario) -> Contest:
     situation = situation_of(scenario)
     best = best_trial(situation)
     trials = [best, *_without_backbone(best)]
 
-    rented = situation if situation.limits.may_rent else replace(situation, limits=replace(situation.limits, may_rent=True))
+    rented = (
+        situation if situation.limits.may_rent else replace(situation, limits=replace(situation.limits, may_rent=True))
+    )
     has_servers = any(isinstance(item.source, Server) for item in best.policy.menu.items)
     renting = best_trial(rented, rented.contracts) if has_servers or rented is not situation else best
-    buys_today = any(isinstance(source, Server) for source in best.policy.today)
-    owning = best if buys_today else _owning(situation)
+    owning = best if _buys_today(best) else _owning(situation)
     trials += [trial for trial in (renting, owning) if trial.situation.limits == situation.limits]
     if situation.limits.may_rent:
         trials.append(Trial(situation, as_written(situation)))
         trials += _committing(situation, trials)
-    return Contest(different(trials), owning, renting)
+    ranked = different(trials)
+    return Contest(ranked, ranked[0] if _buys_today(ranked[0]) else owning, renting)

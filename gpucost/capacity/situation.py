@@ -60,6 +60,10 @@ class Situation:
         factors: Floats = (1 + self.discount_rate) ** (-np.arange(self.horizon + 1) / 12)
         return factors
 
+    def per_year(self, present_cost: float) -> float:
+        """The steady yearly cost, paid monthly, that has this present cost."""
+        return 12 * present_cost / float(self.discounts[1:].sum())
+
     @cached_property
     def quotes(self) -> tuple[Rate, ...]:
         """Cheapest first. A list price of a GPU that the team never named is no quote, and its speed is a guess."""

@@ -1,33 +1,36 @@
-"""How much should the team commit to?"""
+"""How much should the team commit to, if it buys nothing?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from gpucost.capacity.cash import Fleet, cash, cost, per_year
-from gpucost.capacity.demand import profile
-from gpucost.capacity.fleet import Option, close_rival, compare, mean_cost, simulated, sized
-from gpucost.capacity.futures import likely, typical
-from gpucost.capacity.supply import Rate, conversion_notes, spare_gpu_notes, supply
+from gpucost._notes import Note
+from gpucost.capacity.holdings import Holding
+from gpucost.capacity.notes import plan_notes
+from gpucost.capacity.payments import capacity_of, payments_of
+from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
+from gpucost.capacity.rivals import all_on_demand, best_trial, renting_trials
+from gpucost.capacity.situation import Situation
+from gpucost.capacity.targets import largest_contract
 from gpucost.chapters._json import private
-from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.formulas._checks import Floats
-from gpucost.formulas.finance import present_cost
+from gpucost.chapters._sheet import sheet_notes
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.types import Range
+from gpucost.training.rates import Rate
+from gpucost.training.requirements import renting_notes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Term:
-    """The best quote for one length of term."""
+    """The best quote for one length of term, and the best plan that signs no other length."""
 
     rate: Rate
     effective_per_gpu_hour: float  # with the cost of any prepayment, and of months owed past the horizon
     break_even_allocated_fraction: float
-    gpus: int  # the best size, which may be none
+    gpus: int  # signed today, which may be none
     gpus_if_certain: int  # the same, if the likely future were sure
-    cost_per_year: float  # of the whole mix, on average
-    fleet: Fleet = private()  # with one node, if the best size is none
+    cost_per_year: float  # of the whole plan, on average
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,111 +42,68 @@ class Commitments:
     cost_per_year: float
     on_demand_cost_per_year: float
     too_close_to_call: bool
-    options: tuple[Option, ...]
+    options: tuple[CapacityPlan, ...]
     terms: tuple[Term, ...]
     on_demand: Rate
     spot: Rate | None
-    notes: tuple[str, ...]
-    subject: Term | None = private()  # the recommended term, or else the nearest to paying
-
-
-def yearly(scenario: Scenario, fleet: Fleet, changes: dict[str, float] | None = None) -> float:
-    return per_year(scenario, float(cost(scenario, fleet, likely(scenario, changes))[0]))
-
-
-def mean_yearly(scenario: Scenario, fleet: Fleet) -> float:
-    return per_year(scenario, float(simulated(scenario, fleet).mean()))
-
-
-def _term(scenario: Scenario, rate: Rate, fleet: Fleet) -> Term:
-    one_node = cash(
-        scenario, Fleet(rate, 1), likely(scenario, {"demand.growth_per_year": 0, "money.rental_change_per_year": 0})
-    )
-    owed = present_cost(monthly_costs=one_node["committed"][0], discount_rate_per_year=scenario.money.discount_rate)
-    price = per_year(scenario, float(owed)) / HOURS_PER_YEAR / rate.node_capacity
-    break_even = price / supply(scenario).on_demand.effective_per_gpu_hour
-    certain, size = sized(scenario, rate, likely(scenario)), rate.bill.offer.gpus
-    return Term(
-        rate,
-        price,
-        break_even,
-        gpus=int(fleet.nodes * size) * (mean_yearly(scenario, fleet) < mean_yearly(scenario, Fleet())),
-        gpus_if_certain=int(certain.nodes * size) * (yearly(scenario, certain) < yearly(scenario, Fleet())),
-        cost_per_year=min(mean_yearly(scenario, fleet), mean_yearly(scenario, Fleet())),
-        fleet=fleet,
-    )
-
-
-@remembered
-def _contenders(scenario: Scenario) -> list[Fleet]:
-    """The leading quotes for each length of term, each at its best size, cheapest first."""
-    by_length: dict[int, dict[Rate, Fleet]] = {}
-    for rate in supply(scenario).rates:
-        if rate.term_months:
-            found = by_length.setdefault(rate.term_months, {})
-            size = rate.bill.offer.gpus
-            if len(found) < 4 or size < min(other.bill.offer.gpus for other in found):
-                found[rate] = sized(scenario, rate, typical(scenario))
-    fleets = [fleet for found in by_length.values() for fleet in found.values()]
-    return sorted(fleets, key=lambda fleet: round(mean_cost(scenario, fleet, typical(scenario)), 2))
-
-
-@remembered
-def terms(scenario: Scenario) -> tuple[Term, ...]:
-    best = {fleet.rate.term_months or 0: (fleet.rate, fleet) for fleet in reversed(_contenders(scenario)) if fleet.rate}
-    return tuple(_term(scenario, *best[months]) for months in sorted(best))
-
-
-def leading_rates(scenario: Scenario) -> list[Rate]:
-    """The best few commitments, without any that another matches in all but its higher price."""
-    rates = [fleet.rate for fleet in _contenders(scenario) if fleet.rate]
-    distinct = {(r.term_months, r.prepaid, r.gpu, r.bill.offer.gpus): r for r in reversed(rates)}
-    return [rate for rate in rates if rate in distinct.values()][:5]
-
-
-def rented_fleets(scenario: Scenario) -> list[Fleet]:
-    """No commitment, the best one whether it pays or not, and of those that pay the next best and each term's best."""
-    paying = sorted((term for term in terms(scenario) if term.gpus), key=lambda term: term.cost_per_year)
-    leaders = [
-        fleet for fleet in _contenders(scenario)[1:2] if mean_yearly(scenario, fleet) < mean_yearly(scenario, Fleet())
-    ]
-    return list(dict.fromkeys([Fleet(), *_contenders(scenario)[:1], *leaders, *(term.fleet for term in paying[:3])]))
+    notes: tuple[Note, ...]
+    subject: Term | None = private()  # that of the largest contract signed today, or else the nearest to paying
 
 
 @remembered
 def study(scenario: Scenario) -> Commitments:
-    demand, rent, options = profile(scenario), supply(scenario), compare(scenario, rented_fleets(scenario))
-    best = options[0]
-    cheaper = [
-        f"{rate.bill.name} lists at less for the same estimated work, and is left out until you measure the job on it."
-        for rate in rent.left_out
-        if rate.mode == "on_demand" and rate.effective_per_gpu_hour < rent.on_demand.effective_per_gpu_hour
-    ]
+    trials = renting_trials(scenario)
+    best = trials[0]
+    situation = best.situation
+    options = tuple(described(trial, trials) for trial in trials)
+    in_time = [rate for rate in situation.contracts if rate.start_month < situation.horizon]
+    lengths = sorted({rate.term_months or 0 for rate in in_time})
+    terms = tuple(_term(situation, [rate for rate in in_time if rate.term_months == months]) for months in lengths)
+
+    def nearness(term: Term) -> tuple[bool, float]:
+        return term.rate.term_months != options[0].term_months, term.effective_per_gpu_hour
+
     return Commitments(
-        demand_gpu=rent.gpu,
-        mean_gpus=demand.mean,
-        peak_gpus=demand.peak,
-        committed_gpus=best.committed_gpus,
-        cost_per_year=mean_yearly(scenario, best.fleet),
-        on_demand_cost_per_year=mean_yearly(scenario, Fleet(spot=False)),
-        too_close_to_call=close_rival(options) is not None,
+        demand_gpu=situation.unit_gpu,
+        mean_gpus=situation.demand.mean,
+        peak_gpus=situation.demand.peak,
+        committed_gpus=options[0].committed_gpus,
+        cost_per_year=situation.per_year(best.mean),
+        on_demand_cost_per_year=situation.per_year(all_on_demand(situation).mean),
+        too_close_to_call=any(is_close(best, rival) for rival in trials[1:]),
         options=options,
-        terms=terms(scenario),
-        on_demand=rent.on_demand,
-        spot=rent.spot,
-        notes=(
-            *demand.notes,
-            *rent.notes,
-            *spare_gpu_notes(scenario),
-            *conversion_notes(scenario, [best.fleet.rate, rent.on_demand, rent.spot]),
-            *cheaper[:1],
-        ),
-        subject=min(terms(scenario), key=lambda t: (t.rate != best.fleet.rate, t.effective_per_gpu_hour), default=None),
+        terms=terms,
+        on_demand=situation.on_demand,
+        spot=situation.spot,
+        notes=(*plan_notes(scenario, best), *renting_notes(scenario), *sheet_notes(scenario)),
+        subject=min(terms, key=nearness, default=None),
     )
 
 
-def cost_by_size(scenario: Scenario, term: Term, nodes: ArrayLike) -> Floats:
-    """Mean yearly cost over the typical futures, for each number of committed nodes."""
-    sizes = np.asarray(nodes, dtype=float).reshape(-1, 1, 1)
-    costs: Floats = per_year(scenario, 1.0) * cost(scenario, Fleet(term.rate, sizes), typical(scenario)).mean(axis=-1)
-    return costs
+def _term(situation: Situation, rates: list[Rate]) -> Term:
+    trial = best_trial(situation, rates)
+    rate = largest_contract(trial.policy) or min(rates[:20], key=lambda rate: _full_price(situation, rate))
+    sure = {key: Range(*[ends.likely] * 3) for key, ends in situation.uncertainty.ranges.items()}
+    certain = replace(situation, uncertainty=replace(situation.uncertainty, ranges=sure))
+    price = _full_price(situation, rate)
+    return Term(
+        rate=rate,
+        effective_per_gpu_hour=price,
+        break_even_allocated_fraction=price / situation.on_demand.effective_per_gpu_hour,
+        gpus=_gpus_today(trial),
+        gpus_if_certain=_gpus_today(best_trial(certain, rates)),
+        cost_per_year=situation.per_year(trial.mean),
+    )
+
+
+def _gpus_today(trial: Trial) -> int:
+    return round(sum(nodes * source.node_gpus for source, nodes in trial.policy.today.items()))
+
+
+def _full_price(situation: Situation, rate: Rate) -> float:
+    """All that a contract signed today costs, for each hour of work inside the horizon."""
+    likely = situation.uncertainty.likely
+    holding = Holding(rate, 1, start_month=rate.start_month)
+    owed = payments_of(situation, holding, likely)["committed"] @ situation.discounts
+    hours = HOURS_PER_MONTH * capacity_of(situation, holding, likely) @ situation.discounts[1:]
+    return float(np.sum(owed) / np.sum(hours))

@@ -9,8 +9,9 @@ from gpucost._notes import Note, caution
 from gpucost._search import threshold
 from gpucost._words import number
 from gpucost.capacity.demand import profile
-from gpucost.capacity.feeds import STRATEGIES, Feed, cheapest, ranked_feeds
-from gpucost.capacity.supply import supply
+from gpucost.capacity.feeds import LINKS, STRATEGIES, route
+from gpucost.capacity.inputs import renting_situation
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.tariffs import STAND_IN, Tariff, tariff_of
 
@@ -19,6 +20,18 @@ if TYPE_CHECKING:
 
 ADVICE = {"mirror": "mirror the whole dataset", "cache": "cache the hot set", "stream": "stream everything"}
 _REACH = 1e4  # a reversal is looked for up to this many times above and below today's reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class Feed:
+    """One strategy over one link, if all the team's demand were rented. Costs are for a month."""
+
+    strategy: str
+    link: str  # internet or dedicated
+    first_copy_days: float
+    gpu_hours_lost: float
+    costs: dict[str, float]
+    cost_per_month: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,15 +46,40 @@ class DataLocality:
     notes: tuple[Note, ...]
 
 
+def _feed(scenario: Scenario, strategy: str, link: str, read_tb_per_day: float | None) -> Feed:
+    rate = renting_situation(scenario).on_demand
+    way = route(scenario, rate.provider, strategy, link, read_tb_per_day)
+    lost = profile(scenario).mean * HOURS_PER_MONTH * float(way.extra_hours(1))
+    costs = {
+        **way.fixed_costs,
+        **way.traffic_costs,
+        "first_copy": way.first_copy_cost / scenario.money.horizon_months,
+        "waiting": lost * rate.effective_per_gpu_hour,
+    }
+    return Feed(
+        strategy=strategy,
+        link=link,
+        first_copy_days=way.first_copy_days,
+        gpu_hours_lost=lost,
+        costs=costs,
+        cost_per_month=sum(costs.values()),
+    )
+
+
+def ranked_feeds(scenario: Scenario, read_tb_per_day: float | None = None) -> list[Feed]:
+    feeds = [_feed(scenario, strategy, link, read_tb_per_day) for strategy in STRATEGIES for link in LINKS]
+    return sorted(feeds, key=lambda feed: (feed.cost_per_month, feed.first_copy_days))
+
+
 @remembered
 def study(scenario: Scenario) -> DataLocality:
     feeds = ranked_feeds(scenario)
-    rate = supply(scenario).on_demand
+    rate = renting_situation(scenario).on_demand
     mean_gpus = profile(scenario).mean
     tariff = tariff_of(scenario, rate.provider)
 
     if scenario.locality.data_on_site:
-        scope = "This cost is added to renting in the chapters on capacity, in proportion to what is rented."
+        scope = "The chapters on capacity charge each plan for the cheapest way to feed what it rents."
     else:
         scope = "This is a what-if, not added to the cost of renting. Set locality.data_on_site if it describes you."
     waiting = f"Waiting is priced for {number(mean_gpus)} GPUs, the mean demand, on demand at {rate.provider}."
@@ -67,7 +105,7 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     import pandas as pd
 
     def winner(read_tb_per_day: float) -> str:
-        return min(STRATEGIES, key=lambda strategy: cheapest(scenario, strategy, read_tb_per_day).cost_per_month)
+        return ranked_feeds(scenario, read_tb_per_day)[0].strategy
 
     def answer_holds(read_tb_per_day: float) -> bool:
         return winner(read_tb_per_day) == study(scenario).best.strategy

@@ -8,26 +8,22 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpucost._notes import Note, caution
 from gpucost._words import count, percent
-from gpucost.capacity.supply import supply
+from gpucost.capacity.inputs import renting_situation
+from gpucost.capacity.pool import DAY, scored_minutes, traffic, traffic_notes
 from gpucost.chapters._json import private
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
-from gpucost.formulas._checks import Floats
 from gpucost.formulas.autoscaling import forecast, run_pool
 from gpucost.readers.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import offer_name
-from gpucost.training.logs import log_notes, too_short
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_DAY = 1440  # minutes
-_MOST_DAYS = 29
 _BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
 _LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
 
@@ -89,7 +85,7 @@ def study(scenario: Scenario) -> InferenceStudy:
 
     best = best_of(settings)
     policies = dict.fromkeys([fixed, reactive[0], best_of(reactive), best_of(predictive)])
-    notes = _traffic_notes(scenario) + offer_notes
+    notes = traffic_notes(scenario) + offer_notes
     if not scenario.given("inference.requests_per_s_per_replica"):
         text = "A replica's throughput is a placeholder. Measure it, and set inference.requests_per_s_per_replica."
         notes.append(caution(text))
@@ -110,7 +106,7 @@ def study(scenario: Scenario) -> InferenceStudy:
 def _leads(cold_start_minutes: int) -> list[int]:
     """The lead times to try, in minutes."""
     unit = max(cold_start_minutes, 5)
-    return sorted({min(round(factor * unit), _DAY) for factor in _LEADS})
+    return sorted({min(round(factor * unit), DAY) for factor in _LEADS})
 
 
 def _settings(
@@ -133,7 +129,7 @@ def _settings(
         max_nodes=given.max_nodes or math.inf,
     )
 
-    scored = _scored(scenario)
+    scored = scored_minutes(scenario)
     asked_per_s = float(rates[scored].mean())
     for row, buffer in enumerate(buffers):
         nodes = pool.billed_nodes[row, scored]
@@ -149,63 +145,6 @@ def _settings(
             unserved_fraction=lost_per_s / asked_per_s,
             most_nodes=int(nodes.max()),
         )
-
-
-@remembered
-def traffic(scenario: Scenario) -> Floats:
-    """Requests a second, by the minute. Gaps in a log are bridged to keep the pool running, and are not scored."""
-    recorded = _recorded(scenario)
-    if recorded is None:
-        return _generated(scenario.inference.peak_requests_per_s, scenario.seed)
-    known = np.flatnonzero(np.isfinite(recorded))
-    bridged: Floats = np.interp(np.arange(recorded.size), known, recorded[known])
-    return bridged
-
-
-def _recorded(scenario: Scenario) -> Floats | None:
-    """The last four weeks of the team's requests, and the day before them. NaN is unknown."""
-    log = scenario.loaded.logs.requests
-    if log is None:
-        return None
-    last_request = np.flatnonzero(log.per_s > 0)[-1]
-    return log.per_s[: last_request + 1][-_MOST_DAYS * _DAY :]
-
-
-def _generated(peak_requests_per_s: float, seed: int) -> Floats:
-    """A week and the day before it: a morning ramp, a quiet weekend, and noise."""
-    minute = np.arange(8 * _DAY)
-    hour = minute % _DAY / 60
-    office = 1 / (1 + np.exp(-(hour - 8) * 3)) / (1 + np.exp((hour - 20) * 0.8))
-    weekday = np.where(minute // _DAY >= 6, 0.55, 1)
-    shocks = np.random.default_rng(seed).normal(size=minute.size)
-    noise = np.convolve(shocks, 0.9 ** np.arange(60))[: minute.size]
-    rates: Floats = peak_requests_per_s * (0.15 + 0.85 * office * weekday) * np.exp(0.025 * noise)
-    return rates
-
-
-def _scored(scenario: Scenario) -> NDArray[np.bool_]:
-    """The minutes that count. The first day only teaches the forecast, if there is another after it."""
-    recorded = _recorded(scenario)
-    scored: NDArray[np.bool_] = np.isfinite(traffic(scenario) if recorded is None else recorded)
-    if scored.size >= 2 * _DAY:
-        scored[:_DAY] = False
-    return scored
-
-
-def _traffic_notes(scenario: Scenario) -> list[Note]:
-    log = scenario.loaded.logs.requests
-    recorded = _recorded(scenario)
-    if log is None or recorded is None:
-        return [caution("The traffic is a generated example, not yours. Give inference.file.")]
-    notes = []
-    known_hours = np.isfinite(recorded).sum() / 60
-    if known_hours < 48:
-        advice = "A forecast needs yesterday, and a month's cost needs a whole week."
-        notes.append(too_short("The request log", known_hours, "show a daily cycle", advice))
-    notes += log_notes(log, "the request log")
-    if log.per_s.size > _MOST_DAYS * _DAY:
-        notes.append(Note(f"Only the last {_MOST_DAYS} days of the request log are used."))
-    return notes
 
 
 def _price_per_node_hour(offer: Offer) -> float:
@@ -259,13 +198,14 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     from gpucost.chapters._tables import frame
 
     result = study(scenario)
-    minutes = pd.DataFrame({"requests_per_s": traffic(scenario), "scored": _scored(scenario)})
+    minutes = pd.DataFrame({"requests_per_s": traffic(scenario), "scored": scored_minutes(scenario)})
     names = [setting.phrase[0].upper() + setting.phrase[1:] for setting in result.policies]
 
     machines = {"serving": (offer_name(result.offer), result.offer.on_demand_per_gpu_hour, math.nan)}
-    for use, rate in (("training_on_demand", supply(scenario).on_demand), ("training_spot", supply(scenario).spot)):
+    situation = renting_situation(scenario)
+    for use, rate in (("training_on_demand", situation.on_demand), ("training_spot", situation.spot)):
         if rate:
-            machines[use] = (rate.bill.name, rate.price_per_gpu_hour, rate.effective_per_gpu_hour)
+            machines[use] = (rate.name, rate.price_per_gpu_hour, rate.effective_per_gpu_hour)
     columns = ["name", "price_per_gpu_hour", "effective_per_gpu_hour"]
     return {
         "traffic": minutes.rename_axis("minute"),

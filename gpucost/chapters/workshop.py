@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from gpucost._notes import Note
 from gpucost._words import count, duration, listed, money, number, percent
+from gpucost.capacity.budget import owned_cluster
 from gpucost.capacity.demand import profile
-from gpucost.capacity.owning import server
-from gpucost.chapters import checkpoints, commitments, fabric, on_prem, spot, utilization
+from gpucost.chapters import checkpoints, commitments, fabric, spot, utilization
 from gpucost.chapters._json import private
 from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.formulas.capacity import best_commitment
@@ -269,14 +269,14 @@ def _share_of_the_year(share: float) -> str:
 
 
 def _owning(scenario: Scenario) -> Round:
-    result = on_prem.study(scenario)
+    result = owned_cluster(scenario)
     currency = scenario.currency
-    gpus = result.owning.owned_gpus
+    gpus = result.servers * result.server.node_gpus
     yearly = sum(result.budget_per_year.values())
     servers = result.budget_per_year["servers"]
 
     rate = commitments.study(scenario).on_demand
-    rent = rate.effective_per_gpu_hour * server(scenario).speed  # for the work of an owned GPU
+    rent = rate.effective_per_gpu_hour * result.server.speed  # for the work of an owned GPU
     yearly_rent = gpus * HOURS_PER_YEAR * rent
     break_even = next(
         row.allocated_fraction

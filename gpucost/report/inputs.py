@@ -33,7 +33,15 @@ def value_text(value: Any, unit: str, currency: str) -> str:
         return "none"
     if isinstance(value[0], str):
         return ", ".join(value)
+    if isinstance(value[0], dict):
+        return "; ".join(map(_record_text, value))
     return _range_text(value, unit, currency)
+
+
+def _record_text(record: dict[str, Any]) -> str:
+    """An item of a list, in the words that the scenario has for it."""
+    values = {name: value if isinstance(value, str) else number(value, 9) for name, value in record.items()}
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())
 
 
 def _number_text(value: float, unit: str, currency: str) -> str:

@@ -1,86 +1,98 @@
-"""Words and tables for mixes of capacity, shared by the chapters that compare them."""
+"""Words for plans of capacity, shared by the chapters that compare them."""
 
-from gpucost._words import money, number, percent, times
-from gpucost.capacity.cash import Fleet, signed_gpus
-from gpucost.capacity.fleet import Option
-from gpucost.capacity.futures import UNCERTAIN
-from gpucost.capacity.owning import server
-from gpucost.capacity.sensitivity import Flip
-from gpucost.capacity.supply import Rate, supply
-from gpucost.report.html import Html, prose, strong, table
+from datetime import date
+
+from gpucost._words import count, listed, money, number, percent
+from gpucost.capacity.flips import Flip, label_of
+from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, RENTS, RESALE, SPEEDS
+from gpucost.capacity.holdings import Step
+from gpucost.capacity.plans import CapacityPlan
+from gpucost.capacity.situation import Situation
+from gpucost.report.html import strong
 from gpucost.report.inputs import mode_text
-from gpucost.scenario import Scenario
-
-
-def rate_text(rate: Rate) -> str:
-    size = f"{rate.bill.offer.gpus:g} × " * (rate.bill.offer.gpus != 8)
-    return f"{rate.provider} {size}{rate.gpu}, {mode_text(rate.mode, rate.term_months)}"
-
-
-def fleet_text(scenario: Scenario, fleet: Fleet) -> str:
-    """As an instruction: commit to 32 H100 SXM at AWS on a 3-year term."""
-    parts = [f"buy {fleet.servers * server(scenario).gpus:,} {server(scenario).gpu}"] if fleet.servers else []
-    if (rate := fleet.rate) and (gpus := signed_gpus(scenario, fleet)):
-        later = fleet.nodes * rate.bill.offer.gpus
-        until = (" until they arrive" + f", and to about {later:,.0f} after" * bool(later)) * (gpus > later)
-        parts.append(
-            f"commit to {gpus:,} {rate.gpu} at {rate.provider} on a {mode_text('committed', rate.term_months)}{until}"
-        )
-    return " and ".join(parts) or "rent as you go"
-
-
-def option_text(scenario: Scenario, option: Option) -> str:
-    return fleet_text(scenario, option.fleet)
-
-
-def overflow_text(scenario: Scenario) -> str:
-    rent = supply(scenario)
-    spot = (
-        f", or from {rent.spot.provider} spot for work that tolerates it"
-        if rent.spot and scenario.demand.spot_fraction
-        else ""
-    )
-    unquoted = " (at its list price)" * bool(
-        scenario.prices and rent.on_demand.bill.offer in scenario.loaded.list_offers
-    )
-    return f"on demand from {rent.on_demand.provider}{unquoted}{spot}"
+from gpucost.training.rates import Rate
 
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def odds_table(scenario: Scenario, options: tuple[Option, ...]) -> Html:
-    def row(option: Option) -> tuple[str, ...]:
-        odds, label = option.present_cost, sentence_case(option_text(scenario, option))
-        amounts = (money(value, scenario.currency) for value in (odds.p10, odds.p50, odds.p90, option.p90_regret))
-        return strong(label) if option is options[0] else label, percent(option.win_share), *amounts
-
-    return table(("Option", "Wins, among these", "Present cost P10", "P50", "P90", "Regret P90"), map(row, options))
+def month_text(month: int, today: date | None = None) -> str:
+    """The calendar month that lies so many from now."""
+    today = today or date.today()
+    years, place = divmod(today.month - 1 + month, 12)
+    return f"{date(today.year + years, place + 1, 1):%b %Y}"
 
 
-def uncertain_text(scenario: Scenario, key: str, value: float) -> str:
-    if UNCERTAIN[key].change:
-        return f"{'+' * (value >= 0.005)}{percent(round(value, 2))} a year"
-    if key == "demand.level":
-        return times(value)
-    if key == "owned.resale_fraction":
+def rate_text(rate: Rate) -> str:
+    size = "" if rate.node_gpus == 8 else f"{rate.node_gpus:g} × "
+    return f"{rate.provider} {size}{rate.gpu}, {mode_text(rate.mode, rate.term_months)}"
+
+
+def step_text(step: Step) -> str:
+    """As an instruction: commit to 32 H100 SXM at AWS on a 3-year term."""
+    gpus = f"{step.gpus:,} {step.gpu}"
+    if step.action == "buy":
+        return f"buy {gpus}"
+    if step.action == "keep":
+        return f"keep {gpus} at {step.provider}" if step.provider else f"keep your {gpus}"
+    start = f" from {month_text(step.month)}" if step.month > step.signed_month else ""
+    return f"commit to {gpus} at {step.provider} on a {mode_text('committed', step.term_months)}{start}"
+
+
+def option_text(plan: CapacityPlan) -> str:
+    """What it signs today, as an instruction."""
+    if plan.signed_today:
+        return listed(map(step_text, plan.signed_today))
+    if plan.later_steps:
+        first = plan.later_steps[0]
+        return f"sign nothing until {month_text(first.signed_month)}, then {step_text(first)}"
+    return "keep what you have, and rent the rest as you go" if plan.steps else "rent as you go"
+
+
+def plan_label(plan: CapacityPlan) -> str:
+    """Short enough to head a column."""
+
+    def short(step: Step) -> str:
+        if step.action == "buy":
+            return f"buy {step.gpus:,} {step.gpu}"
+        return f"{step.gpus:,} {step.gpu} at {step.provider}, {mode_text('committed', step.term_months)}"
+
+    if plan.name:
+        label = plan.name
+    elif plan.signed_today:
+        label = " + ".join(map(short, plan.signed_today))
+    elif plan.later_steps:
+        label = f"wait, then {short(plan.later_steps[0])}"
+    else:
+        label = "on-demand and spot" if "spot" in plan.trial.ledger.payments else "all on-demand"
+        label = f"nothing new: the rest {label.removeprefix('all ')}" if plan.steps else label
+    return label if plan.allowed else f"{label} (ruled out)"
+
+
+def overflow_text(situation: Situation) -> str:
+    text = f"on demand from {situation.on_demand.provider}"
+    if situation.on_demand not in situation.rates:
+        text += " (at its list price)"
+    if situation.spot and situation.spot_fraction:
+        text += f", or from {situation.spot.provider} spot for work that tolerates it"
+    return text
+
+
+def uncertain_text(key: str, value: float, currency: str) -> str:
+    """With enough digits that a flip is not rounded past itself."""
+    if key in (GROWTH, RENTS):
+        change = percent(round(value, 3), 1).replace(".0%", "%")
+        return f"+{change} a year" if value >= 0.0005 else f"{change} a year"
+    if key == LEVEL or key.startswith(SPEEDS):
+        return f"{value:.2f}×"
+    if key == RESALE:
         return percent(value)
-    return f"{number(value, 2)} months" if key == "owned.life_months" else money(value, scenario.currency)
+    return count(float(number(value)), "month") if key == LIFE else money(value, currency)
 
 
-def flips_table(scenario: Scenario, flips: tuple[Flip, ...]) -> Html:
-    rows = [
-        (
-            sentence_case(UNCERTAIN[flip.key].label),
-            uncertain_text(scenario, flip.key, flip.likely),
-            f"{'below' if flip.value < flip.likely else 'above'} {uncertain_text(scenario, flip.key, flip.value)}",
-            fleet_text(scenario, flip.winner),
-        )
-        for flip in flips
-    ]
-    return (
-        table(("Input", "Assumed", "Flips", "Then"), rows)
-        if rows
-        else prose("No one input flips it, over a very wide range.")
-    )
+def flip_text(flip: Flip, currency: str) -> str:
+    side = "below" if flip.value < flip.likely else "above"
+    value = strong(uncertain_text(flip.key, flip.value, currency))
+    assumed = uncertain_text(flip.key, flip.likely, currency).removesuffix(" a year")
+    return f"{sentence_case(label_of(flip.key))} {side} {value}, not {assumed}: {flip.winner.phrase}"

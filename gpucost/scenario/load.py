@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from gpucost._files import DATA
-from gpucost._notes import Note, caution
+from gpucost._notes import Note, StandIn, caution
 from gpucost.errors import InputError
 from gpucost.readers.offers import Offer, PriceSheet
 from gpucost.readers.prices.sheet import read_prices
@@ -117,7 +117,7 @@ def _price_notes(settings: Settings, own: tuple[Offer, ...]) -> tuple[Note, ...]
     if settings.currency != "USD" and not all(offer.currency_stated for offer in own):
         notes.append(caution(f"Prices that name no currency were taken to be in the scenario's, {settings.currency}."))
     if any(offer.made_up for offer in own):
-        notes.append(caution("The prices of the providers named “Example” are made up. Replace them with your quotes."))
+        notes.append(StandIn("The prices of the providers named “Example” are made up. Replace them with your quotes."))
     return tuple(notes)
 
 

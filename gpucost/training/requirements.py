@@ -3,12 +3,13 @@
 from typing import Any
 
 from gpucost._notes import Note
-from gpucost._words import count
+from gpucost._words import count, money
 from gpucost.scenario import Scenario
 
 LIFTED: dict[str, Any] = {  # the value of each key that asks for nothing
     "requirements.data_stays_on_site": False,
     "requirements.no_purchase": False,
+    "requirements.purchase_budget": None,
     "requirements.longest_term_months": None,
     "requirements.no_interruptions": False,
 }
@@ -39,6 +40,8 @@ def ruled_out(scenario: Scenario, mode: str, term_months: float | None) -> str |
 
 
 def requirement_text(scenario: Scenario, key: str) -> str:
+    if key == "requirements.purchase_budget":
+        return f"purchases stay within {money(scenario.value(key), scenario.currency)}"
     if key != "requirements.longest_term_months":
         return _WORDING[key]
     if longest := scenario.requirements.longest_term_months:

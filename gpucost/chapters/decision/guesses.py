@@ -1,26 +1,30 @@
 """Which of the inputs that decide the answer are still defaults."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpucost._words import listed
-from gpucost.capacity.demand import profile
-from gpucost.capacity.futures import UNCERTAIN
-from gpucost.capacity.supply import supply
-from gpucost.chapters import on_prem, spot
-from gpucost.chapters.decision.constraints import signed_places
+from gpucost.capacity.flips import SERVER_PRICE, flips, label_of
+from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, STAFF
+from gpucost.capacity.notes import sources_used
+from gpucost.capacity.owning import Server
+from gpucost.capacity.rivals import contest
+from gpucost.chapters import spot
 from gpucost.scenario import Scenario
 from gpucost.training.pace import measured_rates
+from gpucost.training.rates import Rate, speed_basis, stated_machine
 
 _NEAR = 1  # a flip this many of an input's ranges away makes it a deciding input
-_STEPS = {
-    "demand.level": "how far your history may be from true demand",
-    "demand.growth_per_year": "a range for growth, from your plans",
-    "money.rental_change_per_year": "your own view of where rents are going",
-    "owned.life_months": "how long you would keep the servers",
-    "owned.resale_fraction": "a buy-back offer",
-    "owned.power_per_kwh": "your price of power",
-    "owned.staff_per_year": "the full cost of a person",
+_NEXT_STEPS = {
+    LEVEL: "how far your history may be from true demand",
+    GROWTH: "a range for growth, from your plans",
+    RENTS: "your own view of where rents are going",
+    LIFE: "how long you would keep the servers",
+    RESALE: "a buy-back offer",
+    POWER: "your price of power",
+    STAFF: "the full cost of a person",
 }
+_RUNNING = (STAFF, "owned.site", LIFE, "owned.support_fraction")
 
 
 @dataclass(frozen=True)
@@ -32,65 +36,53 @@ class Guess:
     @property
     def basic(self) -> bool:
         """Whether the memo means little until it is replaced."""
-        return self.key in ("demand.file", "prices", "owned.server_price")
+        return self.key in ("demand.file", "prices", SERVER_PRICE)
+
+
+def job_is_given(scenario: Scenario) -> bool:
+    return any(scenario.given(key) for key in ("job.tokens", "job.samples", "job.hours"))
 
 
 def guesses(scenario: Scenario) -> tuple[Guess, ...]:
     """The most useful to replace comes first."""
-    owning, rent, plan = on_prem.study(scenario), supply(scenario), spot.study(scenario).best
-    best = owning.options[0]
-    used = [rate.bill.offer for rate in (rent.on_demand, best.fleet.rate) if rate] + [plan.bill.offer]
-    near = [flip.key for flip in owning.flips if flip.distance <= _NEAR]
-    may_buy = owning.buy or (not scenario.requirements.no_purchase and owning.owning.win_share >= 0.05)
-    signed = [place.machine for place in signed_places(scenario, best.fleet)]
-    machines = signed + [rent.on_demand.bill.machine, plan.bill.machine] * best.fleet.rents
-    untried = dict.fromkeys(one.gpu for one in machines if one.gpu not in measured_rates(scenario))
-    running = ("staff_per_year", "site", "life_months", "support_fraction")
-    candidates = [
-        (profile(scenario).basis == "generated", "demand.file", "demand", "a few months of GPU use"),
-        (
-            any(offer.made_up or offer in scenario.loaded.list_offers for offer in used),
-            "prices",
-            "the prices",
-            "quotes from providers that have the capacity",
-        ),
-        (
-            not scenario.owned.server_price and (may_buy or "owned.server_price" in near),
-            "owned.server_price",
-            "a server's price",
-            "a quote for a server",
-        ),
-        (
-            not any(scenario.given(f"job.{key}") for key in ("tokens", "samples", "hours")),
-            "job.tokens",
-            "the job",
-            "your job's model, GPUs and tokens",
-        ),
-        (
-            bool(untried),
-            "job.tokens_per_s_per_gpu",
-            "the job's speed" + f" on {listed(untried)}" * bool(measured_rates(scenario)),
-            f"an hour's trial of the job on {listed(untried)}",
-        ),
-        (any(one.fabric.assumed for one in machines), "fabric", "an offer's fabric", "the fabric of each quote"),
-        (
-            best.fleet.rents and plan.bill.mode == "spot" and not scenario.given("spot.mean_up_hours"),
-            "spot.file",
-            "spot's interruptions",
-            "a week of spot availability",
-        ),
-        (
-            scenario.locality.data_on_site and not scenario.given("locality.read_tb_per_day"),
-            "locality.read_tb_per_day",
-            "the data's traffic",
-            "how much data the GPUs read in a day",
-        ),
-        *((not scenario.given(key), key, UNCERTAIN[key].label, _STEPS[key]) for key in near if key in _STEPS),
-        (
-            owning.buy and not all(scenario.given(f"owned.{key}") for key in running),
-            next((f"owned.{key}" for key in running if not scenario.given(f"owned.{key}")), ""),
-            "the costs of running servers",
-            "your own figures for staff, the site, support and the servers' life",
-        ),
-    ]
-    return tuple(Guess(*about) for applies, *about in candidates if applies)
+    by_key = {guess.key: guess for guess in _guesses(scenario)}
+    return tuple(by_key.values())
+
+
+def _guesses(scenario: Scenario) -> Iterator[Guess]:
+    found = contest(scenario)
+    best = found.trials[0]
+    used = sources_used(best)
+    rates = [source for source in used if isinstance(source, Rate)]
+    buys = any(isinstance(source, Server) for source in used)
+    job = spot.study(scenario).best.bill if best.situation.limits.may_rent else None
+    near = [flip.key for flip in flips(scenario) if flip.distance <= _NEAR]
+
+    if best.situation.demand.basis == "generated":
+        yield Guess("demand.file", "demand", "a few months of GPU use")
+    if any(rate.is_list_price or rate.offer.made_up for rate in (*rates, best.situation.on_demand)):
+        yield Guess("prices", "the prices", "quotes from providers that have the capacity")
+    buying_is_near = best.situation.limits.may_buy and found.owning.mean < 1.1 * best.mean
+    if best.situation.servers[0].is_list_price and (buys or buying_is_near):
+        yield Guess(SERVER_PRICE, "a server's price", "a quote for a server")
+    if not job_is_given(scenario):
+        yield Guess("job.tokens", "the job", "your job's model, GPUs and tokens")
+
+    gpus = [source.gpu for source in used if speed_basis(scenario, source.gpu) != "stated"]
+    gpus += [job.gpu] if job else []
+    if untried := [gpu for gpu in dict.fromkeys(gpus) if gpu not in measured_rates(scenario)]:
+        label = f"the job's speed on {listed(untried)}" if measured_rates(scenario) else "the job's speed"
+        yield Guess("job.tokens_per_s_per_gpu", label, f"an hour's trial of the job on {listed(untried)}")
+    if (job and job.fabric_assumed) or any(stated_machine(scenario, rate.offer) is None for rate in rates):
+        yield Guess("fabric", "an offer's fabric", "the fabric of each quote")
+    if job and job.mode == "spot" and not scenario.given("spot.mean_up_hours"):
+        yield Guess("spot.file", "spot's interruptions", "a week of spot availability")
+    if scenario.locality.data_on_site and not scenario.given("locality.read_tb_per_day"):
+        yield Guess("locality.read_tb_per_day", "the data's traffic", "how much data the GPUs read in a day")
+
+    for key in near:
+        if key in _NEXT_STEPS and not scenario.given(key):
+            yield Guess(key, label_of(key), _NEXT_STEPS[key])
+    if buys and (unstated := [key for key in _RUNNING if not scenario.given(key)]):
+        next_step = "your own figures for staff, the site, support and the servers' life"
+        yield Guess(unstated[0], "the costs of running servers", next_step)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpucost._words import count, money
-from gpucost.chapters import on_prem
+from gpucost.capacity.budget import owned_cluster, waiting
 from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, Rule, agrees, list_prices, literal, rule
 from gpucost.chapters.rules_of_thumb.spot import spot_shares
 from gpucost.formulas import HOURS_PER_YEAR
@@ -107,7 +107,7 @@ def _staff_finding(overtaken_at_servers: int | None) -> str:
 
 
 def ownership(scenario: Scenario) -> Iterator[Rule]:
-    result = on_prem.study(scenario)
+    result = owned_cluster(scenario)
     dear, cheap = break_even_allocated_fraction(annual_cost=1_400_000, price_per_gpu_hour=[7, 4], gpus=64)
     yield rule(
         "threshold",
@@ -128,9 +128,9 @@ def ownership(scenario: Scenario) -> Iterator[Rule]:
         f"{_staff_finding(result.staff_overtaken_at_servers)}.",
     )
     here = ""
-    if result.wait and result.wait.extra_cost is not None:
-        verb = "cost" if result.wait.extra_cost >= 0 else "save"
-        here = f" Here six months {verb} {money(abs(result.wait.extra_cost), scenario.currency)} on average."
+    if wait := waiting(scenario):
+        verb = "cost" if wait.extra_cost >= 0 else "save"
+        here = f" Here six months {verb} {money(abs(wait.extra_cost), scenario.currency)} on average."
     yield rule(
         "wait",
         "on_prem",

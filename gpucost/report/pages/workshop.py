@@ -4,11 +4,12 @@ from string import ascii_uppercase
 
 from gpucost._words import count, large, listed, money, number
 from gpucost.capacity.demand import profile
+from gpucost.capacity.flips import label_of
 from gpucost.chapters import decision
 from gpucost.chapters.workshop import Choice, Round, study
 from gpucost.explorers import Curves, Series
 from gpucost.explorers.drawing import svg
-from gpucost.report.html import NOTHING, Html, box, bullets, code, prose, strong, table
+from gpucost.report.html import NOTHING, Html, box, bullets, prose, strong, table
 from gpucost.report.options import option_text
 from gpucost.scenario import Scenario
 from gpucost.training.bills import current_bill
@@ -76,9 +77,9 @@ def key(scenario: Scenario, name: str) -> Html:
 def memo_key(scenario: Scenario) -> Html:
     result = decision.study(scenario)
     doubt = ", though it is too close to call" if result.too_close_to_call else ""
-    sentences = [f"The memo's advice is to {strong(option_text(scenario, result.capacity))}{doubt}."]
+    sentences = [f"The memo's advice is to {strong(option_text(result.capacity))}{doubt}."]
     if result.flips:
-        sentences.append(f"The input nearest to flipping it is {code(result.flips[0].key)}.")
+        sentences.append(f"The input nearest to flipping it is {label_of(result.flips[0].key)}.")
     if result.defaults:
         sentences.append(f"Still defaults: {listed(guess.label for guess in result.defaults)}.")
     return box("question", prose(*sentences))

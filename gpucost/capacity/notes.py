@@ -1,0 +1,171 @@
+"""What a plan for capacity rests on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import median
+
+from gpucost._notes import Note, StandIn, caution
+from gpucost._words import count, listed, percent, times
+from gpucost.capacity.flips import advice_of
+from gpucost.capacity.holdings import Kept, Source
+from gpucost.capacity.owning import Server
+from gpucost.capacity.plans import Trial
+from gpucost.capacity.reviews import SERVED_ON_SITE
+from gpucost.capacity.search import best_policy
+from gpucost.formulas._checks import ceil
+from gpucost.scenario import Scenario
+from gpucost.training.machines import mismatch_notes
+from gpucost.training.pace import TOLERATED, conflicts
+from gpucost.training.rates import Rate, demand_unit, share_on_tcp, speed_basis, stated_machine, unusable_sheet_notes
+from gpucost.training.tariffs import provider_key
+
+_SUSPECT_SHARE = 0.4  # of the others' median price
+_MATTERS = 0.1  # of a plan's cost
+
+
+def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
+    return [
+        *trial.situation.demand.notes,
+        *scenario.loaded.notes,
+        *demand_unit(scenario).notes,
+        *unusable_sheet_notes(scenario),
+        *conflicts(scenario),
+        *mismatch_notes(scenario),
+        *_overflow_notes(scenario, trial),
+        *_price_notes(trial),
+        *_speed_notes(scenario, trial),
+        *_fabric_notes(scenario, trial),
+        *_credit_notes(trial),
+        *_horizon_notes(trial),
+        *_server_notes(scenario, trial),
+    ]
+
+
+def sources_used(trial: Trial) -> list[Kept | Source]:
+    """In the likely future, with the offers that take its overflow."""
+    situation = trial.situation
+    sources = [holding.source for holding in (*situation.held, *trial.holdings)]
+    payments = trial.ledger.payments
+    for rate in (situation.on_demand, situation.spot):
+        if rate and rate.mode in payments and payments[rate.mode].sum() > 1e-6:
+            sources.append(rate)
+    return list(dict.fromkeys(sources))
+
+
+def _overflow_share(trial: Trial) -> float:
+    rented = sum(trial.ledger.payments[name].sum() for name in ("on_demand", "spot") if name in trial.ledger.payments)
+    return float(rented / max(trial.ledger.cash.sum(), rented, 1e-9))
+
+
+def _overflow_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
+    situation = trial.situation
+    rate, demand = situation.on_demand, situation.demand
+    if rate not in situation.rates:
+        yield caution(f"Your sheet has no on-demand price, so overflow is at the list price of {rate.name}.")
+    if not situation.can_take_overflow(rate):
+        yield caution(f"{rate.name} is priced as if it could take any overflow today, although its quote has limits.")
+    hourly = [other for other in situation.rates if other.mode == "on_demand"]
+    cheaper = [other for other in hourly if other.effective_per_gpu_hour < rate.effective_per_gpu_hour * 0.999]
+    if limited := next((other for other in cheaper if other in situation.quotes), None):
+        yield Note(f"{limited.name} is cheaper on demand, but its quantity or start rules it out for the overflow.")
+    elif cheaper:
+        yield Note(f"{cheaper[0].name} lists at less for the same estimated work. It is left out until you try it.")
+
+    # Overflow is priced by the GPU, which flatters a team that is small beside an instance.
+    node = rate.node_gpus * rate.speed
+    ratio = float(ceil(demand.levels / node) @ demand.shares) * node / demand.mean
+    if ratio > 1.25 and rate.node_gpus > 1 and _overflow_share(trial) > 0.5:
+        yield caution(
+            f"Renting is priced by the GPU, but {rate.provider} rents {rate.node_gpus:g} at a time. If the spare ones "
+            f"sit idle it costs {times(ratio)} as much, and a smaller instance may be the better buy."
+        )
+
+
+def _price_notes(trial: Trial) -> Iterator[Note]:
+    for rate in sources_used(trial):
+        if isinstance(rate, Rate) and rate.mode != "spot" and not rate.is_list_price:
+            alike = [other for other in trial.situation.quotes if (other.gpu, other.mode) == (rate.gpu, rate.mode)]
+            others = [other.price_per_gpu_hour for other in alike if other.provider != rate.provider]
+            if len(others) > 1 and rate.price_per_gpu_hour < _SUSPECT_SHARE * median(others):
+                yield caution(
+                    f"{rate.provider} asks far less than the others do for {rate.gpu}. Check that the price is real."
+                )
+
+
+def _speed_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
+    guessed = {
+        source.gpu: f"{source.gpu} at {source.speed:.2f}×"
+        for source in sources_used(trial)
+        if speed_basis(scenario, source.gpu) == "estimated"
+    }
+    if guessed:
+        yield caution(
+            f"Other GPUs are converted to {trial.situation.unit_gpu} by their estimated speed on your job: "
+            f"{listed(sorted(guessed.values()))}."
+        )
+
+
+def _fabric_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
+    for rate in sources_used(trial):
+        if not isinstance(rate, Rate):
+            continue
+        if rate.fabric_share < 1 - TOLERATED:
+            yield caution(
+                f"On its stated fabric a GPU of {rate.name} does {percent(rate.fabric_share)} of its usual work, so "
+                "more of them are needed."
+            )
+        if stated_machine(scenario, rate.offer) is None:
+            left = share_on_tcp(scenario, rate.offer)
+            matters = rate.mode == "committed" or (rate.mode == "on_demand" and _overflow_share(trial) > _MATTERS)
+            text = f"{rate.name} names no fabric, so a fast one was assumed."
+            if left < 1 - TOLERATED:
+                yield Note(f"{text} Ask: on plain TCP its GPUs would do {percent(left)} of the work.", matters)
+
+
+def _credit_notes(trial: Trial) -> Iterator[Note]:
+    situation = trial.situation
+    sellers = [rate.provider for rate in (*situation.quotes, situation.on_demand)]
+    sellers += [holding.source.provider or "" for holding in situation.held if isinstance(holding.source, Kept)]
+    known = {provider_key(seller) for seller in sellers}
+    for credit in situation.credits:
+        if provider_key(credit.provider) not in known:
+            yield caution(f"The credit with {credit.provider} is not used, because no quote or holding names it.")
+
+
+def _horizon_notes(trial: Trial) -> Iterator[Note]:
+    situation = trial.situation
+    other = advice_of(best_policy(replace(situation, continues=not situation.continues)).main_source)
+    if other == advice_of(trial.policy.main_source):
+        return
+    months = count(situation.horizon, "month")
+    if situation.continues:
+        yield caution(
+            f"This assumes that you need the GPUs beyond {months}. If you may not, {other.phrase} instead "
+            "(money.after_horizon: ends)."
+        )
+    else:
+        yield caution(
+            f"This assumes that you need no GPUs after {months}. If you will, {other.phrase} instead "
+            "(money.after_horizon: continues)."
+        )
+
+
+def _server_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
+    limits = trial.situation.limits
+    if any(isinstance(source, Server) and source.is_list_price for source in sources_used(trial)):
+        yield StandIn(
+            "The server's price is a dated list price, and other costs of owning are placeholders. Get quotes."
+        )
+    if limits.may_rent:
+        return
+    yield Note(
+        f"The servers are sized to start {percent(SERVED_ON_SITE)} of the work at once. Work that must wait, before "
+        "delivery or at a peak, counts at the cost of renting in the present cost, and is left out of the cash."
+    )
+    work = trial.ledger.work
+    arrived = slice(scenario.owned.delivery_months, None)
+    waits = work["overflow"][0, arrived].sum() / max(
+        work["scale"][0, arrived].sum() * trial.situation.demand.mean, 1e-9
+    )
+    if waits > 1.2 * (1 - SERVED_ON_SITE):
+        yield caution(f"With the servers that you allow, {percent(waits)} of the likely work finds no GPU at once.")
