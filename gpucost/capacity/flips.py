@@ -29,7 +29,7 @@ LABELS = {
     POWER: "the price of power",
     STAFF: "the cost of a person",
 }
-# How far an input's likely value may plausibly move: by so much if it is a share or a yearly change, else so many times.
+# How far an input's likely value may plausibly move: by so much, or else by so many times.
 _BY_STEPS = {GROWTH: (-0.5, 0.75), RENTS: (-0.35, 0.4), RESALE: (-1, 0.4)}
 _BY_TIMES = {LEVEL: (0.4, 2.5), SERVER_PRICE: (0.4, 3), LIFE: (0.5, 2), POWER: (0.33, 3), STAFF: (0.33, 3)}
 _SPEED_TIMES = (0.5, 1.6)

@@ -99,7 +99,7 @@ def _cheapest_row(scenario: Scenario) -> list[Check]:
     alike = [bill for bill in market(scenario).bills if (bill.gpu, bill.mode) == (ours.gpu, ours.mode)]
     row = min(alike, key=lambda bill: (bill.price_per_gpu_hour, bill.total_cost))
     slower = row.pace.step_s / ours.pace.step_s
-    if slower <= 1 + TOLERATED or row.pace.network_s <= ours.pace.network_s or row.instances == 1:
+    if slower <= 1 + TOLERATED or row.pace.network_s <= ours.pace.network_s or row.pace.nodes == 1:
         return []
     finding = f"{row.name} is cheaper by the hour, but takes {times(slower)} as long on {_fabric_name(row.machine)}"
     return [Check("fabric", True, 1 - 1 / slower, finding)]
