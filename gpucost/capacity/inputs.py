@@ -1,6 +1,7 @@
 """From a scenario to its situation, and to the holdings that it states."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -108,35 +109,33 @@ def _held(scenario: Scenario, item: HeldGpus) -> Holding:
 
 
 def own_plans(scenario: Scenario) -> dict[str, tuple[Holding, ...]]:
-    """The team's plans as they are written. A contract has the price written or quoted today, whenever it starts."""
-    situation = situation_of(scenario)
-    plans = {}
-    for name, steps in (scenario.plans or {}).items():
-        place = f"plans.{name}"
-        holdings: list[Holding] = []
-        bought = 0
-        for step in sorted(steps, key=lambda step: step.month):
-            if step.month >= situation.horizon:
-                raise InputError(f"{place}: month {step.month} is past the horizon. Raise money.horizon_months.")
-            if step.action == "commit":
-                holdings.append(Holding(_contract(scenario, step, place), step.gpus, start_month=step.month))
-                continue
-            server = _quoted_server(situation, step, place)
-            servers = step.gpus // server.node_gpus
-            fittings = float(np.sum([*situation.site.fittings(server, servers, bought).values()]))
-            holdings.append(
-                Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings)
-            )
-            bought += servers
-        plans[name] = tuple(holdings)
-    return plans
+    return {name: written_holdings(scenario, steps, f"plans.{name}") for name, steps in (scenario.plans or {}).items()}
+
+
+def written_holdings(scenario: Scenario, steps: Sequence[PlannedStep], place: str) -> tuple[Holding, ...]:
+    """A plan as it is written. A contract has the price written or quoted today, whenever it starts."""
+    holdings: list[Holding] = []
+    bought = 0
+    for step in sorted(steps, key=lambda step: step.month):
+        if step.month >= scenario.money.horizon_months:
+            raise InputError(f"{place}: month {step.month} is past the horizon. Raise money.horizon_months.")
+        if step.action == "commit":
+            holdings.append(Holding(_contract(scenario, step, place), step.gpus, start_month=step.month))
+            continue
+        situation = situation_of(scenario)
+        server = _quoted_server(situation, step, place)
+        servers = step.gpus // server.node_gpus
+        fittings = float(np.sum([*situation.site.fittings(server, servers, bought).values()]))
+        holdings.append(Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings))
+        bought += servers
+    return tuple(holdings)
 
 
 def _contract(scenario: Scenario, step: PlannedStep, place: str) -> Rate:
     provider = step.provider or ""
     theirs = [
         rate
-        for rate in situation_of(scenario).rates
+        for rate in renting_situation(scenario).rates
         if provider_key(rate.provider) == provider_key(provider) and rate.gpu == step.gpu
     ]
     alike = [rate for rate in theirs if rate.term_months == step.term_months]

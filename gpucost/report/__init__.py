@@ -4,6 +4,7 @@ from gpucost._words import count, duration, listed, money, number, percent, time
 from gpucost.explorers.drawing import COLOURS
 from gpucost.report.charts import STYLE, chart
 from gpucost.report.frames import table
+from gpucost.report.holdings import capacity_chart
 from gpucost.report.html import code, prose, strong
 from gpucost.report.inputs import prices_as_read
 from gpucost.report.notebook import open_scenario
@@ -13,6 +14,7 @@ __all__ = [
     "COLOURS",
     "STYLE",
     "assumptions",
+    "capacity_chart",
     "chart",
     "code",
     "count",
