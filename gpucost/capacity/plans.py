@@ -101,6 +101,10 @@ class CapacityPlan:
     trial: Trial = field(repr=False, compare=False)
 
     @property
+    def kept(self) -> list[Step]:
+        return [step for step in self.steps if step.action == "keep"]
+
+    @property
     def signed_today(self) -> list[Step]:
         return [step for step in self.steps if step.action != "keep" and step.signed_month == 0]
 
@@ -214,7 +218,7 @@ def _next_review(trial: Trial) -> tuple[int | None, float | None]:
     month = next((month for month in policy.menu.reviews if month >= max(policy.choice.first_month, 1)), None)
     if month is None or not policy.menu.items:
         return month, None
-    multiples = np.geomspace(0.25, 4, 280)
+    multiples = np.geomspace(0.25, 4, 281)  # the middle one is the likely demand
     futures = situation.uncertainty.at({LEVEL: multiples * situation.uncertainty.ranges[LEVEL].likely})
     added = np.zeros(multiples.size)
     for holding in policy.holdings(situation, futures):

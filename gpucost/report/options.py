@@ -1,9 +1,10 @@
 """Words for plans of capacity, shared by the chapters that compare them."""
 
+from collections import Counter
 from datetime import date
 
 from gpucost._words import count, listed, money, number, percent
-from gpucost.capacity.flips import Flip, label_of
+from gpucost.capacity.flips import Flip, advice_of, label_of
 from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, RENTS, RESALE, SPEEDS
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.plans import CapacityPlan
@@ -29,13 +30,17 @@ def rate_text(rate: Rate) -> str:
     return f"{rate.provider} {size}{rate.gpu}, {mode_text(rate.mode, rate.term_months)}"
 
 
+def holding_text(step: Step) -> str:
+    return f"the {step.gpus:,} {step.gpu} at {step.provider}" if step.provider else f"your {step.gpus:,} {step.gpu}"
+
+
 def step_text(step: Step) -> str:
     """As an instruction: commit to 32 H100 SXM at AWS on a 3-year term."""
     gpus = f"{step.gpus:,} {step.gpu}"
     if step.action == "buy":
         return f"buy {gpus}"
     if step.action == "keep":
-        return f"keep {gpus} at {step.provider}" if step.provider else f"keep your {gpus}"
+        return f"keep {holding_text(step)}"
     start = f" from {month_text(step.month)}" if step.month > step.signed_month else ""
     return f"commit to {gpus} at {step.provider} on a {mode_text('committed', step.term_months)}{start}"
 
@@ -50,6 +55,29 @@ def option_text(plan: CapacityPlan) -> str:
     return "keep what you have, and rent the rest as you go" if plan.steps else "rent as you go"
 
 
+def later_text(plan: CapacityPlan) -> str:
+    """What a plan goes on to buy in the likely future, and the contract that it comes to rest on."""
+    bought: Counter[str] = Counter()
+    for step in plan.later_steps:
+        if step.action == "buy":
+            bought[step.gpu] += step.gpus
+    parts = [f"buy {gpus:,} {gpu}" for gpu, gpus in bought.items()]
+    backbone = plan.trial.backbone
+    if isinstance(backbone, Rate) and backbone not in plan.trial.policy.today:
+        parts.append(advice_of(backbone).phrase)
+    return listed(parts)
+
+
+def _later_mainstay(plan: CapacityPlan) -> str:
+    """What sets a plan apart from others that sign the same today: its backbone, or a large share of servers."""
+    backbone, owns_much = plan.trial.shape
+    if backbone and backbone not in plan.trial.policy.today:
+        if isinstance(backbone, Rate):
+            return f"{backbone.gpu} at {backbone.provider}, {mode_text('committed', backbone.term_months)}"
+        return f"buy {backbone.gpu}"
+    return "buy servers" if owns_much and not plan.owned_gpus else ""
+
+
 def plan_label(plan: CapacityPlan) -> str:
     """Short enough to head a column."""
 
@@ -62,8 +90,10 @@ def plan_label(plan: CapacityPlan) -> str:
         label = plan.name
     elif plan.signed_today:
         label = " + ".join(map(short, plan.signed_today))
+        if mainstay := _later_mainstay(plan):
+            label += f"; later {mainstay}"
     elif plan.later_steps:
-        label = f"wait, then {short(plan.later_steps[0])}"
+        label = f"wait, then {_later_mainstay(plan) or short(plan.later_steps[0])}"
     else:
         label = "on-demand and spot" if "spot" in plan.trial.ledger.payments else "all on-demand"
         label = f"nothing new: the rest {label.removeprefix('all ')}" if plan.steps else label

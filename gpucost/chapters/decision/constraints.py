@@ -13,6 +13,13 @@ from gpucost.training.machines import ONE_NODE, Machine, machine_of
 from gpucost.training.pace import TOLERATED, Pace, pace
 from gpucost.training.run import Run, run_at
 
+CONSTRAINTS = {
+    "fabric": "the fabric",
+    "checkpoint_storage": "checkpoint storage",
+    "data_location": "the data's location",
+    "deadline": "the deadline",
+}
+
 
 @dataclass(frozen=True)
 class Check:

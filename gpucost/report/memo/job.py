@@ -1,0 +1,74 @@
+"""The memo's lines on the job in hand: where it fits, and how to rent it."""
+
+from gpucost._words import count, duration, money, percent
+from gpucost.capacity.plans import CapacityPlan
+from gpucost.chapters import spot
+from gpucost.chapters.decision import Decision
+from gpucost.chapters.decision.constraints import signed_places
+from gpucost.report.html import Html, prose, strong
+from gpucost.report.options import holding_text, month_text
+from gpucost.report.plans import plan_text
+from gpucost.scenario import Scenario
+from gpucost.training.bills import market
+from gpucost.training.plans import Plan
+from gpucost.training.rates import demand_unit
+from gpucost.training.run import best_firm_interval, close_enough
+
+
+def job_in_hand(scenario: Scenario, result: Decision) -> Html:
+    plan = result.job.plan
+    job = f"job in hand, {scenario.loaded.shape.name} on {count(scenario.job.gpus, 'GPU')}"
+    places = signed_places(scenario, result.capacity.trial)
+    room = next((place for place in places if place.gpus >= scenario.job.gpus), None)
+    there = _on_what_is_held(scenario, result.capacity, job)
+    if room and not there:
+        there = f"The {job}, takes {duration(room.run.hours)} on the new GPUs."
+
+    if plan is None:
+        if room:
+            return prose(
+                there, f"On the new GPUs, checkpoint it every {duration(best_firm_interval(scenario, room.pace))}."
+            )
+        if there or not places:
+            return prose(there)
+        return prose(f"The {job}, {strong('does not fit')} on the new servers alone.")
+
+    only_terms = ""
+    if all(bill.mode == "committed" for bill in market(scenario).bills):
+        only_terms = "No quote would run it without a term."
+    if plan.policy == "committed" and room:
+        return prose(there, f"Checkpoint it every {duration(best_firm_interval(scenario, room.pace))}.", only_terms)
+    lead = "To rent it by itself instead" if there else f"To rent the {job}"
+    return prose(there, *_renting_the_job(scenario, plan, lead), only_terms)
+
+
+def _on_what_is_held(scenario: Scenario, plan: CapacityPlan, job: str) -> str:
+    """A holding names no machine, so only GPUs of the team's usual type are known to run the job."""
+    for step in sorted(plan.kept, key=lambda step: -step.term_months):
+        is_allowed = step.provider is None or not scenario.requirements.data_stays_on_site
+        if is_allowed and step.gpu == demand_unit(scenario).gpu and step.gpus >= scenario.job.gpus:
+            return (
+                f"The {job}, fits on {holding_text(step)} until {month_text(step.term_months)}, with no further rent."
+            )
+    return ""
+
+
+def _renting_the_job(scenario: Scenario, plan: Plan, lead: str) -> list[str]:
+    expected = f"Expect {duration(plan.hours.mean)} and {money(plan.cost.mean, scenario.currency)}"
+    best_hours = best_firm_interval(scenario, plan.bill.pace)
+    if plan.policy == "spot":
+        expected += f", with a {percent(plan.late_chance)} chance of being late"
+    if plan.bill.mode != "spot" and not close_enough(60 * best_hours / plan.interval_minutes):
+        expected += f", or less with a checkpoint every {duration(best_hours)}"
+    sentences = [
+        f"{lead}: {strong(plan_text(plan))}, with a checkpoint every {duration(plan.interval_minutes / 60)}.",
+        expected + ".",
+    ]
+    if plan.milestones:
+        sentences.append("The switch is to on-demand, if it falls behind: check that those machines can be had.")
+    if plan.policy == "committed":
+        sentences.append("That is the whole term.")
+    if not spot.study(scenario).acceptable:
+        missed = "deadline" if plan.late_chance > scenario.spot.accepted_risk else "budget"
+        sentences.append(strong(f"No offer meets its {missed}."))
+    return sentences
