@@ -134,6 +134,15 @@ def times(value: SupportsFloat) -> str:
     return f"{number(x, 2)}×"
 
 
+def term_text(months: float) -> str:
+    """The length of a contract.
+
+    >>> term_text(36), term_text(6)
+    ('3-year term', '6-month term')
+    """
+    return f"{months / 12:g}-year term" if months % 12 == 0 else f"{months:g}-month term"
+
+
 def listed(items: Iterable[str], most: int = 6) -> str:
     """Names in a sentence.
 

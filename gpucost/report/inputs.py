@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from gpucost._words import count, large, listed, money, number
+from gpucost._words import count, large, listed, money, number, term_text
 from gpucost.chapters._sheet import sheet_notes as sheet_notes
 from gpucost.readers.histories import Reading
 from gpucost.readers.offers import Offer, PriceSheet
@@ -218,6 +218,4 @@ def mode_text(mode: str, term_months: float | None = None) -> str:
     """A way to pay: on-demand, spot, or a term."""
     if mode != "committed" or term_months is None:
         return mode.replace("_", "-")
-    if term_months % 12 == 0:
-        return f"{term_months / 12:g}-year term"
-    return f"{term_months:g}-month term"
+    return term_text(term_months)

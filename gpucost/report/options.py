@@ -7,6 +7,7 @@ from gpucost._words import count, listed, money, number, percent
 from gpucost.capacity.flips import Flip, advice_of, label_of
 from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, RENTS, RESALE, SPEEDS
 from gpucost.capacity.holdings import Step
+from gpucost.capacity.labels import summary_of
 from gpucost.capacity.plans import CapacityPlan
 from gpucost.capacity.situation import Situation
 from gpucost.report.html import strong
@@ -68,35 +69,9 @@ def later_text(plan: CapacityPlan) -> str:
     return listed(parts)
 
 
-def _later_mainstay(plan: CapacityPlan) -> str:
-    """What sets a plan apart from others that sign the same today: its backbone, or a large share of servers."""
-    backbone, owns_much = plan.trial.shape
-    if backbone and backbone not in plan.trial.policy.today:
-        if isinstance(backbone, Rate):
-            return f"{backbone.gpu} at {backbone.provider}, {mode_text('committed', backbone.term_months)}"
-        return f"buy {backbone.gpu}"
-    return "buy servers" if owns_much and not plan.owned_gpus else ""
-
-
 def plan_label(plan: CapacityPlan) -> str:
     """Short enough to head a column."""
-
-    def short(step: Step) -> str:
-        if step.action == "buy":
-            return f"buy {step.gpus:,} {step.gpu}"
-        return f"{step.gpus:,} {step.gpu} at {step.provider}, {mode_text('committed', step.term_months)}"
-
-    if plan.name:
-        label = plan.name
-    elif plan.signed_today:
-        label = " + ".join(map(short, plan.signed_today))
-        if mainstay := _later_mainstay(plan):
-            label += f"; later {mainstay}"
-    elif plan.later_steps:
-        label = f"wait, then {_later_mainstay(plan) or short(plan.later_steps[0])}"
-    else:
-        label = "on-demand and spot" if "spot" in plan.trial.ledger.payments else "all on-demand"
-        label = f"nothing new: the rest {label.removeprefix('all ')}" if plan.steps else label
+    label = plan.name or summary_of(plan)
     return label if plan.allowed else f"{label} (ruled out)"
 
 

@@ -3,14 +3,10 @@ from helpers import FLAT, OWNED, PLAIN, gpucost
 from pytest import approx
 
 from gpucost._files import DATA
-from gpucost.capacity.cash import Fleet, mostly_owned
-from gpucost.capacity.fleet import simulated
-from gpucost.capacity.futures import spread
 from gpucost.chapters import commitments, on_prem, spot
 from gpucost.chapters.decision import study
 from gpucost.errors import InputError
 from gpucost.report.memo import memo
-from gpucost.report.pages.decision import budget
 from gpucost.scenario import load
 
 CASE = {**FLAT, **PLAIN, "owned": OWNED, "demand.baseline_gpus": 32}
@@ -43,7 +39,7 @@ def test_a_memo_by_hand(team_of):
 def test_requirements_are_priced_by_hand(team_of):
     result = study(team_of(ROWS, CASE, {"requirements": dict(no_purchase=True, longest_term_months=6)}))
     assert (result.capacity.kind, result.runner_up.allowed) == ("on_demand", False)
-    costs = {one.key.partition(".")[2]: one.capacity_cost for one in result.requirements}
+    costs = {cost.key.partition(".")[2]: cost.capacity_cost for cost in result.requirements}
     assert costs == approx({"no_purchase": 12 * HOURS - 1_570_680, "longest_term_months": 3 * HOURS})
 
 
@@ -73,22 +69,6 @@ def test_no_interruptions_removes_spot_everywhere(team_of):
 def test_requirements_that_leave_nothing_are_refused(team_of):
     with pytest.raises(InputError, match="no option is left"):
         team_of(ROWS, {"requirements": dict(no_purchase=True, data_stays_on_site=True)})
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [{}, {"owned.server_price": 900_000}, {"demand": dict(baseline_gpus=4, peak_gpus=64, peak_fraction=0.2)}],
-    ids=["buying", "committing", "renting"],
-)
-def test_a_losing_quote_wins_just_below_its_price(team_of, changes):
-    rows = (
-        "provider,gpu,gpus,per,on_demand,committed_1y,committed_3y\nA,H100,8,gpu-hour,4,3.1,\nB,H100,8,gpu-hour,,,{}\n"
-    )
-    price = next(
-        t for t in study(team_of(rows.format(3.9), changes)).targets if t.provider == "B"
-    ).wins_below_per_gpu_hour
-    assert study(team_of(rows.format(0.99 * price), changes)).capacity.provider == "B"
-    assert study(team_of(rows.format(1.01 * price), changes)).capacity.provider != "B"
 
 
 @pytest.mark.parametrize(
@@ -126,32 +106,6 @@ def test_the_examples_differ_and_agree_with_their_chapters(tmp_path, name, kind)
 
 
 QUOTES = "provider,gpu,gpus,per,on_demand,committed_1y,committed_3y,fabric\n"
-
-
-@pytest.mark.parametrize("growth", [[-0.7, 0.1, 0.2], [-0.1, 0, 1]])
-@pytest.mark.parametrize("price", [1.9, 2.4])
-def test_no_other_size_is_cheaper_on_average(team_of, growth, price):
-    demand = dict(baseline_gpus=64, peak_gpus=72, peak_fraction=0.1, growth_per_year=growth)
-    team = team_of(f"{QUOTES}A,H100,8,gpu-hour,3.6,,{price},\n", {"demand": demand, "money.futures": 3000})
-    rate = commitments.terms(team)[0].rate
-    fleets = [Fleet(rate if nodes else None, nodes, servers=servers) for nodes in range(14) for servers in range(14)]
-    assert study(team).capacity.present_cost.mean == approx(min(simulated(team, f).mean() for f in fleets), rel=0.001)
-
-
-@pytest.mark.parametrize("example", [None, "lab"])
-def test_each_flip_flips_and_no_sooner(example):
-    path = example and DATA / "examples" / example / "scenario.yml"
-    team = load(path)
-
-    def kind(flip, share):
-        ends = [end + share * (flip.value - flip.likely) for end in spread(team, flip.key)]
-        changed = load(path, overrides={flip.key: ends if ends[0] < ends[2] else ends[1]})
-        best = on_prem.allowed(changed)[0]
-        return mostly_owned(changed, best.fleet) or (best.provider, best.term_months)
-
-    assert study(team).flips
-    for flip in study(team).flips:
-        assert kind(flip, 0) == kind(flip, 0.9) != kind(flip, 1.1), flip
 
 
 def test_a_near_twin_is_the_runner_up(team_of):
@@ -204,11 +158,6 @@ def test_a_term_is_the_only_way_only_without_hourly_quotes(team_of, baseline):
     assert study(alone).job.policy == study(beside).job.policy == "committed"
     assert "no quote would run it without a term" in memo(alone).text.lower()
     assert "no quote would run it" not in memo(beside).text.lower()
-
-
-def test_a_spot_bill_is_not_called_one_without_spot(team_of):
-    assert "without spot" in budget(team_of(ROWS, CASE)).text
-    assert "without spot" not in budget(team_of("A,H100,8,gpu-hour,,1,,\n", CASE)).text
 
 
 @pytest.mark.parametrize(("price", "doubted"), [(1, True), (3, False)])

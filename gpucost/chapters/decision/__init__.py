@@ -1,7 +1,10 @@
 """What should the team do? Every figure comes from the models behind the other chapters."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import TYPE_CHECKING
 
 from gpucost._notes import Note
 from gpucost.capacity.flips import Flip, flips
@@ -21,6 +24,9 @@ from gpucost.training.plans import Plan
 from gpucost.training.rates import demand_unit
 from gpucost.training.requirements import LIFTED, in_force
 from gpucost.training.run import best_firm_interval, run_at, steps_between_saves
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,7 @@ class RequirementCost:
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
+    demand_gpu: str  # in which demand and capacity are counted
     capacity: CapacityPlan
     runner_up: CapacityPlan  # if the requirements leave one plan, the best that they rule out
     all_on_demand: CapacityPlan
@@ -88,6 +95,7 @@ def study(scenario: Scenario) -> Decision:
     findings = checks(scenario, best)
     dates = [offer.as_of for offer in scenario.loaded.offers if offer.as_of]
     return Decision(
+        demand_gpu=situation.unit_gpu,
         capacity=plans[0],
         runner_up=plans[1],
         all_on_demand=unchanged,
@@ -105,6 +113,14 @@ def study(scenario: Scenario) -> Decision:
         notes=_notes(scenario, best, job),
         plans=(*plans, *([unchanged] if is_new else []), *own),
     )
+
+
+def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
+    """The recommended plan's steps, payments and capacity, every plan's odds, and the flips in words."""
+    from gpucost.chapters.decision.frames import decision_tables
+
+    result = study(scenario)
+    return decision_tables(result.plans, result.flips)
 
 
 def _notes(scenario: Scenario, best: Trial, job: JobAdvice) -> tuple[Note, ...]:

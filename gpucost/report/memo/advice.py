@@ -62,12 +62,21 @@ def _margin(result: Decision, currency: str) -> str:
     if second.signed_today == best.signed_today:
         return f"The runner-up does the same today and differs only later; on average it costs {saving} more."
     if not result.too_close_to_call:
-        return f"On average that is {saving} cheaper than the runner-up."
+        return f"On average that is {saving} cheaper than the runner-up{_against_on_demand(result, currency)}."
     ahead = percent(win_shares([best.trial, second.trial])[0])
     return (
         f"It is {strong('too close to call')}: it beats the runner-up by {saving} on average, and wins only {ahead} "
         "of the futures against it. Let flexibility or certainty of supply decide."
     )
+
+
+def _against_on_demand(result: Decision, currency: str) -> str:
+    """A runner-up must be another kind of plan, so it can be dearer than the same plan without spot."""
+    best = result.capacity.present_cost.mean
+    on_demand = result.all_on_demand.present_cost.mean
+    if result.all_on_demand.allowed and best + 1 < on_demand < result.runner_up.present_cost.mean - 1:
+        return f", and {money(on_demand - best, currency)} cheaper than renting only on demand"
+    return ""
 
 
 def own_plans(result: Decision, currency: str) -> Html:

@@ -48,7 +48,7 @@ def _on_what_is_held(scenario: Scenario, plan: CapacityPlan, job: str) -> str:
         is_allowed = step.provider is None or not scenario.requirements.data_stays_on_site
         if is_allowed and step.gpu == demand_unit(scenario).gpu and step.gpus >= scenario.job.gpus:
             return (
-                f"The {job}, fits on {holding_text(step)} until {month_text(step.term_months)}, with no further rent."
+                f"The {job}, fits on {holding_text(step)} until {month_text(step.term_months)}, as part of the demand."
             )
     return ""
 

@@ -17,7 +17,7 @@ _LINES = 3  # of flips, and of quotes
 
 def flips(result: Decision, currency: str) -> Html:
     if not result.flips:
-        return prose("No one input, within plausible values, changes the kind of plan. Its size follows demand.")
+        return prose("No one input, within plausible values, changes the kind of plan.")
     return bullets(flip_text(flip, currency) for flip in result.flips[:_LINES])
 
 
