@@ -2,11 +2,13 @@ import pytest
 from helpers import FLAT, OWNED, PLAIN, gpucost
 from pytest import approx
 
+from gpucost import calc
 from gpucost._files import DATA
 from gpucost.chapters import commitments, on_prem, spot
 from gpucost.chapters.decision import study
 from gpucost.errors import InputError
 from gpucost.report.memo import memo
+from gpucost.report.options import month_text
 from gpucost.scenario import load
 
 CASE = {**FLAT, **PLAIN, "owned": OWNED, "demand.baseline_gpus": 32}
@@ -26,10 +28,9 @@ def test_a_memo_by_hand(team_of):
         (1_095_000, 1_095_000, 3 * HOURS, 0)
     )
     assert result.all_on_demand.cash_by_year == approx([4 * HOURS] * 3)
-    # A's term wins once three years of it cost less than owning. B must match A's 4 to take any overflow.
+    # A's term wins once three years of it cost less than owning. No overflow is left for B to take.
     assert [(t.provider, t.wins_below_per_gpu_hour) for t in result.targets] == [
-        ("B", approx(4)),
-        ("A", approx(1_570_680 / 3 / HOURS)),
+        ("A", approx(1_570_680 / 3 / HOURS, rel=0.0005)),
     ]
     # Half an hour to start, ten of work and ten saves of three minutes, on one node at 32 an hour.
     assert (result.job.provider, result.job.policy, result.job.mean_hours) == ("A", "on_demand", approx(11))
@@ -123,19 +124,21 @@ def test_what_is_signed_is_checked_too(team_of):
 
 def test_the_memo_warns_where_the_model_flatters(team_of):
     assert "rents 8 at a time" in memo(team_of(ROWS, {"demand.baseline_gpus": 1})).text
-    assert "retire after month 36 of 120" in memo(team_of(ROWS, CASE, {"money.horizon_months": 120})).text
-    assert "still being worth" in memo(team_of(ROWS, CASE, {"money.horizon_months": 12})).text
+    # Servers sold after six months lose 333,000 and cost 119,280 to run, which is more than 420,480 on a term.
+    rows = "provider,gpu,gpus,per,on_demand,min_term_months\nA,H100,8,gpu-hour,8,\nB,H100,8,gpu-hour,3,6\n"
+    short = memo(team_of(rows, CASE, {"money.horizon_months": 6})).text
+    assert short.index("If you will, buy H100 SXM servers instead") < short.index("today: commit to 32")
 
 
 def test_a_short_term_bridges_the_wait_for_servers(team_of):
-    # Six months of 32 GPUs at 3, then thirty months of the servers' 523,560 a year.
+    # Six months of 32 GPUs at 3, then thirty months of servers whose price falls to a quarter in thirty-six.
     rows = "provider,gpu,gpus,per,on_demand,min_term_months\nA,H100,8,gpu-hour,8,\nB,H100,8,gpu-hour,3,1\n"
     team = team_of(rows, CASE, {"owned.delivery_months": 6})
     best = study(team).capacity
     assert (best.owned_gpus, best.committed_gpus, best.present_cost.mean) == approx(
-        (32, 32, 1.5 * HOURS + 2.5 * 523_560)
+        (32, 32, 1.5 * HOURS + 1_095_000 + 2.5 * 238_560 - 960_000 * 0.25 ** (30 / 36))
     )
-    assert "until they arrive" in memo(team).text
+    assert f"in service in {month_text(6)}" in memo(team).text
 
 
 def test_servers_that_never_arrive_are_not_bought(team_of):
@@ -164,3 +167,34 @@ def test_a_term_is_the_only_way_only_without_hourly_quotes(team_of, baseline):
 def test_the_memo_doubts_a_price_far_below_the_rest(team_of, price, doubted):
     team = team_of(f"{ROWS}C,H100,8,gpu-hour,{price},,,\n", CASE)
     assert ("C asks far less than the others" in memo(team).text) == doubted
+
+
+HELD = dict(kind="committed", provider="B", gpu="H100 SXM", gpus=32, months_left=7, price_per_gpu_hour=2)
+
+
+def test_the_tables_of_a_renewal_by_hand(team_of):
+    # Seven months of the old contract at 2, and then a year of A's at 3.
+    changes = {"holdings": [HELD], "requirements.no_purchase": True, "money.horizon_months": 19}
+    result = calc("decision", team_of(ROWS, CASE, changes))
+    steps = result.tables["steps"][["month", "action", "provider", "gpus"]]
+    assert steps.to_numpy().tolist() == [[0, "keep", "B", 32], [7, "commit", "A", 32]]
+    assert result.tables["payments"].sum()[["held", "committed"]].tolist() == approx([2 * HOURS * 7 / 12, 3 * HOURS])
+    assert result.tables["plans"]["summary"][0] == "wait, then H100 SXM at A, 1-year term"
+    assert f"{month_text(7)}: the 32 H100 SXM at B end; commit to 32 H100 SXM at A" in result.answer
+    assert f"fits on the 32 H100 SXM at B until {month_text(7)}" in result.answer
+
+
+def test_the_end_of_a_holding_is_a_date_to_look_again(team_of):
+    # The credit pays for all the rent from month 7 to month 12, so nothing is signed until it expires.
+    credit = dict(provider="A", amount=4 * HOURS * 5 / 12, months_left=12)
+    changes = {"holdings": [HELD], "credits": [credit], "requirements.no_purchase": True, "money.horizon_months": 24}
+    text = memo(team_of(ROWS, CASE, changes)).text
+    assert f"Look again before {month_text(7)}, when a holding ends, and in {month_text(12)}." in text
+    assert "sized for a mean demand of 32 H100 SXM" in text
+
+
+def test_a_budget_that_bites_later_says_so(team_of):
+    # Four servers cost 1,095,000, so the budget leaves nothing for the second year's demand.
+    changes = {"demand.forecast": {0: 32, 11: 32, 12: 64}, "requirements.purchase_budget": 1_100_000}
+    team = team_of(ROWS, CASE, changes)
+    assert "without it you would do the same today, and later buy 32 H100 SXM" in memo(team).text
