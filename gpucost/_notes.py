@@ -20,7 +20,3 @@ class StandIn(Note):
 
 def caution(text: str) -> Note:
     return Note(text, is_caution=True)
-
-
-def as_note(note: "Note | str") -> Note:
-    return note if isinstance(note, Note) else Note(note)

@@ -12,7 +12,6 @@ from unittest import mock
 import matplotlib
 
 from gpucost._files import ROOT
-from gpucost._notes import as_note
 from gpucost.scenario import load
 
 BIN = Path(sys.executable).parent
@@ -95,4 +94,4 @@ OWNED = dict(
 
 
 def note_texts(study):
-    return [as_note(note).text for note in study.notes]
+    return [note.text for note in study.notes]

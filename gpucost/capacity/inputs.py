@@ -19,7 +19,7 @@ from gpucost.readers.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.training.pace import measured_rates
-from gpucost.training.rates import Rate, demand_unit, gpu_speed, rate_table
+from gpucost.training.rates import Rate, demand_unit, gpu_speed, rate_table, speed_basis
 from gpucost.training.tariffs import provider_key
 
 
@@ -97,11 +97,13 @@ def _held(scenario: Scenario, item: HeldGpus) -> Holding:
         cost = (item.price_per_gpu_hour or 0) * HOURS_PER_MONTH
     else:
         cost = item.cost_per_month / item.gpus
+    # Held GPUs of the type in which demand is counted are the present machine, however slow that is.
+    is_unit = speed_basis(scenario, item.gpu) == "unit"
     kept = Kept(
         is_owned=item.kind == "owned",
         provider=item.provider,
         gpu=item.gpu,
-        speed=_speed(scenario, item.gpu, "holdings"),
+        speed=1 if is_unit else _speed(scenario, item.gpu, "holdings"),
         months_left=item.months_left,
         cost_per_gpu_month=cost,
     )

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gpucost._notes import as_note
-
 # The models' classes hold more than is published. Of those not named here, every field is.
 _PUBLISHED = {
     "Bill": "provider instance region gpu mode term_months price_per_gpu_hour instances fabric fabric_assumed hours "
@@ -74,7 +72,6 @@ def chapter_data(result: Any, *, strict: bool) -> dict[str, Any]:
     """A chapter's result, with its notes as texts. Strict JSON has null for infinity, and a note that says why."""
     nulls: list[str] = []
     data: dict[str, Any] = as_data(result, nulls if strict else None)
-    notes = [as_note(note) for note in result.notes]
-    data["notes"] = [*(note.text for note in notes), *dict.fromkeys(nulls)]
-    data["cautions"] = [note.text for note in notes if note.is_caution]
+    data["notes"] = [*(note.text for note in result.notes), *dict.fromkeys(nulls)]
+    data["cautions"] = [note.text for note in result.notes if note.is_caution]
     return data

@@ -29,7 +29,7 @@ _LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
 
 
 @dataclass(frozen=True)
-class Setting:
+class PoolSetting:
     policy: str  # fixed, reactive or predictive
     lead_minutes: int
     buffer_fraction: float
@@ -55,12 +55,12 @@ class InferenceStudy:
     gpu: str
     price_per_node_hour: float
     requests_per_s_per_node: float
-    best: Setting
+    best: PoolSetting
     meets_target: bool
-    policies: tuple[Setting, ...]  # fixed, reactive with no buffer, and the best reactive and predictive
+    policies: tuple[PoolSetting, ...]  # fixed, reactive with no buffer, and the best reactive and predictive
     notes: tuple[Note, ...]
     offer: Offer = private()
-    settings: tuple[Setting, ...] = private()
+    settings: tuple[PoolSetting, ...] = private()
 
 
 @remembered
@@ -72,15 +72,15 @@ def study(scenario: Scenario) -> InferenceStudy:
 
     (fixed,) = _settings(scenario, offer, "fixed", lead_minutes=0, buffers=[0.0])
     reactive = list(_settings(scenario, offer, "reactive", lead_minutes=0, buffers=_BUFFERS))
-    predictive: list[Setting] = []
+    predictive: list[PoolSetting] = []
     for lead_minutes in _leads(given.cold_start_minutes):
         predictive += _settings(scenario, offer, "predictive", lead_minutes=lead_minutes, buffers=_BUFFERS)
     settings = (fixed, *reactive, *predictive)
 
-    def shortfall(setting: Setting) -> float:
+    def shortfall(setting: PoolSetting) -> float:
         return round(max(setting.unserved_fraction - given.unserved_fraction, 0), 9)
 
-    def best_of(candidates: Sequence[Setting]) -> Setting:
+    def best_of(candidates: Sequence[PoolSetting]) -> PoolSetting:
         return min(candidates, key=lambda setting: (shortfall(setting), setting.cost_per_month))
 
     best = best_of(settings)
@@ -111,7 +111,7 @@ def _leads(cold_start_minutes: int) -> list[int]:
 
 def _settings(
     scenario: Scenario, offer: Offer, policy: str, *, lead_minutes: int, buffers: Sequence[float]
-) -> Iterator[Setting]:
+) -> Iterator[PoolSetting]:
     """Run one policy over the traffic, with each of some buffers."""
     given = scenario.inference
     rates = traffic(scenario)
@@ -136,7 +136,7 @@ def _settings(
         lost_per_s = float(pool.unserved_per_s[row, scored].mean())
         cost_per_hour = _price_per_node_hour(offer) * float(nodes.mean())
         millions_per_hour = (asked_per_s - lost_per_s) * 3600 / 1e6
-        yield Setting(
+        yield PoolSetting(
             policy=policy,
             lead_minutes=lead_minutes,
             buffer_fraction=buffer,
@@ -209,7 +209,7 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     columns = ["name", "price_per_gpu_hour", "effective_per_gpu_hour"]
     return {
         "traffic": minutes.rename_axis("minute"),
-        "settings": frame(result.settings, Setting),
-        "policies": frame(result.policies, Setting).assign(name=names),
+        "settings": frame(result.settings, PoolSetting),
+        "policies": frame(result.policies, PoolSetting).assign(name=names),
         "machines": pd.DataFrame(list(machines.values()), index=list(machines), columns=columns),
     }

@@ -75,7 +75,7 @@ class WorkedOffer:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spot:
+class SpotAdvice:
     deadline_hours: float
     best: Plan
     acceptable: bool  # False: no plan is within the accepted risk, and `best` comes nearest
@@ -92,7 +92,7 @@ class Spot:
 
 
 @remembered
-def study(scenario: Scenario) -> Spot:
+def study(scenario: Scenario) -> SpotAdvice:
     firm_bills = [offered for offered in market(scenario).bills if offered.mode != "spot"]
     spot_bills = [offered for offered in market(scenario).bills if offered.mode == "spot"]
     firm_plans = [firm_plan(scenario, firm_bill) for firm_bill in _different(firm_bills)]
@@ -123,7 +123,7 @@ def study(scenario: Scenario) -> Spot:
     notes += _default_notes(scenario, best, cheapest=ranked[0])
     notes += history_notes(scenario, worked)
 
-    return Spot(
+    return SpotAdvice(
         deadline_hours=deadline_hours(scenario),
         best=best,
         acceptable=best.risk <= scenario.spot.accepted_risk,

@@ -30,7 +30,7 @@ _NEVER = 2  # stands for every share of the year above the whole
 
 
 @dataclass(frozen=True)
-class Choice:
+class QuizChoice:
     text: str
     misconception: str | None  # None for the answer
     value: float = private()
@@ -40,7 +40,7 @@ class Choice:
 class Round:
     name: str
     question: str
-    choices: tuple[Choice, ...]
+    choices: tuple[QuizChoice, ...]
     why: str
     follow_up: str  # the answer to the round's last question
 
@@ -58,17 +58,17 @@ class Workshop:
     notes: tuple[Note, ...]
 
 
-def _choices(words: Callable[[float], str], right: float, wrong: dict[str, float]) -> tuple[Choice, ...]:
+def _choices(words: Callable[[float], str], right: float, wrong: dict[str, float]) -> tuple[QuizChoice, ...]:
     """The answer and up to three others, in rising order. A misconception that is harmless here is dropped."""
-    kept = [Choice(words(right), None, right)]
+    kept = [QuizChoice(words(right), None, right)]
     for misconception, value in wrong.items():
-        choice = Choice(words(value), misconception, value)
+        choice = QuizChoice(words(value), misconception, value)
         if not any(_alike(choice, other) for other in kept):
             kept.append(choice)
     return tuple(sorted(kept[:_MOST_CHOICES], key=lambda choice: choice.value))
 
 
-def _alike(first: Choice, second: Choice) -> bool:
+def _alike(first: QuizChoice, second: QuizChoice) -> bool:
     return first.text == second.text or math.isclose(first.value, second.value, rel_tol=_APART)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gpucost._notes import Note, as_note
+from gpucost._notes import Note
 
 _MARKS = {"\x02": "<strong>", "\x03": "</strong>", "\x04": "<code>", "\x05": "</code>"}
 _NUMERIC = re.compile(
@@ -70,9 +70,9 @@ def box(kind: str, content: Html) -> Html:
     return Html(f'<div class="gpucost-{kind}">{content.markup}</div>', content.text) if content.markup else NOTHING
 
 
-def verdict(sentences: Iterable[str], notes: Iterable[Note | str]) -> Html:
+def verdict(sentences: Iterable[str], notes: Iterable[Note]) -> Html:
     """A chapter's answer, with its cautions above it and its other notes below."""
-    different = dict.fromkeys(map(as_note, notes))
+    different = dict.fromkeys(notes)
     cautions = bullets(note.text for note in different if note.is_caution)
     others = bullets(note.text for note in different if not note.is_caution)
     return box("cautions", cautions) + box("answer", prose(*sentences)) + box("notes", others)

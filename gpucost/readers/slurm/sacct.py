@@ -92,7 +92,7 @@ def _demand(files: Sequence[_Jobs], names: str, notes: Notes) -> Demand:
     if queued @ hours > in_use @ hours:
         notes.warn(
             "More GPU-hours were queued than used. Jobs that are held, that depend on others or that belong to a large "
-            "array wait without lacking a GPU. If those are the cause, turn demand.count_queued off."
+            "array wait without lacking a GPU. The queue is demand only if you set demand.count_queued."
         )
     by_type, by_outcome = defaultdict[str, float](float), defaultdict[str, float](float)
     kinds: dict[tuple[Types, str], int] = {}

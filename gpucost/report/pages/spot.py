@@ -1,7 +1,7 @@
 """The verdict, assumptions and explorer of the chapter on spot."""
 
 from gpucost._words import count, duration, listed, money, number, percent
-from gpucost.chapters.spot import Spot, study
+from gpucost.chapters.spot import SpotAdvice, study
 from gpucost.explorers.spot import EXPLORER
 from gpucost.report import inputs
 from gpucost.report.html import NOTHING, Html, box, prose, strong, verdict
@@ -20,7 +20,7 @@ def answer(scenario: Scenario) -> Html:
     return verdict(sentences, result.notes) + _instructions(scenario, result.best)
 
 
-def _advice(scenario: Scenario, result: Spot) -> str:
+def _advice(scenario: Scenario, result: SpotAdvice) -> str:
     best = result.best
     deadline = duration(result.deadline_hours)
     cost = money(best.cost.mean, scenario.currency)
@@ -38,7 +38,7 @@ def _advice(scenario: Scenario, result: Spot) -> str:
     )
 
 
-def _comparison(result: Spot, currency: str) -> list[str]:
+def _comparison(result: SpotAdvice, currency: str) -> list[str]:
     """The best plan beside the best of the other kind."""
     best = result.best
     if best.bill.mode == "spot":

@@ -6,7 +6,7 @@ from gpucost._words import count, large, listed, money, number
 from gpucost.capacity.demand import profile
 from gpucost.capacity.flips import label_of
 from gpucost.chapters import decision
-from gpucost.chapters.workshop import Choice, Round, study
+from gpucost.chapters.workshop import QuizChoice, Round, study
 from gpucost.explorers import Curves, Series
 from gpucost.explorers.drawing import svg
 from gpucost.report.html import NOTHING, Html, box, bullets, prose, strong, table
@@ -31,7 +31,7 @@ def answer(scenario: Scenario) -> Html:
     return box("answer", brief)
 
 
-def _lettered(round_: Round) -> list[tuple[str, Choice]]:
+def _lettered(round_: Round) -> list[tuple[str, QuizChoice]]:
     return list(zip(ascii_uppercase, round_.choices, strict=False))
 
 
