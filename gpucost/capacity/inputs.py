@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from gpucost._words import count, listed
 from gpucost.capacity.demand import forecast_scale, profile
 from gpucost.capacity.feeds import routes
@@ -117,19 +115,13 @@ def own_plans(scenario: Scenario) -> dict[str, tuple[Holding, ...]]:
 def written_holdings(scenario: Scenario, steps: Sequence[PlannedStep], place: str) -> tuple[Holding, ...]:
     """A plan as it is written. A contract has the price written or quoted today, whenever it starts."""
     holdings: list[Holding] = []
-    bought = 0
     for step in sorted(steps, key=lambda step: step.month):
         if step.month >= scenario.money.horizon_months:
             raise InputError(f"{place}: month {step.month} is past the horizon. Raise money.horizon_months.")
         if step.action == "commit":
             holdings.append(Holding(_contract(scenario, step, place), step.gpus, start_month=step.month))
-            continue
-        situation = situation_of(scenario)
-        server = _quoted_server(situation, step, place)
-        servers = step.gpus // server.node_gpus
-        fittings = float(np.sum([*situation.site.fittings(server, servers, bought).values()]))
-        holdings.append(Holding(server, step.gpus, step.month, step.month + scenario.owned.delivery_months, fittings))
-        bought += servers
+        else:
+            holdings.append(_purchase(situation_of(scenario), step, holdings, place))
     return tuple(holdings)
 
 
@@ -177,6 +169,20 @@ def _contract(scenario: Scenario, step: PlannedStep, place: str) -> Rate:
         effective_per_gpu_hour=price / rate.speed,
         prepaid_fraction=usual_prepaid if step.prepaid is None else step.prepaid,
     )
+
+
+def _purchase(situation: Situation, step: PlannedStep, earlier: list[Holding], place: str) -> Holding:
+    """Its fittings depend on the plan's earlier servers that are likely to be working when it arrives."""
+    server = _quoted_server(situation, step, place)
+    arrival = step.month + situation.site.terms.delivery_months
+    life = situation.uncertainty.likely.life_months.item()
+    beside = sum(
+        holding.gpus // holding.source.node_gpus
+        for holding in earlier
+        if isinstance(holding.source, Server) and arrival < holding.start_month + life
+    )
+    fittings = situation.site.fittings(server, step.gpus // server.node_gpus, beside)
+    return Holding(server, step.gpus, step.month, arrival, float(sum(fittings.values())))
 
 
 def _quoted_server(situation: Situation, step: PlannedStep, place: str) -> Server:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,8 @@ from gpucost.formulas._checks import Floats
 from gpucost.training.rates import Rate
 from gpucost.training.tariffs import provider_key
 
-WAITING = (
-    "waiting"  # work that finds no GPU and may not be rented. It is charged what renting costs, but is no payment.
-)
+# Work that finds no GPU and may not be rented. It is charged what renting costs, but is no payment.
+WAITING = "waiting"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
         for name, amounts in payments_of(situation, holding, futures).items():
             payments[name] = payments[name] + amounts if name in payments else amounts
             if situation.credits and not isinstance(source, Server) and source.provider:
-                by_provider[provider_key(source.provider)] += amounts
+                by_provider[provider_key(source.provider)] += _open_to_credit(situation, holding, futures, amounts)
 
     scale = situation.uncertainty.likely_scale * futures.surprise
     work = {"scale": scale, "rents": futures.rents[:, :-1], "capacity": sum(capacity.values())}
@@ -122,6 +121,14 @@ def cheapest_feeding(situation: Situation, rented_share: Floats, futures: Future
     stacked = np.array(totals)
     best = np.argmin(stacked @ situation.discounts[1:], axis=0)
     return [situation.routes[index] for index in best], stacked[best, np.arange(len(best))]
+
+
+def _open_to_credit(situation: Situation, holding: Holding, futures: Futures, amounts: Floats) -> Floats:
+    """A contract's payments, without the later months that are only counted at the horizon and fall due after it."""
+    if all(credit.months_left < situation.horizon for credit in situation.credits):
+        return amounts
+    (inside,) = payments_of(replace(situation, continues=True), holding, futures).values()
+    return np.concatenate([amounts[:, :-1], inside[:, -1:]], axis=1)
 
 
 def _credits_spent(situation: Situation, payments: Payments, by_provider: dict[str, Any], rows: int) -> Floats:

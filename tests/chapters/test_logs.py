@@ -9,7 +9,6 @@ from pytest import approx
 from gpucost import calc
 from gpucost.chapters import commitments, fabric, inference, spot, utilization
 from gpucost.errors import InputError
-from gpucost.report.pages import activity as activity_view
 from gpucost.report.pages import utilization as utilization_view
 from gpucost.scenario import load
 
@@ -53,7 +52,9 @@ def test_a_log_replaces_the_modelled_idle_time(team_of, tmp_path):
     page = utilization_view.assumptions(team).text + utilization_view.answer(team).text
     assert "measured" in page
     assert "node17" not in page
-    assert "&lt;b&gt;start" in activity_view.log_chart(team).svg
+    whole_page = page_of("utilization", team)
+    assert "&lt;b&gt;start" in whole_page
+    assert "<b>start" not in whole_page
 
 
 def test_a_log_without_work_does_not_give_an_endless_price(team_of, tmp_path):

@@ -1,16 +1,15 @@
 """A scenario that reverses a verdict reverses its wording."""
 
-from functools import partial
 from importlib import import_module
 
 import pytest
+from helpers import page_of
 
 from gpucost._files import chapters
-from gpucost.report import prose
 
 TWO = "Alder,H100,8,gpu-hour,{},,,InfiniBand NDR\nBirch,H100,8,gpu-hour,{},,,InfiniBand NDR\n"
 
-# Chapter, part of the page, and two sides, each: price rows, overrides, words.
+# Chapter, a function of its page's module or else the whole page, and two sides, each: price rows, overrides, words.
 REVERSALS = [
     (
         "utilization",
@@ -20,7 +19,7 @@ REVERSALS = [
     ),
     (
         "utilization",
-        "reversal",
+        "page",
         (TWO.format(3, 4), {}, "Alder is cheaper"),
         (TWO.format(3, 4), {"usage.allocated_fraction": 0.5, "usage.rival_useful_fraction": 0.9}, "Birch is cheaper"),
     ),
@@ -60,7 +59,7 @@ REVERSALS = [
     ),
     (
         "rules_of_thumb",
-        "spot",
+        "page",
         ("A,H100,8,gpu-hour,4,1,,\n", {}, "arithmetic says spot"),
         ("A,H100,8,gpu-hour,4,3.9,,\n", {}, "arithmetic says no spot"),
     ),
@@ -74,17 +73,16 @@ REVERSALS = [
 ]
 
 
-def _rules(module, chapter, team):
-    rules = module.study(team).rules
-    return prose(*(rule.finding for rule in rules if rule.chapter == chapter))
+def text_of(chapter, part, team):
+    if part == "page":
+        return page_of(chapter, team)
+    return getattr(import_module(f"gpucost.report.pages.{chapter}"), part)(team).text
 
 
-@pytest.mark.parametrize(("chapter", "part", "one", "other"), REVERSALS, ids=[f"{r[0]}-{r[1]}" for r in REVERSALS])
-def test_wording_follows_the_scenario(team_of, chapter, part, one, other):
-    module = import_module(f"gpucost.report.pages.{chapter}")
-    view = getattr(module, part, None) or partial(_rules, module, part)
-    for (rows, changes, said), (_, _, unsaid) in ((one, other), (other, one)):
-        text = view(team_of(rows, changes)).text
+@pytest.mark.parametrize(("chapter", "part", "first", "second"), REVERSALS, ids=[f"{r[0]}-{r[1]}" for r in REVERSALS])
+def test_wording_follows_the_scenario(team_of, chapter, part, first, second):
+    for (rows, changes, said), (_, _, unsaid) in ((first, second), (second, first)):
+        text = text_of(chapter, part, team_of(rows, changes))
         assert said in text
         assert unsaid not in text
 

@@ -1,0 +1,132 @@
+"""The unit in which demand is counted, what counts as demand, and the offers that are set against it."""
+
+import pytest
+from helpers import FLAT, write
+from pytest import approx
+
+from gpucost.capacity.inputs import situation_of
+from gpucost.capacity.notes import plan_notes
+from gpucost.capacity.plans import Trial
+from gpucost.capacity.search import as_written
+from gpucost.chapters import commitments
+
+STEADY = {**FLAT, "demand.baseline_gpus": 32, "demand.spot_fraction": 0, "money.horizon_months": 12}
+YEAR_OF_DEMAND = 32 * 8760  # in GPU-hours
+FAST = "Fast,H100,8,gpu-hour,3,,2,InfiniBand NDR\n"
+SLOW = "Slow,H100,8,gpu-hour,{},,,Ethernet 25G\n"
+MEASURED = {"job.tokens_per_s_per_gpu": 5000}
+
+
+def speeds(team):
+    """Of each provider's GPU, and of each that might be bought."""
+    situation = situation_of(team)
+    rented = {rate.provider: rate.speed for rate in situation.rates}
+    return rented | {server.gpu: server.speed for server in situation.servers}
+
+
+def signing_nothing(team):
+    situation = situation_of(team)
+    return Trial(situation, as_written(situation))
+
+
+def cautions(team):
+    return " ".join(note.text for note in plan_notes(team, signing_nothing(team)) if note.is_caution)
+
+
+@pytest.mark.parametrize("measured", [{}, MEASURED, {"job.hours": 100}])
+@pytest.mark.parametrize("first", [FAST, "Plain,H100,8,gpu-hour,3,,2,\n", SLOW.format(1)])
+@pytest.mark.parametrize("losing", [SLOW.format(90).replace("Slow", "Dear"), "Dear,H100,8,gpu-hour,90,,,NDR\n"])
+def test_a_losing_quote_changes_no_speed_and_no_cost(team_of, first, losing, measured):
+    before = team_of(first, STEADY, measured)
+    after = team_of(losing + first, STEADY, measured)
+    assert {name: speed for name, speed in speeds(after).items() if name != "Dear"} == approx(speeds(before))
+    assert signing_nothing(after).mean == approx(signing_nothing(before).mean)
+
+
+def test_measured_speeds_convert_by_their_ratio(team_of):
+    measured = {"job.tokens_per_s_per_gpu": {"H100": 5000, "B200": 12_500}}
+    team = team_of("Old,H100,8,gpu-hour,3,,,\nNew,B200,8,gpu-hour,5,,,\n", STEADY, measured)
+    assert (speeds(team)["Old"], speeds(team)["New"]) == approx((1, 2.5))
+    assert signing_nothing(team).mean == approx(YEAR_OF_DEMAND / 2.5 * 5)
+    assert "estimated speed" not in cautions(team)
+
+
+def test_a_stated_speed_beats_a_measured_one(team_of):
+    measured = {"job.tokens_per_s_per_gpu": {"H100": 5000, "B200": 12_500}}
+    team = team_of("New,B200,8,gpu-hour,5,,,\n", STEADY, measured, {"demand.speeds": {"B200": 2}})
+    assert signing_nothing(team).mean == approx(YEAR_OF_DEMAND / 2 * 5)
+
+
+def test_an_estimated_speed_is_a_caution(team_of):
+    assert "estimated speed" in cautions(team_of("New,B200,8,gpu-hour,5,,,\n", STEADY))
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "provider,gpu,per,on_demand\nA,H100,gpu-hour,3\n",
+        "provider,gpu,per,on_demand,fabric\nA,H100,gpu-hour,3,InfiniBand NDR\n",
+        "provider,gpu,gpus,per,on_demand\nA,H100,8,gpu-hour,3\n",
+        "provider,gpu,gpus,per,on_demand\nA,H100,1,gpu-hour,3\n",
+    ],
+)
+def test_an_assumed_fabric_or_node_size_leaves_one_h100_worth_one(team_of, sheet):
+    team = team_of(sheet, STEADY)
+    assert (speeds(team)["A"], speeds(team)["H100 SXM"]) == approx((1, 1))
+    assert signing_nothing(team).mean == approx(YEAR_OF_DEMAND * 3)
+
+
+def test_a_stated_slow_fabric_counts_for_less_and_is_a_caution(team_of):
+    team = team_of(SLOW.format(3), STEADY)
+    assert speeds(team)["Slow"] < 0.9
+    assert speeds(team)["H100 SXM"] == approx(1)
+    assert signing_nothing(team).mean == approx(YEAR_OF_DEMAND / speeds(team)["Slow"] * 3)
+    assert "On its stated fabric" in cautions(team)
+
+
+def test_a_job_inside_one_node_does_not_mind_the_fabric(team_of):
+    assert speeds(team_of(SLOW.format(3), STEADY, {"job.gpus": 8}))["Slow"] == approx(1)
+
+
+@pytest.mark.parametrize("present", [{"job.provider": "Slow"}, {"network.fabric": "Ethernet 25G"}])
+def test_the_teams_own_slow_machine_is_the_unit(team_of, present):
+    rows = FAST + SLOW.format(3)
+    usual = speeds(team_of(rows, STEADY))
+    own = speeds(team_of(rows, STEADY, present))
+    assert (own["Slow"], own["Fast"]) == approx((1, usual["Fast"] / usual["Slow"]))
+
+
+@pytest.mark.parametrize("present", [{"job.provider": "Slow"}, {"network.fabric": "Ethernet 25G"}])
+def test_gpus_held_on_that_slow_machine_count_one_each(team_of, present):
+    held = {"kind": "committed", "provider": "Slow", "gpu": "H100", "gpus": 16, "months_left": 12, "cost_per_month": 0}
+    team = team_of(SLOW.format(3), STEADY, present, {"holdings": [held]})
+    assert signing_nothing(team).mean == approx(YEAR_OF_DEMAND / 2 * 3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "gpus", "is_caution"), [({}, 32, False), ({"demand.count_queued": True}, 128, True)]
+)
+def test_the_queue_is_left_out_unless_it_is_asked_for(team_of, tmp_path, changes, gpus, is_caution):
+    days = "".join(f"2026-03-{day:02},32,96\n" for day in range(1, 11))
+    history = {"demand.file": write(tmp_path / "demand.csv", "date,gpus,queued\n" + days)}
+    demand = situation_of(team_of(FAST, history, changes)).demand
+    assert (demand.mean, demand.peak) == approx((gpus, gpus))
+    assert [note.is_caution for note in demand.notes if "96 GPUs on average" in note.text] == [is_caution]
+
+
+@pytest.mark.parametrize(
+    "requirement", [{"no_interruptions": True}, {"longest_term_months": 0}, {"no_purchase": True}], ids=str
+)
+@pytest.mark.parametrize("rows", ["A,H100,8,gpu-hour,30,,20,\n", "A,H100,8,gpu-hour,,,20,\nA,H100,8,gpu-hour,,9,,\n"])
+def test_a_requirement_brings_in_no_list_price(team_of, rows, requirement):
+    free = situation_of(team_of(rows, STEADY))
+    bound = situation_of(team_of(rows, STEADY, {"requirements": requirement}))
+    assert {rate.provider for rate in bound.rates} == {"A"}
+    assert (bound.rates, bound.on_demand) == (free.rates, free.on_demand)
+
+
+@pytest.mark.parametrize("gpus", [4, 32])
+def test_the_best_of_its_kind_is_not_a_small_machine_at_three_times_the_price(team_of, gpus):
+    rows = "Large,H100,8,gpu-hour,3,1,2,\nSmall,H100,1,gpu-hour,9,3,6,\n"
+    result = commitments.study(team_of(rows, STEADY, {"demand.baseline_gpus": gpus}))
+    assert [rate.provider for rate in (result.on_demand, result.spot, result.terms[0].rate)] == ["Large"] * 3
