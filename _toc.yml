@@ -32,6 +32,7 @@ parts:
   - caption: Use your own numbers
     chapters:
       - file: book/guide
+      - file: book/holdings
       - file: book/python
       - file: book/price-sheets
       - file: book/demand

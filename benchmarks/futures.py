@@ -1,25 +1,22 @@
-"""10,000 futures over 60 months, for every option. The targets are 2 s and 500 MB."""
+"""The rival plans, with their reviews, through 10,000 futures of 60 months. The targets are 2 s and 500 MB."""
 
 import tracemalloc
 
 from _timing import seconds
 
-from gpucost.capacity import fleet
-from gpucost.chapters import commitments, on_prem
-from gpucost.scenario import load
+from gpucost import load
+from gpucost.capacity.rivals import contest
 
-team = load(overrides={"money.horizon_months": 60, "demand.spot_fraction": 0.2})
-fleets = [fleet.Fleet(), *(fleet.Fleet(term.rate, 3) for term in commitments.terms(team))]
-fleets += [on_prem.owned_fleets(team)[0], fleet.Fleet(fleets[-1].rate, 1, servers=2)]
+team = load(overrides={"money.horizon_months": 60, "money.futures": 10_000})
+trials = contest(team).trials
 
 
-def compare() -> None:
-    for key in [key for key in team.loaded.memo if key[1] in ("simulated", "drawn")]:
-        del team.loaded.memo[key]
-    fleet.compare(team, fleets)
+def price_every_plan() -> None:
+    for trial in trials:
+        trial.policy.costs(trial.situation, trial.situation.uncertainty.drawn)
 
 
-taken = seconds(compare)
+taken = seconds(price_every_plan)
 tracemalloc.start()
-compare()
-print(f"{len(fleets)} options: {taken:.2f} s, peak {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")
+price_every_plan()
+print(f"{len(trials)} plans: {taken:.2f} s, peak {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")

@@ -44,6 +44,16 @@ FILES = {
 # With the default team and the examples, these fill each part of the results that may be null or empty.
 OTHER_TEAMS = [
     "prices: prices.csv\nactivity: {file: activity.csv}\nspot: {file: spot.json}\n",
+    """
+    prices: prices.csv
+    holdings:
+      - {kind: committed, provider: North, gpu: H100, gpus: 8, months_left: 4, price_per_gpu_hour: 2.4}
+      - {kind: owned, gpu: A100 80GB, gpus: 8, months_left: 6, cost_per_month: 1500}
+    credits: [{provider: North, amount: 20000, months_left: 3}]
+    plans: {proposal: [{action: commit, provider: North, gpu: H100, gpus: 16, term_months: 12}]}
+    demand: {baseline_gpus: 24, level: 1, growth_per_year: 0, speeds: {A100 80GB: 0.5}}
+    money: {horizon_months: 12, futures: 100}
+    """,
 ]
 
 # For each column of a price sheet, a value that changes the plain offer.
