@@ -100,6 +100,10 @@ class Uncertainty:
             values[key] = triangular(ends, (order + 0.5) / self.count)
         return self._futures(values)
 
+    @property
+    def demand_is_certain(self) -> bool:
+        return bool(np.allclose(self.typical.surprise, 1))
+
     def with_range(self, key: str, ends: Range) -> Self:
         return replace(self, ranges={**self.ranges, key: ends})
 

@@ -4,6 +4,7 @@ All of it is as expected today. A later surprise in rents moves every price alik
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,15 +26,21 @@ _MOST_SERVERS = 2
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Item:
-    """One source. Its arrays have an entry for each review, and its costs are present costs of one node."""
+    """One source. Its lists have an entry for each review, and its costs are present costs of one node."""
 
     source: Source
     node_capacity: float
     starts: list[int]  # the first month in which it would work
-    months: list[int]  # for how many inside the horizon
+    ends: list[int]  # the first in which it would not, or the horizon
     cost: Floats
-    cost_of_not_waiting: Floats  # against signing at the next review
-    fallback: Floats  # what shorter contracts would charge for those months, as a share of the on-demand rent
+
+    @property
+    def is_server(self) -> bool:
+        return isinstance(self.source, Server)
+
+    @property
+    def is_plentiful(self) -> bool:
+        return self.least_nodes == 1 and math.isinf(self.most_nodes)
 
     @property
     def least_nodes(self) -> int:
@@ -60,14 +67,9 @@ def menu_of(situation: Situation, sources: Sequence[Source], keep: Source | None
     servers = leading_servers(situation, [source for source in sources if isinstance(source, Server)], keep)
     reviews = review_months(situation, contracts, bool(servers))
 
-    items: list[Item] = []
-    for term in sorted({rate.term_months or 0 for rate in contracts}):
-        cover = _cover_costs(items, reviews, rents)
-        alike = [rate for rate in contracts if rate.term_months == term]
-        items = [_item(situation, rate, reviews, cover, rents) for rate in alike] + items
-    cover = _cover_costs(items, reviews, rents)
-    items = [_item(situation, server, reviews, cover, rents) for server in servers] + items
-    worthwhile = [item for item in items if item.source == keep or _may_pay(situation, item, rents)]
+    contracts.sort(key=lambda rate: -(rate.term_months or 0))
+    items = [item_of(situation, source, reviews) for source in (*servers, *contracts)]
+    worthwhile = [item for item in items if item.source == keep or _may_pay(situation, item, items, rents)]
     return Menu(tuple(worthwhile), reviews, rents)
 
 
@@ -183,45 +185,45 @@ def _feeding_per_unit(situation: Situation) -> float:
     return min(costs, default=0) / situation.demand.mean
 
 
-def _item(situation: Situation, source: Source, reviews: tuple[int, ...], cover: Floats, rents: Floats) -> Item:
+def item_of(situation: Situation, source: Source, reviews: tuple[int, ...]) -> Item:
     likely = situation.uncertainty.likely
-    horizon = situation.horizon
-    starts = np.minimum([start_of(situation, source, month) for month in reviews], horizon)
-    ends = np.minimum(starts + int(np.ravel(length_months(source, likely))[0]), horizon)
-    cost = _node_costs(situation, source, np.array(reviews)[:, None])
-
-    # Signing at the next review instead would cost another price, and cover some more months at the far end.
-    so_far = np.append(0, np.cumsum(rents))
-    covered = np.maximum(so_far[ends] - so_far[starts], 1e-12)
-    further = so_far[ends[1:]] - so_far[np.maximum(ends[:-1], starts[1:])]
-    cost_of_waiting = np.append(cost[1:] * (1 - further / covered[1:]), 0)
+    starts = np.minimum([start_of(situation, source, month) for month in reviews], situation.horizon)
+    ends = np.minimum(starts + int(np.ravel(length_months(source, likely))[0]), situation.horizon)
     return Item(
         source=source,
         node_capacity=source.node_gpus * float(np.ravel(work_per_gpu(situation, source, likely))[0]),
         starts=starts.tolist(),
-        months=(ends - starts).tolist(),
-        cost=cost,
-        cost_of_not_waiting=cost - cost_of_waiting,
-        fallback=(cover[starts] - cover[ends]) / covered,
+        ends=ends.tolist(),
+        cost=_node_costs(situation, source, np.array(reviews)[:, None]),
     )
 
 
-def _cover_costs(items: list[Item], reviews: tuple[int, ...], rents: Floats) -> Floats:
-    """From each month to the horizon, the least that one unit in full use costs with these contracts or on demand."""
-    plentiful = [item for item in items if item.least_nodes == 1 and math.isinf(item.most_nodes)]
-    cover = np.zeros(rents.size + 1)
+def shorter_than(item: Item, items: Sequence[Item]) -> list[Item]:
+    """The contracts that can be had in any number and end sooner. Against a server, every such contract counts."""
+    term = item.source.term_months or 0 if isinstance(item.source, Rate) else math.inf
+    return [
+        other
+        for other in items
+        if isinstance(other.source, Rate) and other.is_plentiful and (other.source.term_months or 0) < term
+    ]
+
+
+def cover_costs(items: Sequence[Item], rents: Floats) -> Floats:
+    """`[a, b]` is the least that one unit in full use costs from month a up to month b, with these or on demand."""
+    blocks = defaultdict(list)
+    for item in items:
+        for start, end, cost in zip(item.starts, item.ends, item.cost, strict=True):
+            blocks[start].append((end, cost / item.node_capacity))
+    cover = np.zeros((rents.size + 1, rents.size + 1))
     for month in reversed(range(rents.size)):
-        cover[month] = rents[month] + cover[month + 1]
-        if month in reviews:
-            review = reviews.index(month)
-            for item in plentiful:
-                if item.starts[review] == month:
-                    cost = item.cost[review] / item.node_capacity + cover[month + item.months[review]]
-                    cover[month] = min(cover[month], cost)
+        cheapest = rents[month] + cover[month + 1]
+        for end, cost in blocks[month]:
+            cheapest = np.minimum(cheapest, cost + cover[end])
+        cover[month, month + 1 :] = cheapest[month + 1 :]
     return cover
 
 
-def _may_pay(situation: Situation, item: Item, rents: Floats) -> bool:
+def _may_pay(situation: Situation, item: Item, items: Sequence[Item], rents: Floats) -> bool:
     """Whether a node in full use ever beats the shorter ways, allowing for rents and speeds above the likely ones."""
     source = item.source
     if not situation.limits.may_rent or (isinstance(source, Rate) and situation.has_credit(source)):
@@ -229,5 +231,5 @@ def _may_pay(situation: Situation, item: Item, rents: Floats) -> bool:
     typical, likely = situation.uncertainty.typical, situation.uncertainty.likely
     allowance = max(typical.rents.mean() / likely.rents.mean(), 1)
     allowance *= max(float(np.mean(typical.speed_factors.get(source.gpu, 1))), 1)
-    worth = [rents[start : start + months].sum() for start, months in zip(item.starts, item.months, strict=True)]
-    return bool(np.any(item.cost < allowance * item.fallback * item.node_capacity * worth * (1 - 1e-9)))
+    otherwise = cover_costs(shorter_than(item, items), rents)[item.starts, item.ends] * item.node_capacity
+    return bool(np.any(item.cost < allowance * otherwise * (1 - 1e-9)))

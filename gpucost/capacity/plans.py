@@ -215,8 +215,9 @@ def _owed(situation: Situation, holding: Holding) -> float:
 def _next_review(trial: Trial) -> tuple[int | None, float | None]:
     """Its month, and the least mean demand at which it signs anything: the reviews are run for many levels."""
     situation, policy = trial.situation, trial.policy
-    month = next((month for month in policy.menu.reviews if month >= max(policy.choice.first_month, 1)), None)
-    if month is None or not policy.menu.items:
+    due = [*policy.menu.reviews, *(holding.signed_month for holding in policy.fixed or ())]
+    month = min((month for month in due if month >= max(policy.choice.first_month, 1)), default=None)
+    if month is None or policy.fixed is not None or not policy.menu.items:
         return month, None
     multiples = np.geomspace(0.25, 4, 281)  # the middle one is the likely demand
     futures = situation.uncertainty.at({LEVEL: multiples * situation.uncertainty.ranges[LEVEL].likely})

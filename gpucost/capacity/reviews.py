@@ -1,8 +1,7 @@
 """What is signed later. Each review sees only its own future's past, and adds nodes while they pay.
 
-Its forecast is the likely path of demand, scaled to the demand of the day. A node pays if the rent that it saves covers
-its whole term, and also covers what signing now adds to signing at the next review. No month's saving counts for more
-than a shorter contract would charge.
+Its forecast is the likely path of demand, scaled to the demand of the day. A node pays if the rent that it would save
+clears its hurdle in every month of its term.
 """
 
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpucost.capacity.futures import STAFF, Futures
 from gpucost.capacity.holdings import Holding, Source
+from gpucost.capacity.hurdles import Hurdle, hurdles
 from gpucost.capacity.menu import Item, Menu, start_of
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import capacity_of, in_service, servers_price
@@ -27,18 +27,19 @@ Rows = NDArray[np.intp]
 class Course:
     """One plan's course in each of many futures: what has been signed so far, and what it gives."""
 
-    def __init__(self, situation: Situation, menu: Menu, futures: Futures) -> None:
-        self.situation = situation
-        self.menu = menu
+    def __init__(self, rule: "Rule", futures: Futures, may_buy: Any = True) -> None:
+        self.rule = rule
+        self.situation = rule.situation
+        self.menu = rule.menu
         self.futures = futures
+        self.may_buy = np.broadcast_to(may_buy, len(futures))  # at later reviews
         self.holdings: list[Holding] = []
         self.capacity = np.zeros(futures.surprise.shape)
         self._servers = np.zeros(futures.surprise.shape)
-        self._spent = np.zeros(len(futures))
+        self.spent = np.zeros(len(futures))
         self._nodes: dict[Source, Any] = {}  # in service, of each source that has a most
-        self._overflow = overflow_curve(situation)
-        for holding in situation.held:
-            self.capacity += capacity_of(situation, holding, futures)
+        for holding in self.situation.held:
+            self.capacity += capacity_of(self.situation, holding, futures)
 
     def sign(self, source: Source, month: int, nodes: Floats) -> None:
         """A number of nodes for each future."""
@@ -55,52 +56,74 @@ class Course:
         self.capacity += capacity_of(situation, holding, futures)
         if isinstance(source, Server):
             self._servers += column * in_service(situation, holding, futures)
-            self._spent += (servers_price(holding, futures) + fittings)[:, 0]
+            self.spent += (servers_price(holding, futures) + fittings)[:, 0]
         if source.max_gpus < np.inf:
             self._nodes[source] = self._nodes.get(source, 0) + column * in_service(situation, holding, futures)
 
-    def review_all(self, first_month: Any, may_buy: Any) -> None:
-        """Hold each review after today. Both arguments may have a value for each future."""
+    def review_all(self, first_month: Any) -> None:
+        """Hold each review after today, from a month that may differ by future."""
         for review, month in enumerate(self.menu.reviews[1:], 1):
+            is_held = np.broadcast_to(np.greater_equal(month, first_month), len(self.futures))
             for item in self.menu.items:
-                allowed = np.greater_equal(month, first_month)
+                # A quote with a later start is signed today, or else after it has begun.
                 if isinstance(item.source, Server):
-                    allowed = allowed & may_buy
-                elif month <= item.source.start_month:  # such a quote is signed today, or after it has begun
-                    continue
-                if allowed.any():
-                    self.sign(item.source, month, self.wanted(item, review) * allowed)
+                    self.sign(item.source, month, self.wanted(item, review, is_held & self.may_buy))
+                elif month > item.source.start_month:
+                    self.sign(item.source, month, self.wanted(item, review, is_held))
 
-    def wanted(self, item: Item, review: int) -> Floats:
-        """The nodes that pay, in each future."""
+    def wanted(self, item: Item, review: int, allowed: Any = True) -> Floats:
+        """The nodes that pay, in each future in which they are allowed."""
+        hurdle = self.rule.hurdles[item][review]
         nodes = np.zeros(len(self.futures))
-        if not item.months[review]:
-            return nodes
-        window = _Window(self, item, review)
-        if item.cost[review] < window.rents.sum() * item.fallback[review] * window.node_capacity.max():
-            nodes = window.paying_nodes()
-        is_server = isinstance(item.source, Server)
-        if nodes.any() and (is_server or item.least_nodes > 1 or item.most_nodes < np.inf):
-            nodes = self._within_limits(item, review, nodes)
-            rows = np.flatnonzero(nodes)
-            cost = nodes[rows] * item.cost[review]
-            if is_server:
-                cost = cost + self._cost_of_a_first_server(window.months)[rows]
-            nodes[rows] *= window.savings(rows, np.zeros(rows.size), nodes[rows]).sum(axis=1) > cost
-        if is_server and not self.situation.limits.may_rent:
-            nodes = self._within_limits(item, review, np.maximum(nodes, window.nodes_to_serve()))
+        if hurdle and np.any(allowed):
+            window = _Window(self, item, review, hurdle)
+            nodes = window.paying_nodes(allowed, self._could_add_servers(item, review))
+            if nodes.any() and (item.is_server or not item.is_plentiful):
+                nodes = self._if_the_order_pays(window, nodes)
+        if item.is_server and not self.situation.limits.may_rent and item.starts[review] < self.situation.horizon:
+            nodes = self._within_limits(item, review, np.maximum(nodes, self._nodes_to_serve(item, review)))
         return nodes
 
-    def overflow_cost(self, capacity: Floats, scale: Floats) -> Floats:
-        """In units rented on demand."""
-        cost: Floats = scale * np.interp(capacity / scale, *self._overflow)
-        return cost
+    def nodes_to_reach(self, item: Item, review: int, months: slice, level: Any) -> Floats:
+        """A level of capacity, given at a scale of 1, in each of some months as they are forecast at a review."""
+        scale = self.surprise_at(review) * self.situation.uncertainty.likely_scale[months]
+        lacking = (level * scale - self.capacity[:, months]).max(axis=1)
+        nodes: Floats = np.maximum(np.ceil(lacking / self.node_capacity(item)[:, 0] - 1e-9), 0)
+        return nodes
 
-    def capacity_worth(self, share_of_rent: Any) -> Any:
-        """The capacity, at a scale of 1, beyond which a further unit saves less than this share of its rent."""
-        levels, costs = self._overflow
-        saved = -np.diff(costs) / np.maximum(np.diff(levels), 1e-12)
-        return levels[np.searchsorted(-np.minimum.accumulate(saved), -share_of_rent)]
+    def surprise_at(self, review: int) -> Floats:
+        return self.futures.surprise[:, self.menu.reviews[review], None]
+
+    def node_capacity(self, item: Item) -> Floats:
+        factors = self.futures.speed_factors.get(item.source.gpu)
+        return np.full((len(self.futures), 1), item.node_capacity) if factors is None else item.node_capacity * factors
+
+    def _nodes_to_serve(self, item: Item, review: int) -> Floats:
+        start = item.starts[review]
+        next_start = (*item.starts, self.situation.horizon)[review + 1]
+        level = self.situation.demand.capacity_serving(SERVED_ON_SITE)
+        return self.nodes_to_reach(item, review, slice(start, max(next_start, start + 1)), level)
+
+    def _could_add_servers(self, item: Item, review: int) -> Any:
+        """Without a budget in the way, or the people and storage that a first server needs."""
+        if self.situation.limits.purchase_budget < np.inf:
+            return np.zeros(len(self.futures), dtype=bool)
+        arrival = self.menu.reviews[review] + self.situation.site.terms.delivery_months
+        return self.may_buy & (self._servers_in(arrival) > 0)
+
+    def _if_the_order_pays(self, window: "_Window", paying: Floats) -> Floats:
+        """An order has a least and a most size, and a first server has costs of its own."""
+        item, review = window.item, window.review
+        nodes = self._within_limits(item, review, paying)
+        rows = np.flatnonzero(nodes)
+        ordered = nodes[rows]
+        wanted = np.minimum(paying[rows], ordered)
+        saved = window.total_savings(rows, 0 * wanted, wanted) + window.total_savings(rows, wanted, ordered - wanted)
+        cost = ordered * item.cost[review]
+        if item.is_server:
+            cost += self._cost_of_a_first_server(window.hurdle.months)[rows]
+        nodes[rows[saved <= cost]] = 0
+        return nodes
 
     def _servers_in(self, month: int) -> Floats:
         return self._servers[:, min(month, self.situation.horizon - 1)]
@@ -123,67 +146,85 @@ class Course:
             fittings = self.situation.site.fittings(source, nodes, self._servers_in(start))
             price = source.price * self.futures.rents[:, self.menu.reviews[review]]
             each = price + (fittings["network"] + fittings["cooling"]) / np.maximum(nodes, 1)
-            nodes = np.minimum(nodes, np.floor((budget - self._spent - fittings["nvme"]) / each + 1e-9))
+            nodes = np.minimum(nodes, np.floor((budget - self.spent - fittings["nvme"]) / each + 1e-9))
         return np.where(nodes >= item.least_nodes, nodes, 0)
 
 
 class _Window:
     """The months in which a source signed at one review would work, as they are forecast then."""
 
-    def __init__(self, course: Course, item: Item, review: int) -> None:
-        menu, futures = course.menu, course.futures
+    def __init__(self, course: Course, item: Item, review: int, hurdle: Hurdle) -> None:
         self.course = course
         self.item = item
         self.review = review
-        start = item.starts[review]
-        self.months = slice(start, start + item.months[review])
-        next_start = item.starts[review + 1] if review + 1 < len(menu.reviews) else course.situation.horizon
-        self.first_months = min(max(next_start - start, 1), item.months[review])  # that waiting would not cover
-        self.rents = menu.rents[self.months]
-        self.path = np.maximum(course.situation.uncertainty.likely_scale[self.months], 1e-9)
-        self.surprise = futures.surprise[:, menu.reviews[review], None]
-        self.capacity = course.capacity[:, self.months]
-        speed_factor = futures.speed_factors.get(item.source.gpu, np.ones((len(futures), 1)))
-        self.node_capacity = item.node_capacity * speed_factor
+        self.hurdle = hurdle
+        self.rents = course.menu.rents[hurdle.months]
+        self.path = np.maximum(course.situation.uncertainty.likely_scale[hurdle.months], 1e-9)
+        self.node_capacity = course.node_capacity(item)
 
-    def savings(self, rows: Rows, after: Floats, nodes: Floats | float) -> Floats:
-        """In each month, what some nodes save when they come on top of `after` others."""
-        scale = self.surprise[rows] * self.path
-        node = self.node_capacity[rows]
-        before = self.capacity[rows] + after[:, None] * node
-        added = np.reshape(nodes, (-1, 1)) * node
-        saved = self.course.overflow_cost(before, scale) - self.course.overflow_cost(before + added, scale)
-        savings: Floats = np.minimum(saved, self.item.fallback[self.review] * added) * self.rents
-        return savings
+    def _rent_saved(self, rows: Rows, after: Floats, added: Floats) -> Floats:
+        """In each month, in units on demand, by capacity `added` on top of `after` other nodes."""
+        scale = self.course.surprise_at(self.review)[rows] * self.path
+        before = self.course.capacity[rows, self.hurdle.months] + after[:, None] * self.node_capacity[rows]
+        overflow_cost = self.course.rule.overflow_cost
+        return overflow_cost(before, scale) - overflow_cost(before + added, scale)
 
-    def paying_nodes(self) -> Floats:
+    def total_savings(self, rows: Rows, after: Floats, nodes: Floats) -> Floats:
+        added = nodes[:, None] * self.node_capacity[rows]
+        return np.minimum(self._rent_saved(rows, after, added), self.hurdle.most_saved * added) @ self.rents
+
+    def paying_nodes(self, allowed: Any, could_add_servers: Any) -> Floats:
         """Each further node saves less than the one before, so the last that pays is found by halving."""
+        hurdle = self.hurdle
         cost = self.item.cost[self.review]
-        hurry = max(self.item.cost_of_not_waiting[self.review], 1e-6 * cost)
-        share = hurry / (self.node_capacity * self.rents[: self.first_months].sum())
-        most = self._nodes_to_reach(self.course.capacity_worth(share * (1 - 1e-9)))
+        case = could_add_servers.astype(np.intp)
+        first = slice(hurdle.months.start, hurdle.months.start + hurdle.first_months)
+        first_rents = self.node_capacity[:, 0] * self.rents[: hurdle.first_months].sum()
+        needed_share = np.maximum(hurdle.by_month[case, hurdle.first_months - 1] / first_rents, 1e-6)
+        level = self.course.rule.capacity_worth(needed_share * (1 - 1e-9))
+        most = self.course.nodes_to_reach(self.item, self.review, first, level[:, None]) * allowed
+
         least = np.zeros(most.size)
         while (rows := np.flatnonzero(least < most)).size:
             trial = np.ceil((least[rows] + most[rows]) / 2)
-            savings = self.savings(rows, trial - 1, 1)
-            pays = savings.sum(axis=1) > cost * (1 + 1e-9)
-            pays &= savings[:, : self.first_months].sum(axis=1) > hurry * (1 - 1e-9)
+            node = self.node_capacity[rows]
+            saved = self._rent_saved(rows, trial - 1, node)
+            pays = np.minimum(saved, hurdle.most_saved * node) @ self.rents > cost * (1 + 1e-9)
+            pays &= (np.cumsum(saved * self.rents, axis=1) >= hurdle.by_month[case[rows]] - 1e-9 * cost).all(axis=1)
             least[rows[pays]] = trial[pays]
             most[rows[~pays]] = trial[~pays] - 1
         return least
 
-    def nodes_to_serve(self) -> Floats:
-        return self._nodes_to_reach(self.course.situation.demand.capacity_serving(SERVED_ON_SITE))
 
-    def _nodes_to_reach(self, level: Any) -> Floats:
-        """A level of capacity at a scale of 1, in each of the first months."""
-        first = slice(0, self.first_months)
-        lacking = level * self.surprise * self.path[first] - self.capacity[:, first]
-        nodes: Floats = np.maximum(np.ceil(lacking.max(axis=1) / self.node_capacity[:, 0] - 1e-9), 0)
-        return nodes
+class Rule:
+    """How the reviews of one menu decide, worked out once for all futures."""
+
+    def __init__(self, situation: Situation, menu: Menu) -> None:
+        self.situation = situation
+        self.menu = menu
+        self.hurdles = hurdles(situation, menu)
+        self.levels, self._costs = _overflow_curve(situation)
+        self._saved = np.minimum.accumulate(-np.diff(self._costs) / np.maximum(np.diff(self.levels), 1e-12))
+
+    def overflow_cost(self, capacity: Floats, scale: Floats) -> Floats:
+        """In units rented on demand."""
+        cost: Floats = scale * np.interp(capacity / scale, self.levels, self._costs)
+        return cost
+
+    def capacity_worth(self, share_of_rent: Floats) -> Floats:
+        """The capacity, at a scale of 1, beyond which a further unit saves less than this share of its rent."""
+        return self.levels[np.searchsorted(-self._saved, -share_of_rent)]
+
+    def unfold(self, futures: Futures, nodes: Sequence[Any], first_month: Any, may_buy: Any) -> list[Holding]:
+        """Today's `nodes` of each item on the menu, and all that the reviews then add."""
+        course = Course(self, futures, may_buy)
+        for item, count in zip(self.menu.items, nodes, strict=True):
+            course.sign(item.source, 0, count + np.zeros(len(futures)))
+        course.review_all(first_month)
+        return course.holdings
 
 
-def overflow_curve(situation: Situation) -> tuple[Floats, Floats]:
+def _overflow_curve(situation: Situation) -> tuple[Floats, Floats]:
     """The corners of the overflow's cost against capacity, in units rented on demand and at a scale of 1."""
     demand = situation.demand
     levels = np.unique(np.append(0, demand.levels))
@@ -193,14 +234,3 @@ def overflow_curve(situation: Situation) -> tuple[Floats, Floats]:
     levels = np.unique(np.append(levels, firm * levels).round(9))
     spot_share = situation.spot.effective_per_gpu_hour / situation.on_demand.effective_per_gpu_hour
     return levels, spot_share * demand.above(levels) + (1 - spot_share) * demand.above(levels, firm)
-
-
-def unfold(
-    situation: Situation, menu: Menu, futures: Futures, nodes: Sequence[Any], first_month: Any, may_buy: Any
-) -> list[Holding]:
-    """Today's `nodes` of each item on the menu, and all that the reviews then add."""
-    course = Course(situation, menu, futures)
-    for item, count in zip(menu.items, nodes, strict=True):
-        course.sign(item.source, 0, count + np.zeros(len(futures)))
-    course.review_all(first_month, may_buy)
-    return course.holdings

@@ -13,11 +13,13 @@ from gpucost.capacity.ledger import ledger
 from gpucost.capacity.menu import Menu, menu_of
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import capacity_of
-from gpucost.capacity.reviews import SERVED_ON_SITE, Course, unfold
+from gpucost.capacity.reviews import SERVED_ON_SITE, Course, Rule
+from gpucost.capacity.schedule import best_schedule
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import Floats
 
 _NEAR = 1.02  # a start that costs at most this much of the best is improved too
+_WORTH_FIXING = 0.998  # a fixed schedule must cost less than this much of the best plan with reviews
 _FINEST = 0.004  # of demand: under uncertainty, no finer change of size is tried
 
 
@@ -32,15 +34,17 @@ class Choice:
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A choice with the reviews that follow it, or else a list of holdings as it was written."""
+    """A choice for today, and what follows it: the reviews, or else holdings that are fixed in advance."""
 
     menu: Menu
     choice: Choice
-    written: tuple[Holding, ...] = ()
+    fixed: tuple[Holding, ...] | None = None
 
     def holdings(self, situation: Situation, futures: Futures) -> list[Holding]:
+        if self.fixed is not None:
+            return list(self.fixed)
         choice = self.choice
-        return [*self.written, *unfold(situation, self.menu, futures, choice.nodes, choice.first_month, choice.may_buy)]
+        return Rule(situation, self.menu).unfold(futures, choice.nodes, choice.first_month, choice.may_buy)
 
     def costs(self, situation: Situation, futures: Futures) -> Floats:
         return ledger(situation, self.holdings(situation, futures), futures).present_cost
@@ -59,7 +63,11 @@ class Policy:
 
 def _main_source(menu: Menu, choice: Choice) -> Source | None:
     pairs = zip(menu.items, choice.nodes, strict=True)
-    work = {item.source: nodes * item.node_capacity * max(item.months[0], 1e-6) for item, nodes in pairs if nodes}
+    work = {
+        item.source: nodes * item.node_capacity * max(item.ends[0] - item.starts[0], 1e-6)
+        for item, nodes in pairs
+        if nodes
+    }
     return max(work, key=lambda source: work[source], default=None)
 
 
@@ -80,7 +88,25 @@ def best_policy(
     keep = at_least[0] if at_least else None
     menu = menu_of(situation, allowed_sources(situation) if sources is None else sources, keep)
     least = [at_least[1] if at_least and item.source == keep else 0 for item in menu.items]
-    return Policy(menu, _Search(situation, menu, least).best())
+    search = _Search(situation, menu, least)
+    choice = search.best()
+    if menu.items and situation.limits.may_rent and situation.uncertainty.demand_is_certain:
+        scheduled = _scheduled(search.rule, least)
+        if scheduled and scheduled.costs(situation, search.futures).mean() < _WORTH_FIXING * search.costs[choice]:
+            return scheduled
+    return Policy(menu, choice)
+
+
+def _scheduled(rule: Rule, least: list[int]) -> Policy | None:
+    schedule = best_schedule(rule, least)
+    course = Course(rule, rule.situation.uncertainty.likely)
+    for month, source, nodes in schedule:
+        course.sign(source, month, np.array([float(nodes)]))
+    if not schedule or course.spent.item() > rule.situation.limits.purchase_budget:
+        return None
+    today = {source: nodes for month, source, nodes in schedule if month == 0}
+    choice = Choice(tuple(today.get(item.source, 0) for item in rule.menu.items))
+    return Policy(rule.menu, choice, tuple(course.holdings))
 
 
 class _Search:
@@ -89,9 +115,11 @@ class _Search:
     def __init__(self, situation: Situation, menu: Menu, least: list[int]) -> None:
         self.situation = situation
         self.menu = menu
+        self.rule = Rule(situation, menu)
         self.least = least
         self.futures = situation.uncertainty.typical
         self.costs: dict[Choice, float] = {}
+        self._capitals: dict[tuple[Server, int, int], float] = {}
         self.has_servers = any(isinstance(item.source, Server) for item in menu.items)
         self.needed_on_site = 0 if situation.limits.may_rent else self._needed_on_site()
 
@@ -131,7 +159,7 @@ class _Search:
             nodes = np.repeat([choice.nodes for choice in new], each, axis=0).T
             first_month = np.repeat([choice.first_month for choice in new], each)
             may_buy = np.repeat([choice.may_buy for choice in new], each)
-            holdings = unfold(self.situation, self.menu, futures, list(nodes), first_month, may_buy)
+            holdings = self.rule.unfold(futures, list(nodes), first_month, may_buy)
             means = ledger(self.situation, holdings, futures).present_cost.reshape(len(new), each).mean(axis=1)
             self.costs |= zip(new, means.tolist(), strict=True)
         return sorted(possible, key=self._rank)
@@ -169,7 +197,7 @@ class _Search:
             yield Choice(tuple(count * 2 // 3 for count in nodes), may_buy=buys)
 
     def _as_a_review_would(self, ladder: Sequence[int]) -> tuple[int, ...]:
-        course = Course(self.situation, self.menu, self.situation.uncertainty.likely)
+        course = Course(self.rule, self.situation.uncertainty.likely)
         nodes = list(self.least)
         for item, count in zip(self.menu.items, nodes, strict=True):
             course.sign(item.source, 0, np.array([float(count)]))
@@ -227,4 +255,8 @@ class _Search:
         return Choice(tuple(counts), choice.first_month, may_buy)
 
     def _capital(self, server: Server, count: int, beside: int) -> float:
-        return float(count * server.price + sum(self.situation.site.fittings(server, count, beside).values()))
+        key = (server, count, beside)
+        if key not in self._capitals:
+            fittings = self.situation.site.fittings(server, count, beside)
+            self._capitals[key] = float(count * server.price + sum(fittings.values()))
+        return self._capitals[key]

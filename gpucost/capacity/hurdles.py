@@ -1,0 +1,62 @@
+"""What a node must save, if signing it at a review is to beat every other way of covering the same months."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucost.capacity.menu import Item, Menu, cover_costs, shorter_than
+from gpucost.capacity.situation import Situation
+from gpucost.formulas._checks import Floats
+
+_STILL_NEEDED = 0.9  # demand that keeps this share of its level to the end of a term is taken to go on
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Hurdle:
+    """For one source at one review."""
+
+    months: slice  # in which it would work
+    first_months: int  # of those, the ones that signing at the next review would not cover
+    most_saved: float  # as a share of the rent: no month counts for more than shorter contracts would charge
+    # By the end of each month a node must have saved this much, or it is better to rent until then and sign later.
+    # The second row is for a team that could also add servers later. Infinity: it cannot pay.
+    by_month: Floats
+
+
+def hurdles(situation: Situation, menu: Menu) -> dict[Item, list[Hurdle | None]]:
+    """For each item and review. None where it cannot pay, whatever the demand."""
+    return {item: _of_item(situation, menu, item) for item in menu.items}
+
+
+def _of_item(situation: Situation, menu: Menu, item: Item) -> list[Hurdle | None]:
+    horizon = situation.horizon
+    path = situation.uncertainty.likely_scale
+    shorter = shorter_than(item, menu.items)
+    contracts = [other for other in menu.items if other.is_plentiful and not other.is_server]
+    servers = [other for other in menu.items if other.is_plentiful and other.is_server]
+    # A node's worth of each way to cover other months.
+    by_shorter = item.node_capacity * cover_costs(shorter, menu.rents)
+    by_its_like = item.node_capacity * cover_costs([item, *shorter], menu.rents)
+    by_contracts = item.node_capacity * cover_costs([item, *contracts], menu.rents)
+    by_any = item.node_capacity * cover_costs([item, *contracts, *servers], menu.rents) if servers else by_contracts
+
+    found: list[Hurdle | None] = []
+    for review, (start, end, cost) in enumerate(zip(item.starts, item.ends, item.cost, strict=True)):
+        if start == end or cost >= 2 * by_shorter[start, end]:
+            found.append(None)
+            continue
+        is_last = review + 1 == len(menu.reviews)
+        first_months = end - start if is_last else min(max(item.starts[review + 1] - start, 1), end - start)
+        switches = np.arange(start + 1, end + 1)
+        by_month = cost - np.array([by_contracts[switches, end], by_any[switches, end]])
+        arrival = horizon if is_last or not servers else servers[0].starts[review + 1]
+        by_month[1, switches < arrival] = by_month[0, switches < arrival]
+        if end < horizon and path[end] >= _STILL_NEEDED * path[start : start + first_months].max():
+            # When it ends then matters too: a later term may fit the horizon better.
+            by_month = np.maximum(by_month, cost + by_its_like[end, horizon] - by_its_like[switches, horizon])
+        by_month[(by_month > by_shorter[start, switches] * (1 + 1e-9))[:, :-1].any(axis=1)] = np.inf
+        most_saved = by_shorter[start, end] / item.node_capacity / menu.rents[start:end].sum()
+        found.append(
+            Hurdle(months=slice(start, end), first_months=first_months, most_saved=most_saved, by_month=by_month)
+        )
+    return found
