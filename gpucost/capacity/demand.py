@@ -116,12 +116,12 @@ def profile(scenario: Scenario) -> Profile:
 def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:
     """Levels and their shares of the time. Where they are many, neighbours merge into their mean."""
     levels, places = np.unique(gpus[hours > 0], return_inverse=True)
-    shares = np.bincount(places, hours[hours > 0]) / hours.sum()
+    shares: Floats = np.bincount(places, hours[hours > 0]) / hours.sum()
     if levels.size <= _MOST_LEVELS:
         return levels, shares
     ranks = np.cumsum(shares) - shares
     _, groups = np.unique(((levels / levels[-1] + ranks) * (_MOST_LEVELS - 1) / 2).astype(int), return_inverse=True)
-    merged = np.bincount(groups, shares)
+    merged = np.bincount(groups, shares).astype(float)
     return np.bincount(groups, levels * shares) / merged, merged
 
 

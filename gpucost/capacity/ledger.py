@@ -30,7 +30,8 @@ class Ledger:
 
     @property
     def cash(self) -> Floats:
-        return np.sum([amounts for name, amounts in self.payments.items() if name != WAITING], axis=0)
+        cash: Floats = np.sum([amounts for name, amounts in self.payments.items() if name != WAITING], axis=0)
+        return cash
 
 
 def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) -> Ledger:
@@ -48,7 +49,8 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
                 by_provider[provider_key(source.provider)] += _open_to_credit(situation, holding, futures, amounts)
 
     scale = situation.uncertainty.likely_scale * futures.surprise
-    work = {"scale": scale, "rents": futures.rents[:, :-1], "capacity": sum(capacity.values())}
+    work: dict[str, Floats] = {"scale": scale, "rents": futures.rents[:, :-1]}
+    work["capacity"] = capacity[Kept] + capacity[Server] + capacity[Rate]
     purchases = [holding for holding in signed if isinstance(holding.source, Server)]
     if purchases:  # they take the steadiest demand, after what is already held
         beyond_kept = situation.demand.above(capacity[Kept], scale)
@@ -135,7 +137,7 @@ def _credits_spent(situation: Situation, payments: Payments, by_provider: dict[s
     """The cash that credits save. Each pays its provider's contracts first, then overflow that is moved there."""
     column = np.arange(situation.horizon + 1)
     saved = np.zeros((rows, column.size))
-    unpaid = {name: payments[name] for name in ("on_demand", "spot") if name in payments}
+    unpaid: Payments = {name: payments[name] for name in ("on_demand", "spot") if name in payments}
     unpaid |= {f"at {provider}": amounts for provider, amounts in by_provider.items()}
     for credit in sorted(situation.credits, key=lambda credit: (credit.months_left, credit.provider, credit.amount)):
         worth = {f"at {provider_key(credit.provider)}": 1.0, **situation.credit_worth(credit)}

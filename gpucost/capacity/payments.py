@@ -56,7 +56,8 @@ def rents_in(futures: Futures, month: Any) -> Floats:
     """A column of each future's rents in a month, or in a month of its own."""
     if isinstance(month, int):
         return futures.rents[:, month, None]
-    return futures.rents[np.arange(len(futures))[:, None], month.astype(np.intp)]
+    rents: Floats = futures.rents[np.arange(len(futures))[:, None], month.astype(np.intp)]
+    return rents
 
 
 def servers_price(holding: Holding, futures: Futures) -> Floats:

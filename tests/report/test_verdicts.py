@@ -54,8 +54,8 @@ REVERSALS = [
     (
         "decision",
         "answer",
-        ("A,H100,8,gpu-hour,12,,,\n", {}, "team: buy"),
-        ("A,H100,8,gpu-hour,1,,,\n", {}, "team: rent as you go"),
+        ("A,H100,8,gpu-hour,12,,,\n", {}, "team, today: buy"),
+        ("A,H100,8,gpu-hour,1,,,\n", {}, "team: sign nothing today"),
     ),
     (
         "rules_of_thumb",
