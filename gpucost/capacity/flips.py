@@ -165,11 +165,11 @@ def flips(scenario: Scenario) -> tuple[Flip, ...]:
     """For each input, the nearest plausible value at which today's signatures rest mainly on something else."""
     trials = contest(scenario).trials
     ours = advice_of(trials[0].policy.main_source)
-    found = [_flip(scenario, trials[0].situation, key, ours) for key in _keys(scenario, trials)]
+    found = [nearest_flip(scenario, trials[0].situation, key, ours) for key in _keys(scenario, trials)]
     return tuple(sorted(filter(None, found), key=lambda flip: flip.distance))
 
 
-def _flip(scenario: Scenario, situation: Situation, key: str, ours: Advice) -> Flip | None:
+def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advice) -> Flip | None:
     ends = range_of(scenario, situation, key)
     likely = ends.likely
 

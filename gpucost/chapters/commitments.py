@@ -1,17 +1,22 @@
 """How much should the team commit to, if it buys nothing?"""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpucost._notes import Note
+from gpucost.capacity.demand import over_time
+from gpucost.capacity.flips import advice_of, label_of, nearest_flip
+from gpucost.capacity.futures import GROWTH, LEVEL, RENTS
 from gpucost.capacity.holdings import Holding
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.payments import capacity_of, payments_of
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
 from gpucost.capacity.rivals import all_on_demand, best_trial, renting_trials
+from gpucost.capacity.search import as_written
 from gpucost.capacity.situation import Situation
-from gpucost.capacity.targets import largest_contract
+from gpucost.capacity.targets import largest_contract, winning_level
 from gpucost.chapters._json import private
 from gpucost.chapters._sheet import sheet_notes
 from gpucost.formulas import HOURS_PER_MONTH
@@ -19,6 +24,12 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.types import Range
 from gpucost.training.rates import Rate
 from gpucost.training.requirements import renting_notes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXAMPLE_SHARE = 0.7  # of the on-demand price: the made-up quote that the page works with if there is no real one
+_EXAMPLE_MONTHS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,20 +45,31 @@ class Term:
 
 
 @dataclass(frozen=True, kw_only=True)
+class WorkedQuote:
+    """That of the largest contract signed today, or else the cheapest for its work, or else a made-up one."""
+
+    rate: Rate
+    effective_per_gpu_hour: float  # as a term's
+    is_made_up: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Commitments:
     demand_gpu: str
     mean_gpus: float
     peak_gpus: float
     committed_gpus: int
     cost_per_year: float
-    on_demand_cost_per_year: float
+    uncommitted_cost_per_year: float  # if nothing new is ever signed, with spot where it is allowed
+    on_demand_cost_per_year: float  # the same without spot
     too_close_to_call: bool
     options: tuple[CapacityPlan, ...]
     terms: tuple[Term, ...]
     on_demand: Rate
     spot: Rate | None
     notes: tuple[Note, ...]
-    subject: Term | None = private()  # that of the largest contract signed today, or else the nearest to paying
+    close_rival: CapacityPlan | None = private()
+    quote: WorkedQuote = private()
 
 
 @remembered
@@ -59,24 +81,23 @@ def study(scenario: Scenario) -> Commitments:
     in_time = [rate for rate in situation.contracts if rate.start_month < situation.horizon]
     lengths = sorted({rate.term_months or 0 for rate in in_time})
     terms = tuple(_term(situation, [rate for rate in in_time if rate.term_months == months]) for months in lengths)
-
-    def nearness(term: Term) -> tuple[bool, float]:
-        return term.rate.term_months != options[0].term_months, term.effective_per_gpu_hour
-
+    close_rival = next((plan for plan in options[1:] if is_close(best, plan.trial)), None)
     return Commitments(
         demand_gpu=situation.unit_gpu,
         mean_gpus=situation.demand.mean,
         peak_gpus=situation.demand.peak,
         committed_gpus=options[0].committed_gpus,
         cost_per_year=situation.per_year(best.mean),
+        uncommitted_cost_per_year=situation.per_year(Trial(situation, as_written(situation)).mean),
         on_demand_cost_per_year=situation.per_year(all_on_demand(situation).mean),
-        too_close_to_call=any(is_close(best, rival) for rival in trials[1:]),
+        too_close_to_call=close_rival is not None,
         options=options,
         terms=terms,
         on_demand=situation.on_demand,
         spot=situation.spot,
         notes=(*plan_notes(scenario, best), *renting_notes(scenario), *sheet_notes(scenario)),
-        subject=min(terms, key=nearness, default=None),
+        close_rival=close_rival,
+        quote=_worked_quote(best, terms),
     )
 
 
@@ -107,3 +128,77 @@ def _full_price(situation: Situation, rate: Rate) -> float:
     owed = payments_of(situation, holding, likely)["committed"] @ situation.discounts
     hours = HOURS_PER_MONTH * capacity_of(situation, holding, likely) @ situation.discounts[1:]
     return float(np.sum(owed) / np.sum(hours))
+
+
+def _worked_quote(best: Trial, terms: tuple[Term, ...]) -> WorkedQuote:
+    situation = best.situation
+    if terms:
+        rate = largest_contract(best.policy) or min(terms, key=lambda term: term.effective_per_gpu_hour).rate
+    else:
+        rate = _as_contract(situation).repriced(price_factor=_EXAMPLE_SHARE)
+    return WorkedQuote(rate=rate, effective_per_gpu_hour=_full_price(situation, rate), is_made_up=not terms)
+
+
+def _as_contract(situation: Situation) -> Rate:
+    """The on-demand offer at its full price, as a contract that starts today."""
+    months = min(_EXAMPLE_MONTHS, situation.horizon)
+    return replace(situation.on_demand, mode="committed", term_months=months, start_month=0, is_list_price=False)
+
+
+def tables(scenario: Scenario) -> "dict[str, pd.DataFrame]":
+    import pandas as pd
+
+    from gpucost.capacity.tables import capacity_tables
+
+    result = study(scenario)
+    plan = result.options[0]
+    demand = plan.trial.situation.demand
+    days, gpus = over_time(scenario, demand.series) if demand.series else ([], [])
+    return {
+        **capacity_tables(plan),
+        "demand": pd.DataFrame({"gpus": demand.levels, "share": demand.shares}),
+        "history": pd.DataFrame({"day": days, "gpus": gpus}),
+        "history_hours": pd.DataFrame(_history_hours(scenario), columns=["split", "name", "gpu_hours"]),
+        "quote": pd.DataFrame([_quote_row(result)]),
+        "flips": pd.DataFrame(_flips(scenario, plan.trial), columns=["key", "input", "likely", "value", "advice"]),
+    }
+
+
+def _history_hours(scenario: Scenario) -> list[tuple[str, str, float]]:
+    """What a scheduler's records add to a plain history."""
+    history = study(scenario).options[0].trial.situation.demand.series
+    if history is None or not history.gpu_hours_by_outcome:
+        return []
+    splits = {"outcome": history.gpu_hours_by_outcome, "type": history.gpu_hours_by_type}
+    return [(split, name, hours) for split, parts in splits.items() for name, hours in parts.items() if hours]
+
+
+def _quote_row(result: Commitments) -> dict[str, object]:
+    rate = result.quote.rate
+    names = "provider gpu term_months start_month price_per_gpu_hour prepaid_fraction speed node_gpus min_gpus max_gpus"
+    return {
+        **{name: getattr(rate, name) for name in names.split()},
+        "effective_per_gpu_hour": result.quote.effective_per_gpu_hour,
+        "is_made_up": result.quote.is_made_up,
+        "spot_fraction": result.options[0].trial.situation.spot_fraction,
+        "wins_below_per_gpu_hour": _winning_price(result),
+    }
+
+
+def _winning_price(result: Commitments) -> float | None:
+    """Where nothing is signed today: the price at which the worked quote would be, if any plausible one will do."""
+    plan = result.options[0]
+    if plan.signed_today:
+        return None
+    situation = plan.trial.situation
+    rate = _as_contract(situation) if result.quote.is_made_up else result.quote.rate
+    level = winning_level(situation, rate)
+    if level is None:
+        return None
+    return level / rate.effective_per_gpu_hour * rate.price_per_gpu_hour
+
+
+def _flips(scenario: Scenario, best: Trial) -> list[tuple[str, str, float, float, str]]:
+    advice = advice_of(best.policy.main_source)
+    flips = [nearest_flip(scenario, best.situation, key, advice) for key in (LEVEL, GROWTH, RENTS)]
+    return [(flip.key, label_of(flip.key), flip.likely, flip.value, flip.winner.phrase) for flip in flips if flip]

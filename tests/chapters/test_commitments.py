@@ -1,13 +1,17 @@
 import numpy as np
 import numpy_financial as npf
 import pytest
-from helpers import FLAT, PLAIN, note_texts, write
+from helpers import FLAT, PLAIN, note_texts, page_of, write
 from pytest import approx
 
+import gpucost
+from gpucost.capacity import monthly_costs
 from gpucost.capacity.demand import generated
 from gpucost.chapters import inference
 from gpucost.chapters.commitments import study
+from gpucost.errors import InputError
 from gpucost.formulas.capacity import best_commitment
+from gpucost.report import money
 
 ROW = "A,H100,8,gpu-hour,3,,2.2,\n"
 STEADY = {"demand.baseline_gpus": 40}
@@ -53,12 +57,90 @@ def test_a_monthly_price_is_never_overflow(team_of):
     assert "no on-demand price" in " ".join(note_texts(result))
 
 
-def test_a_ceiling_is_reported_and_a_queue_is_counted(team_of, tmp_path):
+def test_a_ceiling_is_reported_and_a_queue_is_counted_only_if_asked(team_of, tmp_path):
     days = "".join(f"2026-03-{day:02},{min(8 * day, 32)},{8 * (day > 5)}\n" for day in range(1, 11))
     history = {"demand.file": write(tmp_path / "d.csv", "date,gpus,queued\n" + days)}
-    hidden = study(team_of(ROW, history, {"demand.count_queued": False}))
+    hidden = study(team_of(ROW, history))
     assert all(words in " ".join(note_texts(hidden)) for words in ("ceiling of about 32", "too short"))
-    assert study(team_of(ROW, history)).mean_gpus == approx(hidden.mean_gpus + 4)
+    assert study(team_of(ROW, history, {"demand.count_queued": True})).mean_gpus == approx(hidden.mean_gpus + 4)
+
+
+HELD = {"holdings": [dict(kind="committed", provider="B", gpu="H100", gpus=16, months_left=12, price_per_gpu_hour=1)]}
+STEP = dict(action="commit", provider="A", gpu="H100", gpus=16, term_months=12)
+
+
+def test_monthly_costs_by_hand(team_of):
+    team = team_of(ROW, FLAT, STEADY, HELD, {"money.discount_rate": 0.1})
+    costs = monthly_costs(team, [STEP])
+    first_year, later = 730 * (16 * 1 + 16 * 2.2 + 8 * 3), 730 * 40 * 3
+    assert list(costs.index) == list(range(37))
+    assert list(costs.loc[12, ["held", "committed", "on_demand"]]) == approx([730 * 16, 730 * 16 * 2.2, 730 * 8 * 3])
+    assert costs["present_cost"].sum() == approx(npf.npv(1.1 ** (1 / 12) - 1, [0] + 12 * [first_year] + 24 * [later]))
+
+
+def test_monthly_costs_needs_no_server_unless_a_step_buys(team_of):
+    unknown = {"job.gpu": "Zephyr", "job.tokens_per_s_per_gpu": 4000, "owned.gpu": "Zephyr"}
+    team = team_of("A,Zephyr,4,gpu-hour,3,,2,\n", FLAT, STEADY, unknown)
+    costs = monthly_costs(team, [STEP | {"gpu": "Zephyr"}])
+    assert costs["present_cost"].sum() == approx(8760 * (16 * 2 + 24 * 3 + 2 * 40 * 3))
+
+
+@pytest.mark.parametrize("change", [{"gpus": -8}, {"month": 36}, {"term_months": 7}, {"gpuz": 8}])
+def test_monthly_costs_refuses_a_bad_step(team_of, change):
+    with pytest.raises(InputError, match="steps"):
+        monthly_costs(team_of(ROW, FLAT, STEADY), [STEP | change])
+
+
+def test_the_ladder_fills_steady_demand_around_what_is_held(team_of):
+    result = gpucost.calc("commitments", team_of(ROW, FLAT, STEADY, HELD))
+    capacity = result.tables["capacity_by_month"]
+    assert list(capacity.sum(axis="columns")) == approx([40] * 36)
+    assert list(capacity["committed", "already"].sum(axis="columns")) == approx([16] * 12 + [0] * 24)
+    assert result.tables["demand_by_month"].to_numpy() == approx(40)
+    assert result["cost_per_year"] == approx(8760 * (16 + 24 * 2.2 + 2 * 40 * 2.2) / 3)
+    assert "commit to 24 H100" in result.answer
+
+
+def test_a_commitment_gets_no_credit_for_spot(team_of):
+    result = gpucost.calc(
+        "commitments", team_of("A,H100,8,gpu-hour,3,1,2.2,\n", FLAT, STEADY, {"demand.spot_fraction": 0.2})
+    )
+    spot = result["spot"]["effective_per_gpu_hour"]
+    assert result["cost_per_year"] == approx(8760 * (32 * 2.2 + 8 * spot))
+    assert result["uncommitted_cost_per_year"] == approx(8760 * (32 * 3 + 8 * spot))
+    uncommitted = money(result["uncommitted_cost_per_year"], "USD")
+    assert f"against {uncommitted} if you never sign anything and still use spot" in result.answer
+
+
+@pytest.mark.parametrize(("price", "close"), [(2.2, False), (2.99, True)])
+def test_a_close_call_is_never_a_sure_win(team_of, price, close):
+    result = gpucost.calc("commitments", team_of(f"A,H100,8,gpu-hour,3,,{price},\n", FLAT, STEADY))
+    assert ("too close to call" in result.answer) == close
+    assert result["options"][0]["win_share"] == (0.5 if close else 1)
+
+
+def test_the_winning_price_is_the_break_even(team_of):
+    # The first node has work 60% of the time, so it pays below 0.6 x 3.
+    part_time = {"demand": dict(baseline_gpus=0, peak_gpus=8, peak_fraction=0.6)}
+    quote = gpucost.calc("commitments", team_of(ROW, FLAT, part_time)).tables["quote"]
+    assert 1.79 < quote["wins_below_per_gpu_hour"].item() <= 1.8
+
+
+def test_each_flip_is_true(team_of):
+    team = team_of(ROW, FLAT, STEADY)
+    flips = gpucost.calc("commitments", team).tables["flips"]
+    assert len(flips)
+    for flip in flips.itertuples():
+        short, past = (flip.likely + share * (flip.value - flip.likely) for share in (0.98, 1.02))
+        assert study(team.replace({flip.key: short})).committed_gpus
+        assert flip.advice == "sign nothing today"
+        assert not study(team.replace({flip.key: past})).committed_gpus
+
+
+def test_the_page_works_out_the_size_and_the_cost(team_of):
+    page = page_of("commitments", team_of(ROW, FLAT, BURSTY))
+    assert "the curve calls for <strong>16 H100" in page
+    assert "÷ 36.0 = <span>$</span>939,000" in page  # 8,760 x (16 x 2.2 + 0.2 x 120 x 3)
 
 
 def test_inference_by_hand(team_of, monkeypatch):
