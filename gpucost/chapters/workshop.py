@@ -230,15 +230,15 @@ def _commitment(scenario: Scenario) -> Round:
     demand = profile(scenario)
     currency = scenario.currency
     rent = result.on_demand.effective_per_gpu_hour
-    if term := result.subject:
-        price = term.effective_per_gpu_hour
+    price = result.quote.effective_per_gpu_hour
+    if not result.quote.is_made_up:
+        gpus = max((step.gpus for step in result.options[0].signed_today), default=0)
         assumed = ""
         follow_up = (
-            f"The chapter's size is {term.gpus:,} {term.rate.gpu}. It comes in whole nodes, lets spot take some of the "
-            "overflow, and allows for demand and rents to change."
+            f"The chapter's size is {gpus:,} {result.quote.rate.gpu}. It comes in whole nodes, lets spot take some of "
+            "the overflow, and allows for demand and rents to change."
         )
     else:
-        price = 0.7 * rent
         assumed = " (an assumed price)"
         follow_up = "The sheet has no commitment, so the chapter sizes none."
     best = best_commitment(

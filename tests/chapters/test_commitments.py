@@ -95,7 +95,9 @@ def test_the_ladder_fills_steady_demand_around_what_is_held(team_of):
     result = gpucost.calc("commitments", team_of(ROW, FLAT, STEADY, HELD))
     capacity = result.tables["capacity_by_month"]
     assert list(capacity.sum(axis="columns")) == approx([40] * 36)
-    assert list(capacity["committed", "already"].sum(axis="columns")) == approx([16] * 12 + [0] * 24)
+    assert list(capacity.xs("already", level="signed", axis="columns").sum(axis="columns")) == approx(
+        [16] * 12 + [0] * 24
+    )
     assert result.tables["demand_by_month"].to_numpy() == approx(40)
     assert result["cost_per_year"] == approx(8760 * (16 + 24 * 2.2 + 2 * 40 * 2.2) / 3)
     assert "commit to 24 H100" in result.answer
@@ -127,7 +129,7 @@ def test_the_winning_price_is_the_break_even(team_of):
 
 
 def test_each_flip_is_true(team_of):
-    team = team_of(ROW, FLAT, STEADY)
+    team = team_of("A,H100,8,gpu-hour,3,,2.8,\n", FLAT, STEADY)
     flips = gpucost.calc("commitments", team).tables["flips"]
     assert len(flips)
     for flip in flips.itertuples():
@@ -147,6 +149,7 @@ def test_inference_by_hand(team_of, monkeypatch):
     # 10 requests/s for 12 h and 30 for 12 h, on nodes that serve 10 and cost 2 an hour. Fixed: 3 x 2 x 730 a month.
     # Reacting sees the step a minute late and waits 10 more, losing 20/s for 11 of 1,440 minutes that average 20/s.
     monkeypatch.setattr(inference, "traffic", lambda team: np.repeat([10.0, 30.0], 720))
+    monkeypatch.setattr(inference, "scored_minutes", lambda team: np.ones(1440, dtype=bool))
     fixed, reactive = inference.study(team_of("A,H100,1,gpu-hour,2,,,\n")).policies[:2]
     assert (fixed.cost_per_month, fixed.cost_per_million_requests) == approx((4380, 6 / (20 * 3600) * 1e6))
     assert (reactive.unserved_fraction, reactive.cost_per_month) == approx((11 / 1440, (721 + 3 * 719) / 1440 * 1460))
