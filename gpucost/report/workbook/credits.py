@@ -1,0 +1,110 @@
+"""The block of each credit on a plan's sheet. It mirrors `capacity.ledger`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpucost.capacity.owning import Server
+from gpucost.capacity.situation import Credit, Situation
+from gpucost.report.workbook.assumptions import CreditCells, SharedInputs
+from gpucost.report.workbook.formula import Formula, added, and_, if_, max_, min_, sum_
+from gpucost.report.workbook.holdings import HoldingBlock
+from gpucost.report.workbook.sheets import MonthlyRow, MonthlySheet, PaymentRow
+from gpucost.training.rates import Rate
+from gpucost.training.tariffs import provider_key
+
+_OVERFLOW = {"on_demand": "on-demand work", "spot": "spot work"}
+
+
+@dataclass(frozen=True)
+class _Payable:
+    """Payments that credits may meet."""
+
+    name: str
+    bills: list[PaymentRow]
+    met: list[MonthlyRow]  # by each credit so far
+
+    def unpaid(self, month: int) -> Formula:
+        unpaid = added(row[month] for row in self.bills)
+        for row in self.met:
+            unpaid -= row[month]
+        return unpaid
+
+
+def moved_rates(situation: Situation, credit: Credit) -> dict[str, tuple[Rate, Rate]]:
+    """For each kind of overflow that a credit can pay for: its usual rate, and that of the credit's provider."""
+    theirs = [
+        rate
+        for rate in (*situation.quotes, situation.on_demand)
+        if provider_key(rate.provider) == provider_key(credit.provider) and not rate.term_months
+    ]
+    moved = {}
+    for mode, worth in situation.credit_worth(credit).items():
+        usual = situation.spot if mode == "spot" and situation.spot else situation.on_demand
+        gaps = [abs(rate.effective_per_gpu_hour * worth - usual.effective_per_gpu_hour) for rate in theirs]
+        moved[mode] = usual, theirs[gaps.index(min(gaps))]
+    return moved
+
+
+def write_credits(
+    sheet: MonthlySheet,
+    situation: Situation,
+    inputs: SharedInputs,
+    blocks: Sequence[HoldingBlock],
+    overflow: dict[str, PaymentRow],
+) -> list[PaymentRow]:
+    """What each credit saves, the first to expire first. It pays its provider's contracts, and then overflow."""
+    hourly = {mode: _Payable(name, [overflow[mode]], []) for mode, name in _OVERFLOW.items() if mode in overflow}
+    contracts: dict[str, _Payable] = {}
+    for block in blocks:
+        if not isinstance(block.source, Server) and block.source.provider:
+            payable = contracts.setdefault(provider_key(block.source.provider), _Payable("its contracts", [], []))
+            payable.bills.extend(block.payments.values())
+
+    savings = []
+    for credit in sorted(situation.credits, key=lambda credit: (credit.months_left, credit.provider, credit.amount)):
+        sheet.heading(f"Credit at {credit.provider}")
+        uses = []
+        if own := contracts.get(provider_key(credit.provider)):
+            uses.append((own, sheet.value("Saved by 1 of credit on its contracts", 1, "ratio")))
+        for mode, (usual, theirs) in moved_rates(situation, credit).items():
+            worth = inputs.hourly_costs[usual] / inputs.hourly_costs[theirs]
+            remark = "The usual price over this provider's, to which the work moves."
+            uses.append(
+                (hourly[mode], sheet.value(f"Saved by 1 of credit on {_OVERFLOW[mode]}", worth, "ratio", remark))
+            )
+        savings.append(_write_credit(sheet, inputs.credits[credit], uses))
+    return savings
+
+
+def _write_credit(sheet: MonthlySheet, credit: CreditCells, uses: list[tuple[_Payable, Formula]]) -> PaymentRow:
+    def could_spend(month: int) -> Formula:
+        is_valid = and_(credit.months_left > 0, sheet.month[month] <= credit.months_left)
+        return if_(is_valid, added(payable.unpaid(month) / worth for payable, worth in uses))
+
+    wanted = sheet.monthly("Bills that it could pay, until it expires", could_spend, "money", today=True)
+
+    def spends(month: int) -> Formula:
+        wanted_before = sum_(wanted.up_to(month)) - wanted[month]
+        return min_(wanted[month], max_(credit.amount - wanted_before, 0))
+
+    spent = sheet.monthly("Credit spent", spends, "money", today=True)
+    earlier: list[tuple[MonthlyRow, Formula]] = []
+    for payable, worth in uses:
+        saved = _write_use(sheet, payable, worth, spent, earlier)
+        payable.met.append(saved)
+        earlier.append((saved, worth))
+    return sheet.payments("Saved in all", lambda m: -added(saved[m] for saved, _ in earlier), today=True)
+
+
+def _write_use(
+    sheet: MonthlySheet, payable: _Payable, worth: Formula, spent: MonthlyRow, earlier: list[tuple[MonthlyRow, Formula]]
+) -> MonthlyRow:
+    """The cash that is saved by what the `earlier` uses leave of the month's credit."""
+
+    def saves(month: int) -> Formula:
+        left = spent[month]
+        for saved, its_worth in earlier:
+            left -= saved[month] / its_worth
+        return min_(left * worth, payable.unpaid(month))
+
+    return sheet.monthly(f"Saved on {payable.name}", saves, "money", today=True)

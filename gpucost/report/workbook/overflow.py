@@ -1,0 +1,117 @@
+"""Demand beyond the holdings, and the data that rented GPUs must reach. It mirrors `capacity.ledger`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpucost.capacity.feeds import DAYS_PER_MONTH
+from gpucost.capacity.holdings import Kept
+from gpucost.capacity.situation import Situation
+from gpucost.report.options import rate_text
+from gpucost.report.workbook.assumptions import RouteCells, SharedInputs, route_text
+from gpucost.report.workbook.demand import DemandCells
+from gpucost.report.workbook.formula import Formula, added, and_, choose, if_, max_, min_, place_of_least, sum_
+from gpucost.report.workbook.holdings import HoldingBlock, PurchaseBlock
+from gpucost.report.workbook.sheets import MonthlyRow, MonthlySheet, PaymentRow, span
+from gpucost.training.rates import Rate
+
+_DAYS_PER_MONTH = Formula("(hours_a_month/24)", DAYS_PER_MONTH)
+
+
+def write_overflow(
+    sheet: MonthlySheet, situation: Situation, inputs: SharedInputs, demand: DemandCells, blocks: Sequence[HoldingBlock]
+) -> dict[str, PaymentRow]:
+    """On demand, on spot and for reaching the data, as far as each applies."""
+
+    def write_rent(rate: Rate) -> MonthlyRow:
+        monthly = inputs.hourly_costs[rate] * inputs["hours_a_month"]
+        return sheet.monthly(f"A GPU-month: {rate_text(rate)}", lambda m: monthly * demand.rents[m - 1], "money")
+
+    title = "Rented by the hour" if situation.limits.may_rent else "Work that waits, charged as if it were rented"
+    sheet.heading(f"{title}, in {situation.unit_gpu}")
+    sheet.monthly("Mean demand", lambda m: demand.mean * demand.scale[m], "gpus")
+    capacity = sheet.monthly("Capacity of all holdings", lambda m: added(b.capacity[m] for b in blocks), "gpus")
+    label = "Overflow: mean demand above that capacity"
+    overflow = sheet.monthly(label, lambda m: demand.above(capacity[m], demand.scale[m]), "gpus")
+
+    payments = {}
+    firm = overflow
+    if situation.spot:
+        firm_share = 1 - inputs.spot_fraction
+        label = "Of which cannot use spot"
+        firm = sheet.monthly(label, lambda m: demand.above(capacity[m], demand.scale[m] * firm_share), "gpus")
+        spot_rent = write_rent(situation.spot)
+        payments["spot"] = sheet.payments("Spot", lambda m: (overflow[m] - firm[m]) * spot_rent[m])
+    rent = write_rent(situation.on_demand)
+    payments["on_demand"] = sheet.payments("On demand", lambda m: firm[m] * rent[m])
+    if situation.routes:
+        payments["data"] = _write_data(sheet, situation, inputs, demand, blocks, rent)
+    return payments
+
+
+def _is_on_site(block: HoldingBlock) -> bool:
+    return isinstance(block, PurchaseBlock) or (isinstance(block.source, Kept) and block.source.is_owned)
+
+
+def _write_data(
+    sheet: MonthlySheet,
+    situation: Situation,
+    inputs: SharedInputs,
+    demand: DemandCells,
+    blocks: Sequence[HoldingBlock],
+    rent: MonthlyRow,
+) -> PaymentRow:
+    """Each route is priced, and the one of least present cost is paid for."""
+    sheet.heading("Reaching the data")
+    on_site = [block.capacity for block in blocks if _is_on_site(block)]
+    there = sheet.monthly("Capacity on site", lambda m: added(row[m] for row in on_site), "gpus")
+    label = "Work done elsewhere, × today's demand"
+    rented = sheet.monthly(label, lambda m: demand.above(there[m], demand.scale[m]) / demand.mean, "ratio")
+    its_rent = sheet.monthly("That work's rent on demand", lambda m: rented[m] * demand.mean * rent[m], "money")
+    writer = _RouteWriter(sheet, rented, its_rent)
+
+    streams = []
+    copies = []
+    for route, cells in zip(situation.routes, inputs.routes, strict=True):
+        costs = writer.monthly_costs(route_text(route), cells)
+        if route.strategy == "stream":
+            streams.append(costs)
+        else:
+            copies.append((route_text(route), cells, costs))
+    streaming = sheet.monthly("The cheaper stream", lambda m: min_(*(row[m] for row in streams)), "money")
+    uses = [writer.months_used(name, costs, streaming) for name, _, costs in copies]
+
+    options = [sheet.payments("Option 1: streaming alone", lambda m: streaming[m])]
+    for (name, cells, costs), used in zip(copies, uses, strict=True):
+        options.append(writer.option(f"Option {len(options) + 1}: {name.lower()}", cells, costs, used, streaming))
+    remark = "An option streams in the months when that is cheaper, and pays for its first copy once."
+    best = place_of_least(span([option.present_cost for option in options]))
+    chosen = sheet.value("The cheapest option", best, "plain", remark)
+    return sheet.payments("Reaching the data", lambda m: choose(chosen, *(option[m] for option in options)))
+
+
+@dataclass(frozen=True)
+class _RouteWriter:
+    sheet: MonthlySheet
+    rented: MonthlyRow  # as a multiple of today's demand
+    rent: MonthlyRow  # of that work
+
+    def monthly_costs(self, name: str, route: RouteCells) -> MonthlyRow:
+        def cost(month: int) -> Formula:
+            rented = self.rented[month]
+            waiting = max_(route.link_load * rented - 1, 0) * self.rent[month]
+            return if_(rented > 1e-9, route.fixed + route.traffic * rented + waiting)
+
+        return self.sheet.monthly(name, cost, "money")
+
+    def months_used(self, name: str, costs: MonthlyRow, streaming: MonthlyRow) -> MonthlyRow:
+        return self.sheet.monthly(f"{name} beats it", lambda m: if_(costs[m] < streaming[m], 1), "flag")
+
+    def option(
+        self, label: str, route: RouteCells, costs: MonthlyRow, used: MonthlyRow, streaming: MonthlyRow
+    ) -> PaymentRow:
+        def cost(month: int) -> Formula:
+            is_first = and_(used[month].equals(1), sum_(used.up_to(month)).equals(1))
+            opening = route.first_copy_cost + route.first_copy_days / _DAYS_PER_MONTH * self.rent[month]
+            return min_(costs[month], streaming[month]) + if_(is_first, opening)
+
+        return self.sheet.payments(label, cost)

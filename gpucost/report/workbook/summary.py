@@ -1,0 +1,83 @@
+"""The Summary sheet: the plans side by side."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from gpucost._words import count
+from gpucost.chapters.decision import Decision
+from gpucost.report.options import option_text, plan_label
+from gpucost.report.workbook.formula import Formula, Operand
+from gpucost.report.workbook.plan import PAYMENT_LABELS, PlanTotals
+from gpucost.report.workbook.sheets import Worksheet
+from gpucost.scenario import Scenario
+
+_LABEL_WIDTH = 34  # in characters, as the next is
+_PLAN_WIDTH = 24
+_LINE_HEIGHT = 15  # in points
+
+
+def write_summary(sheet: Worksheet, scenario: Scenario, result: Decision, totals: Sequence[PlanTotals]) -> None:
+    plans = result.plans
+    sheet.widths(_LABEL_WIDTH, *[_PLAN_WIDTH] * len(plans))
+    sheet.line(f"GPU capacity for {scenario.team}, in {scenario.currency}", "title")
+    for text in _introduction(result):
+        _write_paragraph(sheet, text, len(plans))
+    sheet.line()
+    labels = [f"Plan {number}: {plan_label(plan)}" for number, plan in enumerate(plans, 1)]
+    height = _height(max(labels, key=len), _PLAN_WIDTH - 5)
+    sheet.header(["", *labels], numbers=range(1, len(plans) + 1), height=height)
+
+    sheet.heading(f"Present cost over {count(scenario.money.horizon_months, 'month')}, in the likely future")
+    for name, label in PAYMENT_LABELS.items():
+        if any(name in total.parts for total in totals):
+            _write_row(sheet, label, [total.parts.get(name, 0) for total in totals])
+    present = _write_row(sheet, "Present cost, likely future", [total.present_cost for total in totals], "total")
+    _write_row(sheet, "More than Plan 1", [cost - present[0] for cost in present])
+
+    sheet.heading("Cash in the likely future, not discounted")
+    for year, amounts in enumerate(zip(*(total.cash_by_year for total in totals), strict=True), 1):
+        _write_row(sheet, f"Cash, year {year}", amounts)
+        if year == 1:
+            _write_row(sheet, "    of which today", [total.paid_today for total in totals])
+
+    sheet.heading("Over all futures. These are stored values: rebuild the book to change them")
+    _write_row(sheet, "Present cost, mean", [plan.present_cost.mean for plan in plans])
+    _write_row(sheet, "Present cost, P10", [plan.present_cost.p10 for plan in plans])
+    _write_row(sheet, "Present cost, P50", [plan.present_cost.p50 for plan in plans])
+    _write_row(sheet, "Present cost, P90", [plan.present_cost.p90 for plan in plans])
+    sheet.line("Futures won")
+    for column, plan in enumerate(plans, 1):
+        if plan.allowed:
+            sheet.number(column, plan.win_share, "percent")
+
+
+def _introduction(result: Decision) -> list[str]:
+    advice = f"Recommended, as the cheapest on average over all futures: Plan 1, {option_text(result.capacity)}."
+    if result.too_close_to_call:
+        advice += " It is too close to call against Plan 2."
+    texts = [advice]
+    texts += [f"Caution: {note.text}" for note in result.notes if note.is_caution]
+    if result.defaults:
+        texts.append(f"Rests on defaults for: {'; '.join(guess.label for guess in result.defaults[:6])}.")
+    texts.append(
+        "Change a blue cell on any other sheet, and the likely future below follows. Each plan keeps its holdings, "
+        "with those that it would sign later, unless you change them on its sheet."
+    )
+    return texts
+
+
+def _height(text: str, width: int) -> float:
+    """Of a row in which the text wraps. Spreadsheets do not fit merged cells by themselves."""
+    return _LINE_HEIGHT * math.ceil(len(text) / width) + 3
+
+
+def _write_paragraph(sheet: Worksheet, text: str, last_column: int) -> None:
+    sheet.line()
+    sheet.page.merge_range(sheet.row, 0, sheet.row, last_column, "", sheet.formats["paragraph"])
+    sheet.text(0, text, "paragraph")
+    sheet.page.set_row(sheet.row, _height(text, _LABEL_WIDTH + _PLAN_WIDTH * last_column))
+
+
+def _write_row(sheet: Worksheet, label: str, amounts: Iterable[Operand], style: str = "money") -> list[Formula]:
+    sheet.line(label, "bold" if style == "total" else "label")
+    return [sheet.number(column, amount, style) for column, amount in enumerate(amounts, 1)]
