@@ -30,7 +30,7 @@ class Field:
 
     @property
     def is_count(self) -> bool:
-        return self.unit == "GPUs"
+        return self.unit in ("GPUs", "servers")
 
     @property
     def least(self) -> float:

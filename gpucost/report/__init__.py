@@ -8,6 +8,7 @@ from gpucost.report.holdings import capacity_chart
 from gpucost.report.html import code, prose, strong
 from gpucost.report.inputs import prices_as_read
 from gpucost.report.notebook import open_scenario
+from gpucost.report.options import uncertain_text
 from gpucost.report.result import assumptions, explorer
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "strong",
     "table",
     "times",
+    "uncertain_text",
 ]

@@ -1,8 +1,9 @@
 import numpy_financial as npf
 import pytest
-from helpers import FLAT, OWNED, PLAIN
+from helpers import FLAT, OWNED, PLAIN, page_of
 from pytest import approx
 
+from gpucost import calc, report
 from gpucost.chapters import commitments, data_locality
 from gpucost.chapters.on_prem import study
 from gpucost.errors import InputError
@@ -11,6 +12,8 @@ from gpucost.formulas.ownership import break_even_hours
 
 ROW = "A,H100,8,gpu-hour,4,,,\n"
 CASE = {**FLAT, **PLAIN, "owned": OWNED, "demand.baseline_gpus": 32}
+# Six months of rent, the purchase, 30 months of running, and what servers of that age fetch.
+BOUGHT_LATE = 0.5 * 1_121_280 + 1_095_000 + 2.5 * 238_560 - 960_000 * 0.25 ** (30 / 36)
 MONTHLY = 1.08 ** (1 / 12) - 1
 
 
@@ -29,7 +32,7 @@ def test_buying_by_hand(team_of):
     assert result.break_evens[0].allocated_fraction == approx(0.44616, abs=1e-5)
     # 1,095,000 is paid at once, and 93,440 - 19,880 is saved each month.
     assert result.trends[1].payback_month == 15
-    assert result.wait.extra_cost == approx((1_121_280 - 523_560) / 2)
+    assert result.wait.extra_cost == approx(BOUGHT_LATE - 3 * 523_560)
     # A server costs 3 x (0.25 + 0.1) of its price over the three years, and four must absorb the whole saving.
     flip = next(flip for flip in result.flips if flip.key == "owned.server_price")
     assert flip.value == approx(240_000 + 3 * (1_121_280 - 523_560) / 4 / 1.05, rel=0.002)
@@ -59,7 +62,7 @@ def test_lenovos_break_evens():
 
 def test_delivery_is_rented_and_resale_moves_with_rents(team_of):
     late = study(team_of(ROW, CASE, {"owned.delivery_months": 6}))
-    assert late.owning.likely_present_cost == approx(0.5 * 1_121_280 + 2.5 * 523_560)
+    assert late.owning.likely_present_cost == approx(BOUGHT_LATE)
     falling, flat, _ = study(team_of(ROW, CASE)).trends
     assert falling.outright - flat.outright == approx(240_000 * (1 - 0.8**3))
 
@@ -72,7 +75,9 @@ def test_all_in_colocation_has_no_power_or_cooling_on_top(team_of):
 
 def test_too_close_to_call(team_of):
     # 523,560 a year is 1.868 a GPU-hour.
-    assert study(team_of("A,H100,8,gpu-hour,1.87,,,\n", CASE)).too_close_to_call
+    result = study(team_of("A,H100,8,gpu-hour,1.87,,,\n", CASE))
+    assert result.too_close_to_call
+    assert [option.win_share for option in result.options[:2]] == [0.5, 0.5]
 
 
 def test_a_server_without_a_price_is_refused_only_where_it_is_needed(team_of):
@@ -80,6 +85,50 @@ def test_a_server_without_a_price_is_refused_only_where_it_is_needed(team_of):
     assert commitments.study(team).committed_gpus == 0
     with pytest.raises(InputError, match=r"owned\.server_price"):
         study(team)
+
+
+def test_the_verdict_the_working_and_the_calculator_agree(team_of):
+    team = team_of(ROW, CASE)
+    result = calc("on_prem", team)
+    assert "break even at 45% use" in result.answer
+    assert "the break-even is <strong>45%" in page_of("on_prem", team)
+    calculator = report.explorer(result)
+    assert (calculator.values["server_price"], calculator.values["servers"]) == (240_000, 4)
+    assert "$524,000 a year" in calculator.static().text
+    assert "breaks even at 45% use" in calculator.static().text
+
+
+def test_a_break_even_out_of_reach_is_put_in_words(team_of):
+    # 481,512 a year when idle, against 32 x 8,760 x (1 - 0.15) saved, would be 202%.
+    team = team_of("A,H100,8,gpu-hour,1,,,\n", CASE, {"owned.servers": 4})
+    assert study(team).break_evens[0].allocated_fraction == approx(2.0209, abs=1e-4)
+    page = page_of("on_prem", team)
+    assert "would never pay" in page
+    assert "202%" not in page
+
+
+def test_a_plan_that_buys_later_says_so(team_of):
+    held = {"holdings": [dict(kind="committed", gpu="H100", gpus=32, months_left=12, price_per_gpu_hour=2)]}
+    result = calc("on_prem", team_of(ROW, CASE, held))
+    assert not result["buy"]
+    assert [(step["month"], step["gpus"]) for step in result["options"][0]["steps"][1:]] == [(12, 32)]
+    assert "Do not buy yet" in result.answer
+    assert "buys nothing today" in result.answer
+
+
+def test_each_server_is_priced_for_the_same_work(team_of):
+    # Two servers that are twice as fast: 2 x 300,000 x 0.35 a year, 10,000 of network, 5,000 of NVMe,
+    # 17,520 of power, 18,760 of cooling and 90,000 of staff.
+    quote = {"owned.quotes": [dict(gpu="B200", gpus_per_server=8, server_price=300_000)], "demand.speeds": {"B200": 2}}
+    servers = calc("on_prem", team_of(ROW, CASE, quote)).tables["servers"].set_index("gpu")
+    assert servers["servers"].to_dict() == {"B200": 2, "H100 SXM": 4}
+    assert servers["cost_per_year"].to_dict() == approx({"B200": 351_280, "H100 SXM": 523_560})
+
+
+def test_a_spare_server_adds_its_idle_cost(team_of):
+    # A year: 60,000 of server, 24,000 of support, 5,000 each of network and plant, and 2 kW x 8,760 x 0.15.
+    costs = calc("on_prem", team_of(ROW, CASE)).tables["sizes"]["mean_cost"]
+    assert costs[5] - costs[4] == approx(3 * 96_628)
 
 
 DATA = dict(dataset_tb=100, hot_fraction=0.1, hit_fraction=0.9, read_tb_per_day=21.6, new_tb_per_day=0)
@@ -96,7 +145,9 @@ def test_data_locality_by_hand(team_of):
         (3100, 9.26), abs=0.01
     )
     assert data_locality.study(team).best.cost_per_month == approx(800)
+    # The rented GPUs are paid for while the cache is first filled.
+    first_copy = 10 / 10.8 * 24 * 32 * 4
     result = study(team)
     assert (result.renting.present_cost.mean, result.owning.present_cost.mean) == approx(
-        (3 * 1_121_280 + 36 * 800, 3 * 523_560)
+        (3 * 1_121_280 + 36 * 800 + first_copy, 3 * 523_560)
     )
