@@ -205,7 +205,7 @@ def _illustration_note(scenario: Scenario, subject: Bill) -> Note:
     else:
         why = "No offer has a spot price. "
     return Note(
-        f"{why}The sections below illustrate spot with an assumed {percent(scenario.spot.assumed_discount)} off "
+        f"{why}The chapter on spot illustrates it with an assumed {percent(scenario.spot.assumed_discount)} off "
         f"{subject.name}; the recommendation does not use it."
     )
 

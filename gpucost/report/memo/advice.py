@@ -62,7 +62,7 @@ def _margin(result: Decision, currency: str) -> str:
     if second.signed_today == best.signed_today:
         return f"The runner-up does the same today and differs only later; on average it costs {saving} more."
     if not result.too_close_to_call:
-        return f"On average that is {saving} cheaper than the runner-up{_against_on_demand(result, currency)}."
+        return f"On average this plan is {saving} cheaper than the runner-up{_against_on_demand(result, currency)}."
     ahead = percent(win_shares([best.trial, second.trial])[0])
     return (
         f"It is {strong('too close to call')}: it beats the runner-up by {saving} on average, and wins only {ahead} "

@@ -21,23 +21,21 @@ def job_in_hand(scenario: Scenario, result: Decision) -> Html:
     places = signed_places(scenario, result.capacity.trial)
     room = next((place for place in places if place.gpus >= scenario.job.gpus), None)
     there = _on_what_is_held(scenario, result.capacity, job)
+    interval = ""
     if room and not there:
         there = f"The {job}, takes {duration(room.run.hours)} on the new GPUs."
+        interval = f"Checkpoint it every {duration(best_firm_interval(scenario, room.pace))}."
 
     if plan is None:
-        if room:
-            return prose(
-                there, f"On the new GPUs, checkpoint it every {duration(best_firm_interval(scenario, room.pace))}."
-            )
         if there or not places:
-            return prose(there)
+            return prose(there, interval)
         return prose(f"The {job}, {strong('does not fit')} on the new servers alone.")
 
     only_terms = ""
     if all(bill.mode == "committed" for bill in market(scenario).bills):
         only_terms = "No quote would run it without a term."
-    if plan.policy == "committed" and room:
-        return prose(there, f"Checkpoint it every {duration(best_firm_interval(scenario, room.pace))}.", only_terms)
+    if plan.policy == "committed" and there:
+        return prose(there, interval, only_terms)
     lead = "To rent it by itself instead" if there else f"To rent the {job}"
     return prose(there, *_renting_the_job(scenario, plan, lead), only_terms)
 

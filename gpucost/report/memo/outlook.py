@@ -73,5 +73,5 @@ def _trigger(plan: CapacityPlan, month: int) -> str:
         return f"Add more then if demand averages {strong(f'{level} {unit}')} or more; {expected} is expected."
     assumed = f"That month's step is sized for a mean demand of {strong(f'{expected} {unit}')}"
     if level == expected:
-        return f"{assumed}; at any less, add nothing."
+        return f"{assumed}, at which it only just pays."
     return f"{assumed}; adding some still pays at {level}."
