@@ -46,8 +46,8 @@ def capacity_chart(capacity: pd.DataFrame, demand: pd.DataFrame, unit: str = "GP
         months = np.concatenate([[0], edges[:-1] + 0.5, edges[-1:]])
         axes.plot(months, through("mean"), color=COLOURS["ink"], linewidth=1.6, label="Mean demand")
         if not np.allclose(demand["p10"], demand["p90"]):
-            band = {"color": COLOURS["ink"], "alpha": 0.12, "linewidth": 0}
-            axes.fill_between(months, through("p10"), through("p90"), label="Mean, P10 to P90", **band)
+            low, high = through("p10"), through("p90")
+            axes.fill_between(months, low, high, label="Mean, P10 to P90", color=COLOURS["ink"], alpha=0.12, lw=0)
         if not np.allclose(demand["peak"], demand["mean"]):
             axes.plot(months, through("peak"), ":", color=COLOURS["ink"], linewidth=1.2, label="Peak demand")
         axes.set(xlabel="Months from now", ylabel=unit, xlim=(0, edges[-1]), ylim=(0, top))

@@ -90,10 +90,6 @@ def folded(summary: str, content: Html) -> Html:
     return Html(f"<details><summary>{escape(summary)}</summary>{content.markup}</details>", content.text)
 
 
-def solution(*sentences: str) -> Html:
-    return folded("Solution", prose(*sentences))
-
-
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
     """A table with its own scroll bar. Columns of numbers are set to the right."""
     body = list(rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpucost._notes import Note
 from gpucost.chapters.rules_of_thumb import capacity, hardware, jobs, spot
-from gpucost.chapters.rules_of_thumb.claims import Rule
+from gpucost.chapters.rules_of_thumb.claims import RuleOfThumb
 from gpucost.scenario import Scenario, remembered
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _MISSES = (
 
 @dataclass(frozen=True)
 class Rules:
-    rules: tuple[Rule, ...]
+    rules: tuple[RuleOfThumb, ...]
     notes: tuple[Note, ...]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpucost._words import count, money
 from gpucost.capacity.budget import owned_cluster, waiting
-from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, Rule, agrees, list_prices, literal, rule
+from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, RuleOfThumb, agrees, list_prices, literal, rule
 from gpucost.chapters.rules_of_thumb.spot import spot_shares
 from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.formulas.capacity import best_commitment
@@ -21,7 +21,7 @@ def _break_even(share_of_list: float) -> float:
     return float(break_even_allocated_fraction(annual_cost=yearly, price_per_gpu_hour=1, gpus=1))
 
 
-def commitments() -> Iterator[Rule]:
+def commitments() -> Iterator[RuleOfThumb]:
     yield rule(
         "monthly",
         "commitments",
@@ -56,7 +56,7 @@ def commitments() -> Iterator[Rule]:
     )
 
 
-def elasticity() -> Iterator[Rule]:
+def elasticity() -> Iterator[RuleOfThumb]:
     aws = tariff_of(list_prices(), "AWS")
     yield rule(
         "pools",
@@ -106,7 +106,7 @@ def _staff_finding(overtaken_at_servers: int | None) -> str:
     return f"stops being first at {count(overtaken_at_servers, 'server')}"
 
 
-def ownership(scenario: Scenario) -> Iterator[Rule]:
+def ownership(scenario: Scenario) -> Iterator[RuleOfThumb]:
     result = owned_cluster(scenario)
     dear, cheap = break_even_allocated_fraction(annual_cost=1_400_000, price_per_gpu_hour=[7, 4], gpus=64)
     yield rule(

@@ -14,7 +14,7 @@ WRONG = "wrong"
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleOfThumb:
     name: str
     chapter: str  # that explains why
     claim: str
@@ -23,10 +23,10 @@ class Rule:
     figures: dict[str, float] = private()
 
 
-def rule(name: str, chapter: str, claim: str, verdict: str, finding: str, **figures: Any) -> Rule:
+def rule(name: str, chapter: str, claim: str, verdict: str, finding: str, **figures: Any) -> RuleOfThumb:
     """`finding` names its figures in braces."""
     values = {key: float(value) for key, value in figures.items()}
-    return Rule(name, chapter, claim, verdict, finding.format(**values), values)
+    return RuleOfThumb(name, chapter, claim, verdict, finding.format(**values), values)
 
 
 def literal(text: str) -> str:

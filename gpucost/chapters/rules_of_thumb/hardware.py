@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpucost.chapters import fabric
-from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, Rule, agrees, rule
+from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, RuleOfThumb, agrees, rule
 from gpucost.formulas.memory import state_bytes_per_gpu
 from gpucost.formulas.network import collective_seconds, exponent_entropy_bits
 from gpucost.scenario import Scenario
 from gpucost.training.saves import RESUMABLE_BYTES, paths
 
 
-def hardware(scenario: Scenario) -> Iterator[Rule]:
+def hardware(scenario: Scenario) -> Iterator[RuleOfThumb]:
     infiniband, fast_roce, slow_roce = collective_seconds(gb=1, gpus=16, bus_gbytes_per_s=[350, 290, 270])
     yield rule(
         "fabric_gap",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gpucost.chapters import utilization
-from gpucost.chapters.rules_of_thumb.claims import ONLY_WHEN, WRONG, Rule, agrees, list_prices, literal, rule
+from gpucost.chapters.rules_of_thumb.claims import ONLY_WHEN, WRONG, RuleOfThumb, agrees, list_prices, literal, rule
 from gpucost.formulas.billing import break_even_speedup
 from gpucost.formulas.utilization import break_even_useful_fraction, effective_price
 from gpucost.readers.fabrics import preset
@@ -15,7 +15,7 @@ from gpucost.training.machines import ONE_NODE, Machine
 from gpucost.training.tariffs import tariff_of
 
 
-def idle_time(scenario: Scenario) -> Iterator[Rule]:
+def idle_time(scenario: Scenario) -> Iterator[RuleOfThumb]:
     cheap, dear = effective_price(price_per_gpu_hour=[1.85, 2.10], useful_fraction=[0.45, 0.85])
     yield rule(
         "two_offers",
@@ -67,7 +67,7 @@ def _lost_on_single_gpus(batch_samples: int) -> float:
     return 1 - float(together.total()) / float(apart.total())
 
 
-def three_clouds() -> Iterator[Rule]:
+def three_clouds() -> Iterator[RuleOfThumb]:
     yield rule(
         "v100_bill",
         "job_cost",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpucost.chapters import spot
-from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, Rule, agrees, list_prices, rule
+from gpucost.chapters.rules_of_thumb.claims import HOLDS, ONLY_WHEN, WRONG, RuleOfThumb, agrees, list_prices, rule
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.spot import best_interval_hours, expected_run
 from gpucost.formulas.spot_simulation import replay
@@ -45,7 +45,7 @@ def spot_shares() -> list[float]:
     ]
 
 
-def savings() -> Iterator[Rule]:
+def savings() -> Iterator[RuleOfThumb]:
     p5 = next(offer for offer in list_prices().loaded.offers if offer.instance == "p5.48xlarge")
     assert p5.on_demand_per_gpu_hour is not None
     yield rule(
@@ -120,7 +120,7 @@ def savings() -> Iterator[Rule]:
     )
 
 
-def risks(scenario: Scenario) -> Iterator[Rule]:
+def risks(scenario: Scenario) -> Iterator[RuleOfThumb]:
     yield rule(
         "value_of_time",
         "spot",
@@ -193,7 +193,7 @@ def risks(scenario: Scenario) -> Iterator[Rule]:
     )
 
 
-def checkpoints() -> Iterator[Rule]:
+def checkpoints() -> Iterator[RuleOfThumb]:
     low = _billed(work=100, interval=5 / 60, save=40 / 3600, up=math.inf) / 100 - 1
     high = _billed(work=100, interval=5 / 60, save=90 / 3600, up=math.inf) / 100 - 1
     yield rule(
