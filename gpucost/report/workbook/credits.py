@@ -20,11 +20,11 @@ class _Payable:
     """Payments that credits may meet."""
 
     name: str
-    bills: list[PaymentRow]
+    bills: MonthlyRow
     met: list[MonthlyRow]  # by each credit so far
 
     def unpaid(self, month: int) -> Formula:
-        unpaid = added(row[month] for row in self.bills)
+        unpaid = self.bills[month]
         for row in self.met:
             unpaid -= row[month]
         return unpaid
@@ -53,19 +53,17 @@ def write_credits(
     overflow: dict[str, PaymentRow],
 ) -> list[PaymentRow]:
     """What each credit saves, the first to expire first. It pays its provider's contracts, and then overflow."""
-    hourly = {mode: _Payable(name, [overflow[mode]], []) for mode, name in _OVERFLOW.items() if mode in overflow}
+    hourly = {mode: _Payable(name, overflow[mode], []) for mode, name in _OVERFLOW.items() if mode in overflow}
     contracts: dict[str, _Payable] = {}
-    for block in blocks:
-        if not isinstance(block.source, Server) and block.source.provider:
-            payable = contracts.setdefault(provider_key(block.source.provider), _Payable("its contracts", [], []))
-            payable.bills.extend(block.payments.values())
-
     savings = []
     for credit in sorted(situation.credits, key=lambda credit: (credit.months_left, credit.provider, credit.amount)):
         sheet.heading(f"Credit at {credit.provider}")
         uses = []
-        if own := contracts.get(provider_key(credit.provider)):
-            uses.append((own, sheet.value("Saved by 1 of credit on its contracts", 1, "ratio")))
+        provider = provider_key(credit.provider)
+        if signed_there := [block for block in blocks if _provider_of(block) == provider]:
+            if provider not in contracts:
+                contracts[provider] = _Payable("its contracts", _write_bills(sheet, signed_there), [])
+            uses.append((contracts[provider], sheet.value("Saved by 1 of credit on its contracts", 1, "ratio")))
         for mode, (usual, theirs) in moved_rates(situation, credit).items():
             worth = inputs.hourly_costs[usual] / inputs.hourly_costs[theirs]
             remark = "The usual price over this provider's, to which the work moves."
@@ -74,6 +72,24 @@ def write_credits(
             )
         savings.append(_write_credit(sheet, inputs.credits[credit], uses))
     return savings
+
+
+def _provider_of(block: HoldingBlock) -> str | None:
+    if isinstance(block.source, Server) or not block.source.provider:
+        return None
+    return provider_key(block.source.provider)
+
+
+def _write_bills(sheet: MonthlySheet, blocks: Sequence[HoldingBlock]) -> MonthlyRow:
+    """The months beyond the horizon are counted there, but fall due later, so no credit pays them."""
+
+    def due(month: int) -> Formula:
+        bills = added(row[month] for block in blocks for row in block.payments.values())
+        if month < sheet.horizon:
+            return bills
+        return bills - added(block.owed_at_horizon for block in blocks if block.owed_at_horizon)
+
+    return sheet.monthly("Due on its contracts inside the horizon", due, "money", today=True)
 
 
 def _write_credit(sheet: MonthlySheet, credit: CreditCells, uses: list[tuple[_Payable, Formula]]) -> PaymentRow:

@@ -24,6 +24,7 @@ class HoldingBlock:
     source: Kept | Source
     capacity: MonthlyRow
     payments: dict[str, PaymentRow]  # by the ledger's names
+    owed_at_horizon: Formula | None = None  # for a contract's later months
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,10 +93,10 @@ class HoldingWriter:
 
         monthly = sheet.value("Cost of a month", gpus * price * inputs["hours_a_month"], "money")
         beyond = if_(inputs["continues"].equals(1), 0, max_(left - inputs["horizon"], 0))
-        owed = sheet.value("Still owed at the horizon, and paid there", monthly * beyond, "money")
+        owed = sheet.value("Still owed at the horizon, and counted there", monthly * beyond, "money")
         in_service, capacity = self._service(0, left, gpus * speed)
         paid = sheet.payments("Payments", lambda m: monthly * in_service[m] + self._due(m, inputs["horizon"], owed))
-        return HoldingBlock(source=source, capacity=capacity, payments={"held": paid})
+        return HoldingBlock(source=source, capacity=capacity, payments={"held": paid}, owed_at_horizon=owed)
 
     def _contract(self, holding: Holding, rate: Rate) -> HoldingBlock:
         sheet = self.sheet
@@ -118,7 +119,7 @@ class HoldingWriter:
         charged = sheet.value("Months charged", if_(inputs["continues"].equals(1), inside, term), "months", remark)
         advance = sheet.value("Paid on signing", monthly * prepaid * charged, "money")
         rest = monthly * (1 - prepaid)
-        owed = sheet.value("Still owed at the horizon, and paid there", rest * (charged - inside), "money")
+        owed = sheet.value("Still owed at the horizon, and counted there", rest * (charged - inside), "money")
         in_service, capacity = self._service(start, start + term, gpus * speed)
 
         def payment(month: int) -> Formula:
@@ -126,7 +127,7 @@ class HoldingWriter:
             return once + rest * in_service[month]
 
         paid = sheet.payments("Payments", payment, today=True)
-        return HoldingBlock(source=rate, capacity=capacity, payments={"committed": paid})
+        return HoldingBlock(source=rate, capacity=capacity, payments={"committed": paid}, owed_at_horizon=owed)
 
     def _purchase(self, holding: Holding, server: Server) -> PurchaseBlock:
         sheet = self.sheet

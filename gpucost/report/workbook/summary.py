@@ -52,7 +52,7 @@ def write_summary(sheet: Worksheet, scenario: Scenario, result: Decision, totals
 
 
 def _introduction(result: Decision) -> list[str]:
-    advice = f"Recommended, as the cheapest on average over all futures: Plan 1, {option_text(result.capacity)}."
+    advice = f"Recommended, on its mean cost over all futures: Plan 1, {option_text(result.capacity)}."
     if result.too_close_to_call:
         advice += " It is too close to call against Plan 2."
     texts = [advice]
