@@ -46,7 +46,7 @@ class Term:
 
 @dataclass(frozen=True, kw_only=True)
 class WorkedQuote:
-    """That of the largest contract signed today, or else the cheapest for its work, or else a made-up one."""
+    """That of the largest contract signed today, or else a cheap one for its work, or else a made-up one."""
 
     rate: Rate
     effective_per_gpu_hour: float  # as a term's
@@ -127,16 +127,21 @@ def _full_price(situation: Situation, rate: Rate) -> float:
     holding = Holding(rate, 1, start_month=rate.start_month)
     owed = payments_of(situation, holding, likely)["committed"] @ situation.discounts
     hours = HOURS_PER_MONTH * capacity_of(situation, holding, likely) @ situation.discounts[1:]
-    return float(np.sum(owed) / np.sum(hours))
+    return round(float(np.sum(owed) / np.sum(hours)), 12)  # so that a plain quote shows as its own price
 
 
 def _worked_quote(best: Trial, terms: tuple[Term, ...]) -> WorkedQuote:
     situation = best.situation
     if terms:
-        rate = largest_contract(best.policy) or min(terms, key=lambda term: term.effective_per_gpu_hour).rate
+        rate = largest_contract(best.policy) or min(terms, key=_open_then_cheap).rate
     else:
         rate = _as_contract(situation).repriced(price_factor=_EXAMPLE_SHARE)
     return WorkedQuote(rate=rate, effective_per_gpu_hour=_full_price(situation, rate), is_made_up=not terms)
+
+
+def _open_then_cheap(term: Term) -> tuple[bool, float]:
+    """A quote with a cap on its quantity cannot show what too large a size costs."""
+    return bool(np.isfinite(term.rate.max_gpus)), term.effective_per_gpu_hour
 
 
 def _as_contract(situation: Situation) -> Rate:
