@@ -125,7 +125,7 @@ def _notes(scenario: Scenario, best: CapacityPlan, cluster: OwnedCluster) -> tup
     if abs(server.speed - 1) > 0.05:
         unit = best.trial.situation.unit_gpu
         notes.append(Note(f"An owned {server.gpu} counts as {server.speed:.2f} {unit}, by its speed."))
-    if 0 < best.owned_gpus < scenario.job.gpus and scenario.given("job.gpus"):
+    if 0 < best.owned_gpus * max(server.speed, 1) < scenario.job.gpus and scenario.given("job.gpus"):
         needs = count(scenario.job.gpus, "GPU")
         notes.append(Note(f"The job in hand needs {needs}, more than you would buy, so it would run elsewhere."))
     return tuple(notes)
