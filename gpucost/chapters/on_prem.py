@@ -291,7 +291,7 @@ def _servers_for_the_same_work(situation: Situation, cluster: OwnedCluster) -> l
     rows: list[dict[str, object]] = []
     for server in situation.servers:
         each = server.node_gpus * server.speed
-        servers = cluster.servers if server == cluster.server else max(int(ceil(needed / each)), 1)
+        servers = cluster.servers if server == cluster.server else max(int(ceil(np.asarray(needed / each))), 1)
         budget = yearly_budget(situation, server, servers, work / (servers * each))
         rows.append(
             {
