@@ -1,6 +1,6 @@
 """The yearly budget of an owned cluster, and the use at which it matches each way to rent."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import capacity_of, purchase_schedules, work_per_gpu
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
-from gpucost.capacity.search import Policy
+from gpucost.capacity.search import Choice, Policy
 from gpucost.capacity.situation import Situation
 from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.formulas.finance import present_cost
@@ -166,7 +166,7 @@ def waiting(scenario: Scenario) -> Wait | None:
     if best.situation.horizon <= WAIT_MONTHS or not best.situation.limits.may_rent:
         return None
     choice = best.policy.choice
-    later = replace(choice, nodes=(0,) * len(choice.nodes), first_month=max(choice.first_month, WAIT_MONTHS))
+    later = Choice((0,) * len(choice.nodes), max(choice.first_month, WAIT_MONTHS))
     waited = Trial(best.situation, Policy(best.policy.menu, later))
     regret = np.maximum(waited.costs - np.min([trial.costs for trial in trials], axis=0), 0)
     return Wait(waited.mean - best.mean, float(np.quantile(regret, 0.9)))

@@ -177,7 +177,7 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
     def advice_at(value: float) -> Advice:
         return advice_of(best_policy(moved(situation, key, ends, value)).main_source)
 
-    tolerance = 0.002 if len(situation.uncertainty.typical) == 1 else 0.04
+    tolerance = 0.005 if len(situation.uncertainty.typical) == 1 else 0.04
     reach = np.inf
     bracket = None
     for end in _far_ends(key, likely, ours):
@@ -191,7 +191,7 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
     # Among plans that are nearly level the advice can waver. Such a value is no flip.
     value = sum(bracket) / 2
     winner = advice_at(bracket[1])
-    if advice_at(likely + 0.9 * (value - likely)) != ours or advice_at(likely + 1.1 * (value - likely)) != winner:
+    if advice_at(likely + 0.95 * (value - likely)) != ours or advice_at(likely + 1.05 * (value - likely)) != winner:
         return None
     usual_width = 0.4 * (1 + likely if key in (GROWTH, RENTS) else likely) or 1
     return Flip(key, likely, value, winner, abs(value - likely) / (ends.high - ends.low or usual_width))

@@ -68,7 +68,8 @@ def menu_of(situation: Situation, sources: Sequence[Source], keep: Source | None
     reviews = review_months(situation, contracts, bool(servers))
 
     contracts.sort(key=lambda rate: -(rate.term_months or 0))
-    items = [item_of(situation, source, reviews) for source in (*servers, *contracts)]
+    in_order: list[Source] = [*servers, *contracts]
+    items = [item_of(situation, source, reviews) for source in in_order]
     worthwhile = [item for item in items if item.source == keep or _may_pay(situation, item, items, rents)]
     return Menu(tuple(worthwhile), reviews, rents)
 

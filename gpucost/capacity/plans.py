@@ -215,9 +215,12 @@ def _owed(situation: Situation, holding: Holding) -> float:
 def _next_review(trial: Trial) -> tuple[int | None, float | None]:
     """Its month, and the least mean demand at which it signs anything: the reviews are run for many levels."""
     situation, policy = trial.situation, trial.policy
-    due = [*policy.menu.reviews, *(holding.signed_month for holding in policy.fixed or ())]
-    month = min((month for month in due if month >= max(policy.choice.first_month, 1)), default=None)
-    if month is None or policy.fixed is not None or not policy.menu.items:
+    first = max(policy.choice.first_month, 1)
+    due = [month for month in policy.menu.reviews if month >= first]
+    due += [holding.signed_month for holding in policy.fixed or () if holding.signed_month]
+    ends = [holding.source.months_left for holding in situation.held if isinstance(holding.source, Kept)]
+    month = min((month for month in (*due, *ends) if month < situation.horizon), default=None)
+    if month is None or month < first or policy.fixed is not None or not policy.menu.items:
         return month, None
     multiples = np.geomspace(0.25, 4, 281)  # the middle one is the likely demand
     futures = situation.uncertainty.at({LEVEL: multiples * situation.uncertainty.ranges[LEVEL].likely})
@@ -227,5 +230,7 @@ def _next_review(trial: Trial) -> tuple[int | None, float | None]:
             added += holding.gpus[:, 0]
     if not added.any():
         return month, None
+    if added[0]:
+        return month, 0
     likely_demand = situation.demand.mean * situation.uncertainty.likely_scale[month]
     return month, float(multiples[np.argmax(added > 0)] * likely_demand)

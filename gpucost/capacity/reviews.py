@@ -27,12 +27,12 @@ Rows = NDArray[np.intp]
 class Course:
     """One plan's course in each of many futures: what has been signed so far, and what it gives."""
 
-    def __init__(self, rule: "Rule", futures: Futures, may_buy: Any = True) -> None:
+    def __init__(self, rule: "Rule", futures: Futures) -> None:
         self.rule = rule
         self.situation = rule.situation
         self.menu = rule.menu
         self.futures = futures
-        self.may_buy = np.broadcast_to(may_buy, len(futures))  # at later reviews
+        self._may_buy = np.ones(len(futures), dtype=bool)  # at later reviews
         self.holdings: list[Holding] = []
         self.capacity = np.zeros(futures.surprise.shape)
         self._servers = np.zeros(futures.surprise.shape)
@@ -60,16 +60,18 @@ class Course:
         if source.max_gpus < np.inf:
             self._nodes[source] = self._nodes.get(source, 0) + column * in_service(situation, holding, futures)
 
-    def review_all(self, first_month: Any) -> None:
-        """Hold each review after today, from a month that may differ by future."""
+    def review_all(self, first_month: Any, is_open: Sequence[Any]) -> None:
+        """Hold each review from a month on, with the items that are open to it. Both may differ by future."""
+        items = list(zip(self.menu.items, is_open, strict=True))
+        self._may_buy = np.zeros(len(self.futures), dtype=bool)
+        for item, allowed in items:
+            self._may_buy |= allowed & item.is_server
         for review, month in enumerate(self.menu.reviews[1:], 1):
             is_held = np.broadcast_to(np.greater_equal(month, first_month), len(self.futures))
-            for item in self.menu.items:
+            for item, allowed in items:
                 # A quote with a later start is signed today, or else after it has begun.
-                if isinstance(item.source, Server):
-                    self.sign(item.source, month, self.wanted(item, review, is_held & self.may_buy))
-                elif month > item.source.start_month:
-                    self.sign(item.source, month, self.wanted(item, review, is_held))
+                if isinstance(item.source, Server) or month > item.source.start_month:
+                    self.sign(item.source, month, self.wanted(item, review, is_held & allowed))
 
     def wanted(self, item: Item, review: int, allowed: Any = True) -> Floats:
         """The nodes that pay, in each future in which they are allowed."""
@@ -109,7 +111,7 @@ class Course:
         if self.situation.limits.purchase_budget < np.inf:
             return np.zeros(len(self.futures), dtype=bool)
         arrival = self.menu.reviews[review] + self.situation.site.terms.delivery_months
-        return self.may_buy & (self._servers_in(arrival) > 0)
+        return self._may_buy & (self._servers_in(arrival) > 0)
 
     def _if_the_order_pays(self, window: "_Window", paying: Floats) -> Floats:
         """An order has a least and a most size, and a first server has costs of its own."""
@@ -215,12 +217,12 @@ class Rule:
         """The capacity, at a scale of 1, beyond which a further unit saves less than this share of its rent."""
         return self.levels[np.searchsorted(-self._saved, -share_of_rent)]
 
-    def unfold(self, futures: Futures, nodes: Sequence[Any], first_month: Any, may_buy: Any) -> list[Holding]:
+    def unfold(self, futures: Futures, nodes: Sequence[Any], first_month: Any, is_open: Sequence[Any]) -> list[Holding]:
         """Today's `nodes` of each item on the menu, and all that the reviews then add."""
-        course = Course(self, futures, may_buy)
+        course = Course(self, futures)
         for item, count in zip(self.menu.items, nodes, strict=True):
             course.sign(item.source, 0, count + np.zeros(len(futures)))
-        course.review_all(first_month)
+        course.review_all(first_month, is_open)
         return course.holdings
 
 

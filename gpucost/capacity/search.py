@@ -20,7 +20,7 @@ from gpucost.formulas._checks import Floats
 
 _NEAR = 1.02  # a start that costs at most this much of the best is improved too
 _WORTH_FIXING = 0.998  # a fixed schedule must cost less than this much of the best plan with reviews
-_FINEST = 0.004  # of demand: under uncertainty, no finer change of size is tried
+_FINEST = 0.015  # of demand: under uncertainty, no finer change of size is tried
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Choice:
 
     nodes: tuple[int, ...]  # of each item on the menu
     first_month: int = 0  # before which no review signs anything, so that credits can be spent
-    may_buy: bool = True  # at later reviews
+    barred: frozenset[int] = frozenset()  # the places on the menu that later reviews do better to leave alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,8 @@ class Policy:
         if self.fixed is not None:
             return list(self.fixed)
         choice = self.choice
-        return Rule(situation, self.menu).unfold(futures, choice.nodes, choice.first_month, choice.may_buy)
+        is_open = [place not in choice.barred for place in range(len(choice.nodes))]
+        return Rule(situation, self.menu).unfold(futures, choice.nodes, choice.first_month, is_open)
 
     def costs(self, situation: Situation, futures: Futures) -> Floats:
         return ledger(situation, self.holdings(situation, futures), futures).present_cost
@@ -120,14 +121,13 @@ class _Search:
         self.futures = situation.uncertainty.typical
         self.costs: dict[Choice, float] = {}
         self._capitals: dict[tuple[Server, int, int], float] = {}
-        self.has_servers = any(isinstance(item.source, Server) for item in menu.items)
         self.needed_on_site = 0 if situation.limits.may_rent else self._needed_on_site()
 
     def best(self) -> Choice:
         if not self.menu.items:
             return Choice(())
         starts = self._priced(self._starts())
-        leaders = {}
+        leaders: dict[Source | None, Choice] = {}
         for start in starts:  # the best of each kind of plan, if it is near the best of all
             if self._rank(start) <= self._rank(starts[0], _NEAR):
                 leaders.setdefault(_main_source(self.menu, start), start)
@@ -158,17 +158,17 @@ class _Search:
             futures = self.futures.take(np.tile(np.arange(each), len(new)))
             nodes = np.repeat([choice.nodes for choice in new], each, axis=0).T
             first_month = np.repeat([choice.first_month for choice in new], each)
-            may_buy = np.repeat([choice.may_buy for choice in new], each)
-            holdings = self.rule.unfold(futures, list(nodes), first_month, may_buy)
+            is_open = [np.repeat([place not in c.barred for c in new], each) for place in range(len(nodes))]
+            holdings = self.rule.unfold(futures, list(nodes), first_month, is_open)
             means = ledger(self.situation, holdings, futures).present_cost.reshape(len(new), each).mean(axis=1)
             self.costs |= zip(new, means.tolist(), strict=True)
         return sorted(possible, key=self._rank)
 
-    def _rank(self, choice: Choice, slack: float = 1) -> tuple[float, float, float, int]:
+    def _rank(self, choice: Choice, slack: float = 1) -> tuple[float, ...]:
         """Serving enough on site comes before cost. Of two that cost the same, the one that signs less is better."""
         signed = sum(nodes * item.node_capacity for item, nodes in zip(self.menu.items, choice.nodes, strict=True))
         lacking = round(max(self.needed_on_site - signed, 0), 6)
-        return lacking, float(f"{self.costs[choice] * slack:.10g}"), signed, choice.first_month
+        return lacking, float(f"{self.costs[choice] * slack:.10g}"), signed, choice.first_month, len(choice.barred)
 
     def _needed_on_site(self) -> float:
         """From today's purchase: enough for nearly all the likely work when it arrives, and to hold the job."""
@@ -190,11 +190,11 @@ class _Search:
         ladders += [[place, *(later for later in contracts if later > place)] for place in places]
         for ladder in dict.fromkeys(map(tuple, ladders)):
             nodes = self._as_a_review_would(ladder)
-            buys = any(nodes[place] for place in places if place not in contracts)
+            others = frozenset(places) - set(ladder)
             for first_month in self._pauses():
-                yield Choice(nodes, first_month, may_buy=buys)
-                yield Choice(nodes, first_month, may_buy=self.has_servers)
-            yield Choice(tuple(count * 2 // 3 for count in nodes), may_buy=buys)
+                yield Choice(nodes, first_month)
+            yield Choice(nodes, barred=others)
+            yield Choice(tuple(count * 2 // 3 for count in nodes), barred=others)
 
     def _as_a_review_would(self, ladder: Sequence[int]) -> tuple[int, ...]:
         course = Course(self.rule, self.situation.uncertainty.likely)
@@ -228,8 +228,7 @@ class _Search:
                     if other != place:
                         exchanged = max(round(removed * item.node_capacity / rival.node_capacity), 1)
                         yield changed({place: -removed, other: max(exchanged, rival.least_nodes - choice.nodes[other])})
-        if self.has_servers:
-            yield replace(choice, may_buy=not choice.may_buy)
+            yield replace(choice, barred=choice.barred ^ {place})
         for month in self.menu.reviews[2:] if self.situation.credits else ():
             if month <= self._pauses()[-1]:
                 yield replace(choice, first_month=month)
@@ -251,8 +250,8 @@ class _Search:
                     budget -= self._capital(source, nodes, servers)
                     servers += nodes
             counts.append(nodes if nodes >= item.least_nodes else 0)
-        may_buy = self.has_servers and (choice.may_buy or not self.situation.limits.may_rent)
-        return Choice(tuple(counts), choice.first_month, may_buy)
+        barred = choice.barred if self.situation.limits.may_rent else frozenset()
+        return Choice(tuple(counts), choice.first_month, barred)
 
     def _capital(self, server: Server, count: int, beside: int) -> float:
         key = (server, count, beside)
