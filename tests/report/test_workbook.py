@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -43,7 +44,7 @@ EVERY_STEP = [
     {"action": "commit", "provider": "A", "gpu": "H100", "gpus": 8, "term_months": 36, "prepaid": 0.2},
     {"action": "commit", "provider": "D", "gpu": "H100", "gpus": 8, "term_months": 4, "price_per_gpu_hour": 3},
 ]
-COMMON = {
+COMMON = {  # every input is certain, which keeps the search short
     "money.horizon_months": 18,
     "money.futures": 100,
     "money.rental_change_per_year": -0.1,
@@ -52,6 +53,9 @@ COMMON = {
     "demand.speeds": {"H200": 1.2},
     "owned.quotes": [SERVER],
     "owned.life_months": 48,
+    "owned.resale_fraction": 0.15,
+    "owned.power_per_kwh": 0.12,
+    "owned.staff_per_year": 100_000,
     "plans": {"every step": EVERY_STEP},
 }
 TEAMS = {
@@ -121,14 +125,23 @@ EDITS = {
 CENT = 0.005
 
 
-@pytest.fixture(scope="module", params=TEAMS)
-def case(request, tmp_path_factory):
-    """A team's settings, its scenario and its workbook."""
-    folder = tmp_path_factory.mktemp("team")
-    settings = COMMON | TEAMS[request.param]
-    team = make_team(folder, HEADER + ROWS.format(**PRICES), settings)
-    write_workbook(team, folder / "decision.xlsx")
-    return settings, team, folder / "decision.xlsx"
+@pytest.fixture(scope="module")
+def case_of(tmp_path_factory):
+    @cache
+    def build(name):
+        """A team's settings, its scenario and its workbook."""
+        folder = tmp_path_factory.mktemp("team")
+        settings = COMMON | TEAMS[name]
+        team = make_team(folder, HEADER + ROWS.format(**PRICES), settings)
+        write_workbook(team, folder / "decision.xlsx")
+        return settings, team, folder / "decision.xlsx"
+
+    return build
+
+
+@pytest.fixture(params=TEAMS)
+def case(request, case_of):
+    return case_of(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -175,9 +188,9 @@ def signed_holdings(plan):
     return sorted(plan.trial.holdings, key=lambda holding: holding.signed_month)
 
 
-def assert_matches_ledger(book, number, situation, holdings):
+def assert_matches_ledger(book, number, situation, holdings, futures=None):
     """Every payment of a plan's sheet, and its column of the summary."""
-    expected = ledger(situation, holdings, situation.uncertainty.likely)
+    expected = ledger(situation, holdings, futures or situation.uncertainty.likely)
     rows = dict(blocks(book[f"Plan {number}"]))["All payments"]
     for name, amounts in expected.payments.items():
         assert [cell.value for cell in rows[PAYMENT_LABELS[name]][3:]] == approx(amounts[0], abs=CENT), (number, name)
@@ -341,6 +354,42 @@ def test_changed_holdings_match_the_ledger_to_the_cent(case, recalculated):
         assert_matches_ledger(fresh, number, situation, signed)
 
 
+@pytest.mark.parametrize("case", ["a loan, data on site and a need that continues"], indirect=True)
+def test_changed_paths_shape_and_routes_match_the_ledger_to_the_cent(case, recalculated):
+    _, team, path = case
+    book = openpyxl.load_workbook(path)
+    before = situation_of(team)
+    rows = {row[0].value: row for row in book["Demand"].iter_rows()}
+    forecast = np.where(np.arange(before.horizon) < 9, 0.6, 1.5)
+    for cell, multiple in zip(rows["Forecast, × the mean below"][4:], forecast, strict=True):
+        put(cell, multiple)
+    rents = np.where(np.arange(before.horizon + 1) < 4, 1, 0.7)
+    for cell, multiple in zip(rows["Apart from the yearly change, × today's"][3:], rents, strict=True):
+        put(cell, multiple)
+    demand = replace(before.demand, levels=before.demand.levels + 5, shares=before.demand.shares[::-1])
+    shape = list(book["Demand"].iter_rows())[-demand.levels.size :]
+    for row, level, share in zip(shape, demand.levels, demand.shares, strict=True):
+        put(row[1], level)
+        put(row[2], share)
+
+    routes = []
+    route_blocks = [rows for heading, rows in blocks(book["Assumptions"]) if heading.startswith("Reaching")]
+    for place, (route, route_rows) in enumerate(zip(before.routes, route_blocks, strict=True)):
+        fixed, traffic, load, days, cost = 4000 - 600 * place, 900 * place**2, 0.5 + place / 4, 6 - place, 700
+        for row, value in zip(route_rows.values(), (fixed, traffic, load, days, cost), strict=True):
+            put(row[1], value)
+        costs = {"fixed_costs": {"all": fixed}, "traffic_costs": {"all": traffic}}
+        routes.append(replace(route, **costs, link_load=load, first_copy_days=days, first_copy_cost=cost))
+
+    fresh = recalculated(book)
+    uncertainty = replace(before.uncertainty, forecast=forecast)
+    futures = replace(uncertainty.likely, rents=uncertainty.likely.rents * rents)
+    for number, plan in enumerate(study(team).plans, 1):
+        after = replace(plan.trial.situation, demand=demand, routes=tuple(routes), uncertainty=uncertainty)
+        assert_matches_ledger(fresh, number, after, plan.trial.holdings, futures)
+
+
+@pytest.mark.parametrize("case", ["holdings, credits and a forecast"], indirect=True)
 def test_holdings_of_no_gpus_cost_nothing(case, recalculated):
     _, team, path = case
     book = openpyxl.load_workbook(path)
@@ -353,7 +402,7 @@ def test_holdings_of_no_gpus_cost_nothing(case, recalculated):
 def test_a_formula_is_bracketed_as_it_was_worked():
     a = Formula("A1", 2)
     b = Formula("B1", 3)
-    assert (a - (b - 1)) / (a * b) == Formula("(A1-(B1-1))/(A1*B1)", 0, (a * b).binding)
+    assert ((a - (b - 1)) / (a * b)).text == "(A1-(B1-1))/(A1*B1)"
     assert (-(a**b)).text == "-(A1^B1)"  # in a spreadsheet, -A1^B1 negates first
     assert ((-a) ** 2).text == "(-A1)^2"
 

@@ -87,7 +87,7 @@ class SharedInputs:
         sheet.widths(54, 14, 26, 23, 20, 38)
 
         self._write_money()
-        self._write_demand()
+        self._write_demand(sources)
         self._write_speeds(sources)
         hourly = [source for source in sources if isinstance(source, Rate) and not source.term_months]
         sheet.heading("Renting by the hour")
@@ -153,10 +153,12 @@ class SharedInputs:
         self._setting("rent_trend", RENTS)
         self._row("Hours in a month", HOURS_PER_MONTH, "h", "convention", name="hours_a_month", is_fixed=True)
 
-    def _write_demand(self) -> None:
+    def _write_demand(self, sources: Sequence[Kept | Source]) -> None:
         self._sheet.heading("Demand")
         self._setting("demand_level", LEVEL)
         self._setting("demand_growth", GROWTH)
+        if not any(isinstance(source, Rate) and source.mode == "spot" for source in sources):
+            return
         self.spot_fraction = self._setting("spot_share", "demand.spot_fraction")
         training_share = self._situation.demand.training_share
         if training_share < 1:

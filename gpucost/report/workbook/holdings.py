@@ -15,8 +15,8 @@ from gpucost.report.workbook.formula import Formula, and_, annuity, if_, max_, m
 from gpucost.report.workbook.sheets import MonthlyRow, MonthlySheet, PaymentRow
 from gpucost.training.rates import Rate
 
-_SHARED = "From Assumptions. Type over it to change this holding alone."
-_QUOTED = "From Offers. Type over it to change this holding alone."
+_SHARED = "From Assumptions"
+_QUOTED = "From Offers"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class HoldingWriter:
 
     def write_all(self, signed: list[Holding]) -> list[HoldingBlock]:
         """What is held, and then what is signed, by date."""
-        blocks = []
+        blocks: list[HoldingBlock] = []
         for holding, cells in zip(self.situation.held, self.inputs.held, strict=True):
             assert isinstance(holding.source, Kept)
             self.sheet.heading(f"{len(blocks) + 1}. {held_text(holding.source)}")
@@ -105,7 +105,7 @@ class HoldingWriter:
         if rate in inputs.prices:
             price = sheet.input("Price per GPU-hour, today", inputs.prices[rate], "price", _QUOTED)
         else:
-            price = sheet.input("Price per GPU-hour, today", rate.price_per_gpu_hour, "price", "As in your plan.")
+            price = sheet.input("Price per GPU-hour, today", rate.price_per_gpu_hour, "price", "As in your plan")
         speed = self._speed(rate)
         signed = sheet.input("Months until it is signed", holding.signed_month, "months")
         start = sheet.input("Months until it starts", holding.start_month, "months")

@@ -18,7 +18,7 @@ from gpucost.report.workbook.sheets import MonthlySheet, PaymentRow, span
 
 PAYMENT_LABELS = {
     "held": "What is already held",
-    "committed": "New contracts",
+    "committed": "Contracts, signed today or later",
     "purchase": "Purchases and loans",
     "support": "Support",
     "staff": "Staff",
@@ -47,9 +47,11 @@ def write_plan(
 ) -> PlanTotals:
     situation = plan.trial.situation
     sheet.line(f"{sheet.page.name}: {plan_label(plan)}", "title")
+    advice = sentence_case(option_text(plan))
+    sheet.line(f"{advice}. In {currency}, in the likely future. Payments fall today or at a month's end.", "note")
     sheet.line(
-        f"{sentence_case(option_text(plan))}. In {currency}, in the likely future; paid today or at a month's end. "
-        "Blue cells are yours to change. The total is at the foot.",
+        "Blue cells are yours to change. One that comes from another sheet can be changed there for every plan, or "
+        "typed over for this holding alone. The total is at the foot.",
         "note",
     )
     sheet.calendar("Value", "Present cost")
