@@ -75,7 +75,7 @@ def study(scenario: Scenario) -> FabricStudy:
     speed = bill.pace
     ideal = _pace_on(scenario, bill, ONE_NODE)
     many_nodes = bill.pace.nodes > 1
-    low, high = (run_at(scenario, speed.scaled(factor)).hours for factor in likely_range(speed.basis))
+    low, high = (run_at(scenario, speed.scaled(factor)).hours for factor in likely_range(speed.basis, bill.gpu))
     samples_per_s = batch_samples(scenario) / _working_seconds(speed)
     return FabricStudy(
         gpu=bill.gpu,

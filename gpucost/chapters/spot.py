@@ -189,7 +189,7 @@ def _spot_bill(scenario: Scenario, offered: Bill) -> Bill | None:
 
 def _slowness_notes(scenario: Scenario, best: Plan) -> list[Note]:
     pace = best.bill.pace
-    _, slowest = likely_range(pace.basis)
+    _, slowest = likely_range(pace.basis, best.bill.gpu)
     on_time = best.late_chance <= scenario.spot.accepted_risk
     if on_time and run_at(scenario, pace.scaled(slowest)).hours > deadline_hours(scenario):
         text = "If the job is as slow as the top of its likely range, this plan is late. Measure its speed first."

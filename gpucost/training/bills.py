@@ -304,7 +304,8 @@ def _assumed_fabric_note(scenario: Scenario, bill: Bill) -> Note:
 
 
 def _speed_range_note(scenario: Scenario, bill: Bill) -> Note:
-    low, high = (run_at(scenario, bill.pace.scaled(factor)).hours for factor in likely_range(bill.pace.basis))
+    factors = likely_range(bill.pace.basis, bill.gpu)
+    low, high = (run_at(scenario, bill.pace.scaled(factor)).hours for factor in factors)
     expected = f"{duration(low)} to {duration(high)}"
     if bill.mode == "spot":
         expected += " before interruptions"

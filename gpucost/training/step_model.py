@@ -2,11 +2,14 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpucost._files import data_rows
+from gpucost.formulas._checks import Floats
 from gpucost.formulas._step import StepConstants, StepTime
 from gpucost.readers.fabrics import at_rate, preset
 from gpucost.readers.gpus import Gpu, canonical_name
@@ -110,9 +113,28 @@ def validated_gpus() -> set[str]:
     return {canonical_name(row["gpu"]) for row in data_rows("published_runs.csv")}
 
 
-def likely_range(basis: str) -> tuple[float, float]:
-    """Factors on a predicted time between which eight in ten published runs fell."""
+def time_factors(basis: str, gpu: str, chances: ArrayLike) -> Floats:
+    """The quantile function of true over predicted step time: a log-normal whose median is 1.
+
+    `basis` is a pace's: measured, calibrated or estimated. A greater chance gives a slower step.
+    """
+    from scipy.special import ndtri  # slow to import
+
     if basis == "measured":
-        return 1.0, 1.0
-    low, high = np.quantile(1 / known_errors()[basis], [0.1, 0.9])
-    return min(float(low), 1.0), max(float(high), 1.0)
+        return np.ones_like(chances, dtype=float)
+    factors: Floats = np.exp(_log_spread(basis, gpu) * ndtri(chances))
+    return factors
+
+
+def likely_range(basis: str, gpu: str) -> tuple[float, float]:
+    """P10 and P90 of true over predicted step time."""
+    low, high = time_factors(basis, gpu, [0.1, 0.9])
+    return float(low), float(high)
+
+
+@cache
+def _log_spread(basis: str, gpu: str) -> float:
+    spread = float(np.quantile(np.abs(np.log(known_errors()[basis])), 0.8)) / NormalDist().inv_cdf(0.9)
+    if gpu in validated_gpus():
+        return spread
+    return math.sqrt(2) * spread
