@@ -11,11 +11,16 @@ from gpucost._words import count, number, percent
 from gpucost.capacity.pool import pool_demand
 from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
+from gpucost.formulas.demand import recent_mean, weekly_means
 from gpucost.readers.histories import Demand
 from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.history import wanted
 from gpucost.training.logs import log_notes, too_short
 
 _MOST_LEVELS = 400
+_SHAPE_HOURS = 6 * 168
+_STOPPED = 0.02  # of the history's mean: recent demand below this is taken for a gap in the records
+_TREND = 1.3  # a steady change by this factor is pointed out
 _SHORT_HOURS = 60 * 24
 
 
@@ -64,12 +69,6 @@ def generated() -> Demand:
     return Demand(hour.astype(float), np.ones(hour.size), gpus.astype(float))
 
 
-def wanted(scenario: Scenario, series: Demand) -> Floats:
-    if series.queued is not None and scenario.demand.count_queued:
-        return series.gpus + series.queued
-    return series.gpus
-
-
 def over_time(scenario: Scenario, series: Demand) -> tuple[Floats, Floats]:
     """Days, and the mean demand in each of many equal steps. NaN where nothing is known."""
     times = np.column_stack([series.start_hours, series.start_hours + series.hours]).ravel()
@@ -79,7 +78,7 @@ def over_time(scenario: Scenario, series: Demand) -> tuple[Floats, Floats]:
         so_far: Floats = np.interp(edges, times, np.column_stack([0 * amounts, amounts]).cumsum())
         return np.diff(so_far)
 
-    work, known = within(wanted(scenario, series) * series.hours), within(series.hours)
+    work, known = within(wanted(series, scenario.demand.count_queued) * series.hours), within(series.hours)
     return edges[1:] / 24, np.where(known > 1e-9, work / np.maximum(known, 1e-9), np.nan)
 
 
@@ -95,8 +94,9 @@ def profile(scenario: Scenario) -> Profile:
         gpus = np.array([given.baseline_gpus, given.peak_gpus or 0])
         hours = np.array([1 - at_peak, at_peak])
     elif series:
-        basis, gpus, hours = "file", wanted(scenario, series), series.hours
-        notes = _history_notes(scenario, series)
+        basis = "file"
+        gpus, hours, notes = _as_it_is_now(scenario, series)
+        notes += _history_notes(scenario, series)
     elif given.forecast:
         first = next(gpus for gpus in given.forecast.values() if gpus)
         basis, gpus, hours = "forecast", np.array([first]), np.ones(1)
@@ -111,6 +111,45 @@ def profile(scenario: Scenario) -> Profile:
         raise InputError("demand is zero throughout, so there is nothing to size. Check the file or the numbers.")
     training = Profile(basis, series, *_distribution(gpus, hours), peak, tuple(notes))
     return _with_pool(scenario, training) if given.include_inference else training
+
+
+def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, list[Note]]:
+    """GPUs and their hours: the last six weeks, scaled so that their mean is that of the last few days."""
+    gpus = wanted(series, scenario.demand.count_queued)
+    ends = series.start_hours + series.hours
+    recent_hours = np.clip(ends - (ends[-1] - _SHAPE_HOURS), 0, series.hours)
+    shape_mean = float(np.average(gpus, weights=recent_hours))
+    whole_mean = float(np.average(gpus, weights=series.hours))
+    level = recent_mean(start_hours=series.start_hours, hours=series.hours, gpus=gpus)
+    if min(level, shape_mean) <= _STOPPED * whole_mean:
+        text = "The history ends with almost no demand, so all of it is used instead of its end. Has the work stopped?"
+        return gpus, series.hours, [caution(text)]
+
+    notes = []
+    if abs(level / whole_mean - 1) > 0.05:
+        start = f"Demand starts from {number(level)} GPUs, where the history ends"
+        notes.append(Note(f"{start}; all of it averages {number(whole_mean)}."))
+    if not (scenario.given("demand.growth_per_year") or scenario.demand.forecast):
+        notes += _trend_notes(weekly_means(start_hours=series.start_hours, hours=series.hours, gpus=gpus))
+    return gpus * (level / shape_mean), recent_hours, notes
+
+
+def _trend_notes(weeks: Floats) -> list[Note]:
+    """A trend is a large change that a straight line through the weekly means explains well."""
+    known = np.flatnonzero(np.isfinite(weeks))
+    if known.size < 6 or np.ptp(weeks[known]) < 1e-9 or abs(np.corrcoef(known, weeks[known])[0, 1]) < 0.7:
+        return []
+    first = float(weeks[known[:2]].mean())
+    last = float(weeks[known[-2:]].mean())
+    if first / _TREND < last < first * _TREND:
+        return []
+    return [
+        caution(
+            f"Demand {'rose' if last > first else 'fell'} from about {number(first, 2)} to {number(last, 2)} GPUs over "
+            f"{count(weeks.size, 'week')}. Will that go on? The plan assumes not: if it will, set demand.forecast or "
+            "demand.growth_per_year."
+        )
+    ]
 
 
 def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:

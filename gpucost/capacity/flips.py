@@ -9,14 +9,16 @@ import numpy as np
 from gpucost._words import count
 from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, SPEEDS, STAFF
 from gpucost.capacity.holdings import Holding, Kept, Source
+from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.search import best_policy
 from gpucost.capacity.situation import Situation
+from gpucost.capacity.untried import cautious_policy, slow_speed
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.types import Range
-from gpucost.training.rates import Rate, gpu_speed
+from gpucost.training.rates import Rate, demand_unit, gpu_speed
 
 SERVER_PRICE = "owned.server_price"
 LABELS = {
@@ -63,6 +65,7 @@ class Flip:
     likely: float
     value: float
     winner: Advice  # just past the value
+    range: Range  # the input's whole range there, as a scenario would state it
     distance: float  # from the likely value, in widths of the input's own range
 
 
@@ -87,12 +90,15 @@ def range_of(scenario: Scenario, situation: Situation, key: str) -> Range:
     return Range(*[gpu_speed(scenario, key.removeprefix(SPEEDS)) or 1] * 3)
 
 
+def _shifted(key: str, ends: Range, value: float) -> Range:
+    return Range(*np.clip(np.add(ends, value - ends.likely), *_BOUNDS.get(key, (0.01, np.inf))).tolist())
+
+
 def moved(situation: Situation, key: str, ends: Range, value: float) -> Situation:
     """With one input's whole range moved, so that its likely value is `value`."""
     if key == SERVER_PRICE:
         return replace(situation, servers=(replace(situation.servers[0], price=value),))
-    shifted = np.clip(np.add(ends, value - ends.likely), *_BOUNDS.get(key, (0.01, 100)))
-    situation = replace(situation, uncertainty=situation.uncertainty.with_range(key, Range(*shifted.tolist())))
+    situation = replace(situation, uncertainty=situation.uncertainty.with_range(key, _shifted(key, ends, value)))
     return (
         _with_speed(situation, key.removeprefix(SPEEDS), value / ends.likely) if key.startswith(SPEEDS) else situation
     )
@@ -113,6 +119,7 @@ def _with_speed(situation: Situation, gpu: str, factor: float) -> Situation:
         rates=rates(situation.rates),
         list_rates=rates(situation.list_rates),
         named_gpus=situation.named_gpus | {gpu},
+        untried_gpus=situation.untried_gpus - {gpu},
         servers=tuple(replace(s, speed=s.speed * factor) if s.gpu == gpu else s for s in situation.servers),
         held=tuple(map(held, situation.held)),
     )
@@ -141,7 +148,7 @@ def _keys(scenario: Scenario, trials: tuple[Trial, ...]) -> list[str]:
     sources += [source for trial in trials for source in trial.work_by_source]
     sources += [*situation.contracts[:3], situation.on_demand]
     gpus = {source.gpu for source in sources} | {holding.source.gpu for holding in situation.held}
-    return keys + [SPEEDS + gpu for gpu in sorted(gpus - {situation.unit_gpu})]
+    return keys + [SPEEDS + gpu for gpu in sorted(gpus - {situation.unit_gpu} - situation.untried_gpus)]
 
 
 def crossing(holds: Callable[[float], bool], start: float, end: float, tolerance: float) -> tuple[float, float] | None:
@@ -165,8 +172,49 @@ def flips(scenario: Scenario) -> tuple[Flip, ...]:
     """For each input, the nearest plausible value at which today's signatures rest mainly on something else."""
     trials = contest(scenario).trials
     ours = advice_of(trials[0].policy.main_source)
-    found = [nearest_flip(scenario, trials[0].situation, key, ours) for key in _keys(scenario, trials)]
+    found = [nearest_flip(scenario, situation_of(scenario), key, ours) for key in _keys(scenario, trials)]
     return tuple(sorted(filter(None, found), key=lambda flip: flip.distance))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuTrial:
+    """Servers that would win at their estimated speed, but not at every plausible one."""
+
+    gpu: str
+    estimated_speed: float  # in the unit of demand, as the next is
+    wins_above_speed: float
+    wins_above_tokens_per_s_per_gpu: float
+    saving: float  # in present cost, if it is as fast as estimated
+
+
+@remembered
+def gpu_trial(scenario: Scenario) -> GpuTrial | None:
+    best = contest(scenario).trials[0]
+    situation = best.situation
+    if not (situation.untried_gpus and situation.limits.may_buy):
+        return None
+    hopeful = best_policy(replace(situation, untried_gpus=frozenset())).main_source
+    if hopeful is None or hopeful.gpu not in situation.untried_gpus:
+        return None
+    key = SPEEDS + hopeful.gpu
+    likely = situation.uncertainty.ranges[key].likely
+
+    def measured_at(speed: float) -> Situation:
+        return moved(situation, key, Range(likely, likely, likely), speed)
+
+    def wins_at(speed: float) -> bool:
+        return advice_of(best_policy(measured_at(speed)).main_source) == advice_of(hopeful)
+
+    bracket = crossing(wins_at, likely, 0.8 * slow_speed(situation, hopeful.gpu), 0.1) if wins_at(likely) else None
+    if bracket is None:
+        return None
+    return GpuTrial(
+        gpu=hopeful.gpu,
+        estimated_speed=likely,
+        wins_above_speed=bracket[0],
+        wins_above_tokens_per_s_per_gpu=bracket[0] * demand_unit(scenario).pace.tokens_per_s_per_gpu,
+        saving=best.mean - Trial(measured_at(likely), best_policy(measured_at(likely))).mean,
+    )
 
 
 def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advice) -> Flip | None:
@@ -175,7 +223,7 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
 
     @cache
     def advice_at(value: float) -> Advice:
-        return advice_of(best_policy(moved(situation, key, ends, value)).main_source)
+        return advice_of(cautious_policy(moved(situation, key, ends, value)).main_source)
 
     tolerance = 0.005 if len(situation.uncertainty.typical) == 1 else 0.04
     reach = np.inf
@@ -194,4 +242,11 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
     if advice_at(likely + 0.95 * (value - likely)) != ours or advice_at(likely + 1.05 * (value - likely)) != winner:
         return None
     usual_width = 0.4 * (1 + likely if key in (GROWTH, RENTS) else likely) or 1
-    return Flip(key, likely, value, winner, abs(value - likely) / (ends.high - ends.low or usual_width))
+    return Flip(
+        key,
+        likely,
+        value,
+        winner,
+        _shifted(key, ends, value),
+        abs(value - likely) / (ends.high - ends.low or usual_width),
+    )

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpucost.capacity.paths import departures, wandering
 from gpucost.formulas._checks import Floats
 from gpucost.scenario.types import Range
 
@@ -21,19 +22,23 @@ POWER = "owned.power_per_kwh"
 STAFF = "owned.staff_per_year"
 SPEEDS = "demand.speeds."  # and the GPU's name
 
+Order = NDArray[np.intp]  # a rank for each future
+
 TYPICAL = 32  # futures over which plans are sized and ranked
-_COLUMNS = (LEVEL, GROWTH, RENTS, LIFE, RESALE, POWER, STAFF)  # of the design behind those futures
-_SPEED_COLUMNS = 7
+_COLUMNS = (LEVEL, GROWTH, RENTS, LIFE, RESALE, POWER, STAFF)  # of the design behind those futures, after the paths'
+_PATH_COLUMNS = 3  # for the largest shapes of each of the two paths
+_SPEED_COLUMNS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Futures:
-    """A row for each future. Every input but demand and rents is one number, learnt by the first review."""
+    """A row for each future. Demand and rents wander. Every other input is one number, learnt by the first review."""
 
     surprise: Floats  # demand in each month, over that of the likely future
     rents: Floats  # over today's, at the start of each month and at the horizon
     values: dict[str, Floats]  # a column for each uncertain key
     speed_factors: dict[str, Floats]  # a column for each GPU whose speed is uncertain: over its likely speed
+    passing: Floats  # the logarithm of the part of each month's surprise that will fade
 
     def __len__(self) -> int:
         return len(self.surprise)
@@ -44,7 +49,17 @@ class Futures:
             self.rents[rows],
             {key: column[rows] for key, column in self.values.items()},
             {gpu: column[rows] for gpu, column in self.speed_factors.items()},
+            self.passing[rows],
         )
+
+    def expected_surprise(self, month: int, coming: slice) -> Floats:
+        """In some coming months, as it is forecast at the start of one: what lasts, and what is left of the rest."""
+        lasting = self.surprise[:, month, None] / np.exp(self.passing[:, month, None])
+        if not month:
+            return lasting
+        ahead = np.arange(self.surprise.shape[1])[coming] - month + 1
+        expected: Floats = lasting * np.exp(self.passing[:, month - 1, None] * wandering("demand").persistence ** ahead)
+        return expected
 
     @property
     def life_months(self) -> Floats:
@@ -53,12 +68,25 @@ class Futures:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """What may happen over the horizon. Each input is triangular over its range, and independent of the others."""
+    """What may happen over the horizon. Each input is triangular over its range, and independent of the others.
+
+    Demand also wanders around its trend, unless the team stated both its level and its growth. So do rents, unless
+    the team stated their trend.
+    """
 
     ranges: Mapping[str, Range]
     forecast: Floats  # mean demand in each month over the history's, before level and growth
     count: int  # of the futures that are drawn
     seed: int
+    stated: frozenset[str]  # the keys that the team gave
+
+    @property
+    def demand_wanders(self) -> bool:
+        return not self.stated >= {LEVEL, GROWTH}
+
+    @property
+    def rents_wander(self) -> bool:
+        return RENTS not in self.stated
 
     @cached_property
     def likely_scale(self) -> Floats:
@@ -80,14 +108,16 @@ class Uncertainty:
     @cached_property
     def typical(self) -> Futures:
         """A few futures that cover the ranges evenly: each input is cut into slices of equal chance."""
-        if all(ends.low == ends.high for ends in self.ranges.values()):
+        has_ranges = any(ends.low < ends.high for ends in self.ranges.values())
+        if not (has_ranges or self.demand_wanders or self.rents_wander):
             return self.likely
         chances = (np.arange(64 * TYPICAL) + 0.5) / (64 * TYPICAL)
         values = {}
         for key, ends in self.ranges.items():
             slices = triangular(ends, chances).reshape(TYPICAL, -1).mean(axis=1)
             values[key] = slices[_design()[_column(key)]]
-        return self._futures(values)
+        orders = _design()[: 2 * _PATH_COLUMNS]
+        return self._wandering(self._futures(values), orders[::2], orders[1::2], seed=0)
 
     @cached_property
     def drawn(self) -> Futures:
@@ -98,21 +128,41 @@ class Uncertainty:
         for key, ends in self.ranges.items():
             order = np.random.default_rng([self.seed, zlib.crc32(key.encode())]).permutation(self.count)
             values[key] = triangular(ends, (order + 0.5) / self.count)
-        return self._futures(values)
+        rng = np.random.default_rng(self.seed)
+        orders = [rng.permutation(self.count) for _ in range(2)]
+        return self._wandering(self._futures(values), orders[:1], orders[1:], self.seed)
 
     @property
     def demand_is_certain(self) -> bool:
         return bool(np.allclose(self.typical.surprise, 1))
 
     def with_range(self, key: str, ends: Range) -> Self:
-        return replace(self, ranges={**self.ranges, key: ends})
+        """As if the team had stated it."""
+        return replace(self, ranges={**self.ranges, key: ends}, stated=self.stated | {key})
+
+    def made_certain(self) -> Self:
+        """As if the likely future were sure."""
+        ranges = {key: Range(ends.likely, ends.likely, ends.likely) for key, ends in self.ranges.items()}
+        return replace(self, ranges=ranges, stated=frozenset(ranges))
+
+    def _wandering(self, futures: Futures, of_demand: list[Order], of_rents: list[Order], seed: int) -> Futures:
+        months = len(self.forecast)
+        if self.demand_wanders:
+            passing = departures(wandering("demand"), months, of_demand, np.random.default_rng([seed, 1]))
+            futures = replace(futures, surprise=futures.surprise * np.exp(passing), passing=passing)
+        if self.rents_wander:
+            swings = departures(wandering("rents"), months + 1, of_rents, np.random.default_rng([seed, 2]))
+            futures = replace(futures, rents=futures.rents * np.exp(swings))
+        return futures
 
     def _futures(self, values: dict[str, Floats]) -> Futures:
         columns = {key: column[:, None] for key, column in values.items()}
         years = np.arange(len(self.forecast) + 1) / 12
         growth = (1 + columns[GROWTH]) / (1 + self.ranges[GROWTH].likely)
+        surprise = columns[LEVEL] / self.ranges[LEVEL].likely * growth ** years[:-1]
         return Futures(
-            surprise=columns[LEVEL] / self.ranges[LEVEL].likely * growth ** years[:-1],
+            surprise=surprise,
+            passing=np.zeros(surprise.shape),
             rents=(1 + columns[RENTS]) ** years,
             values=columns,
             speed_factors={
@@ -132,10 +182,19 @@ def triangular(ends: Range, chances: Floats) -> Floats:
     return np.where(chances * width < mode - low, rising, falling)
 
 
+def triangle_with(p10: float, likely: float, p90: float) -> Range:
+    """The triangular range that peaks at `likely`, with a tenth of its chance beyond each of the other two."""
+    low, high = p10, p90
+    for _ in range(40):  # each end is put right for the other in turn
+        low = p10 - np.sqrt(0.1 * (high - low) * (likely - low))
+        high = p90 + np.sqrt(0.1 * (high - low) * (high - likely))
+    return Range(max(float(low), 0.1 * likely), likely, float(high))
+
+
 def _column(key: str) -> int:
     if key in _COLUMNS:
-        return _COLUMNS.index(key)
-    return len(_COLUMNS) + zlib.crc32(key.encode()) % _SPEED_COLUMNS
+        return 2 * _PATH_COLUMNS + _COLUMNS.index(key)
+    return 2 * _PATH_COLUMNS + len(_COLUMNS) + zlib.crc32(key.encode()) % _SPEED_COLUMNS
 
 
 @cache
@@ -146,9 +205,9 @@ def _design() -> list[NDArray[np.intp]]:
     spreads = scores**2 - 1
     likeness = np.zeros(len(shuffles))
     chosen = [0]
-    while len(chosen) < len(_COLUMNS) + _SPEED_COLUMNS:
+    while len(chosen) < 2 * _PATH_COLUMNS + len(_COLUMNS) + _SPEED_COLUMNS:
         last = chosen[-1]
-        weight = 4 if len(chosen) <= 3 else 1  # demand and rents matter most
+        weight = 4 if len(chosen) <= 2 * _PATH_COLUMNS + 3 else 1  # demand and rents matter most
         likeness += weight * (4 * (scores @ scores[last]) ** 2 + (spreads @ spreads[last]) ** 2)
         chosen.append(int(np.argmin(likeness)))
     return [shuffles[row] for row in chosen]

@@ -7,7 +7,18 @@ from dataclasses import replace
 from gpucost._words import count, listed
 from gpucost.capacity.demand import forecast_scale, profile
 from gpucost.capacity.feeds import routes
-from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, SPEEDS, STAFF, Uncertainty
+from gpucost.capacity.futures import (
+    GROWTH,
+    LEVEL,
+    LIFE,
+    POWER,
+    RENTS,
+    RESALE,
+    SPEEDS,
+    STAFF,
+    Uncertainty,
+    triangle_with,
+)
 from gpucost.capacity.holdings import Holding, Kept
 from gpucost.capacity.owning import Server, power_price, servers_of, site_of
 from gpucost.capacity.situation import Credit, Limits, Situation
@@ -18,6 +29,7 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.training.pace import measured_rates
 from gpucost.training.rates import Rate, demand_unit, gpu_speed, rate_table, speed_basis
+from gpucost.training.step_model import likely_range
 from gpucost.training.tariffs import provider_key
 
 
@@ -28,6 +40,7 @@ def renting_situation(scenario: Scenario) -> Situation:
     unit = demand_unit(scenario).gpu
     ranges = {key: scenario.value(key) for key in (LEVEL, GROWTH, RENTS, LIFE)}
     ranges |= {SPEEDS + gpu: ends for gpu, ends in (demand.speeds or {}).items()}
+    stated = frozenset(key for key in (LEVEL, GROWTH, RENTS) if scenario.origin(key) in ("team file", "override"))
     named = {unit, *measured_rates(scenario), *(scenario.job.allowed_gpus or ()), *(demand.speeds or ())}
     list_rates = rate_table(scenario, list_prices=True)
     rates = rate_table(scenario) or list_rates
@@ -37,7 +50,7 @@ def renting_situation(scenario: Scenario) -> Situation:
         unit_gpu=unit,
         demand=profile(scenario),
         spot_fraction=demand.spot_fraction * profile(scenario).training_share,
-        uncertainty=Uncertainty(ranges, forecast_scale(scenario), scenario.money.futures, scenario.seed),
+        uncertainty=Uncertainty(ranges, forecast_scale(scenario), scenario.money.futures, scenario.seed, stated),
         horizon=scenario.money.horizon_months,
         discount_rate=scenario.money.discount_rate,
         continues=scenario.money.after_horizon == "continues",
@@ -51,6 +64,8 @@ def renting_situation(scenario: Scenario) -> Situation:
         routes=(),
         limits=replace(_limits(scenario), may_buy=False, may_rent=True),
     )
+    in_play = [*situation.quotes, situation.on_demand, *(holding.source for holding in situation.held)]
+    situation = _with_speed_ranges(scenario, situation, {source.gpu for source in in_play})
     if scenario.locality.data_on_site:
         return replace(situation, routes=routes(scenario, situation.on_demand.provider))
     return situation
@@ -60,12 +75,30 @@ def renting_situation(scenario: Scenario) -> Situation:
 def situation_of(scenario: Scenario) -> Situation:
     renting = renting_situation(scenario)
     ranges = {RESALE: scenario.value(RESALE), POWER: power_price(scenario), STAFF: scenario.value(STAFF)}
-    return replace(
+    servers = servers_of(scenario)
+    listed_gpus = {server.gpu for server in servers if server.is_list_price}
+    quoted_gpus = {rate.gpu for rate in renting.quotes}
+    guessed = {gpu for gpu in listed_gpus if speed_basis(scenario, gpu) == "estimated"}
+    situation = replace(
         renting,
         uncertainty=replace(renting.uncertainty, ranges={**renting.uncertainty.ranges, **ranges}),
-        servers=servers_of(scenario),
+        servers=servers,
+        untried_gpus=frozenset(guessed - renting.named_gpus - quoted_gpus - {scenario.owned.gpu or ""}),
         limits=_limits(scenario),
     )
+    return _with_speed_ranges(scenario, situation, {server.gpu for server in servers})
+
+
+def _with_speed_ranges(scenario: Scenario, situation: Situation, gpus: set[str]) -> Situation:
+    """A speed that is only estimated gets a triangle with the P10 and P90 of the step model's error."""
+    ranges = dict(situation.uncertainty.ranges)
+    basis = "calibrated" if measured_rates(scenario) else "estimated"
+    for gpu in sorted(gpus):
+        if speed_basis(scenario, gpu) == "estimated":
+            speed = _speed(scenario, gpu, "demand.speeds")
+            quickest, slowest = likely_range(basis, gpu)
+            ranges[SPEEDS + gpu] = triangle_with(speed / slowest, speed, speed / quickest)
+    return replace(situation, uncertainty=replace(situation.uncertainty, ranges=ranges))
 
 
 def _limits(scenario: Scenario) -> Limits:

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
 
+import numpy as np
+
 from gpucost._notes import Note, StandIn, caution
 from gpucost._words import count, listed, percent, times
 from gpucost.capacity.flips import advice_of
+from gpucost.capacity.futures import SPEEDS, triangular
 from gpucost.capacity.holdings import Kept, Source
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.reviews import SERVED_ON_SITE
-from gpucost.capacity.search import best_policy
+from gpucost.capacity.untried import cautious_policy
 from gpucost.formulas._checks import ceil
 from gpucost.scenario import Scenario
 from gpucost.training.machines import mismatch_notes
@@ -37,6 +40,7 @@ def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
         *_fabric_notes(scenario, trial),
         *_credit_notes(trial),
         *_horizon_notes(trial),
+        *_evidence_notes(trial),
         *_server_notes(scenario, trial),
     ]
 
@@ -93,15 +97,16 @@ def _price_notes(trial: Trial) -> Iterator[Note]:
 
 
 def _speed_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
-    guessed = {
-        source.gpu: f"{source.gpu} at {source.speed:.2f}×"
-        for source in sources_used(trial)
-        if speed_basis(scenario, source.gpu) == "estimated"
-    }
-    if guessed:
+    gpus = {source.gpu for source in sources_used(trial) if speed_basis(scenario, source.gpu) == "estimated"}
+    guesses = []
+    for gpu in sorted(gpus):
+        if ends := trial.situation.uncertainty.ranges.get(SPEEDS + gpu):
+            low, high = triangular(ends, np.array([0.1, 0.9]))
+            guesses.append(f"{gpu} at {ends.likely:.2f}× (likely {low:.1f} to {high:.1f})")
+    if guesses:
         yield caution(
             f"Other GPUs are converted to {trial.situation.unit_gpu} by their estimated speed on your job: "
-            f"{listed(sorted(guessed.values()))}."
+            f"{listed(guesses)}."
         )
 
 
@@ -132,9 +137,14 @@ def _credit_notes(trial: Trial) -> Iterator[Note]:
             yield caution(f"The credit with {credit.provider} is not used, because no quote or holding names it.")
 
 
+def _evidence_notes(trial: Trial) -> Iterator[Note]:
+    if trial.situation.uncertainty.demand_wanders and trial.situation.horizon > 3:
+        yield Note("The range of demand was checked on real clusters over three months. Beyond that it is assumed.")
+
+
 def _horizon_notes(trial: Trial) -> Iterator[Note]:
     situation = trial.situation
-    other = advice_of(best_policy(replace(situation, continues=not situation.continues)).main_source)
+    other = advice_of(cautious_policy(replace(situation, continues=not situation.continues)).main_source)
     if other == advice_of(trial.policy.main_source):
         return
     months = count(situation.horizon, "month")

@@ -1,7 +1,7 @@
 """What is signed later. Each review sees only its own future's past, and adds nodes while they pay.
 
-Its forecast is the likely path of demand, scaled to the demand of the day. A node pays if the rent that it would save
-clears its hurdle in every month of its term.
+Its forecast is the likely path of demand, scaled by how far demand has lately been from it. A node pays if the
+rent that it would save clears its hurdle in every month of its term.
 """
 
 from collections.abc import Sequence
@@ -86,15 +86,15 @@ class Course:
             nodes = self._within_limits(item, review, np.maximum(nodes, self._nodes_to_serve(item, review)))
         return nodes
 
-    def nodes_to_reach(self, item: Item, review: int, months: slice, level: Any) -> Floats:
-        """A level of capacity, given at a scale of 1, in each of some months as they are forecast at a review."""
-        scale = self.surprise_at(review) * self.situation.uncertainty.likely_scale[months]
-        lacking = (level * scale - self.capacity[:, months]).max(axis=1)
+    def forecast(self, review: int, months: slice) -> Floats:
+        """Demand in some months as a multiple of the history's, as it is expected at a review."""
+        surprise = self.futures.expected_surprise(self.menu.reviews[review], months)
+        return np.maximum(surprise * self.situation.uncertainty.likely_scale[months], 1e-9)
+
+    def nodes_to_reach(self, item: Item, months: slice, capacity: Floats) -> Floats:
+        lacking = (capacity - self.capacity[:, months]).max(axis=1)
         nodes: Floats = np.maximum(np.ceil(lacking / self.node_capacity(item)[:, 0] - 1e-9), 0)
         return nodes
-
-    def surprise_at(self, review: int) -> Floats:
-        return self.futures.surprise[:, self.menu.reviews[review], None]
 
     def node_capacity(self, item: Item) -> Floats:
         factors = self.futures.speed_factors.get(item.source.gpu)
@@ -104,7 +104,8 @@ class Course:
         start = item.starts[review]
         next_start = (*item.starts, self.situation.horizon)[review + 1]
         level = self.situation.demand.capacity_serving(SERVED_ON_SITE)
-        return self.nodes_to_reach(item, review, slice(start, max(next_start, start + 1)), level)
+        months = slice(start, max(next_start, start + 1))
+        return self.nodes_to_reach(item, months, level * self.forecast(review, months))
 
     def _could_add_servers(self, item: Item, review: int) -> Any:
         """Without a budget in the way, or the people and storage that a first server needs."""
@@ -161,12 +162,12 @@ class _Window:
         self.review = review
         self.hurdle = hurdle
         self.rents = course.menu.rents[hurdle.months]
-        self.path = np.maximum(course.situation.uncertainty.likely_scale[hurdle.months], 1e-9)
+        self.scale = course.forecast(review, hurdle.months)
         self.node_capacity = course.node_capacity(item)
 
     def _rent_saved(self, rows: Rows, after: Floats, added: Floats) -> Floats:
         """In each month, in units on demand, by capacity `added` on top of `after` other nodes."""
-        scale = self.course.surprise_at(self.review)[rows] * self.path
+        scale = self.scale[rows]
         before = self.course.capacity[rows, self.hurdle.months] + after[:, None] * self.node_capacity[rows]
         overflow_cost = self.course.rule.overflow_cost
         return overflow_cost(before, scale) - overflow_cost(before + added, scale)
@@ -184,7 +185,8 @@ class _Window:
         first_rents = self.node_capacity[:, 0] * self.rents[: hurdle.first_months].sum()
         needed_share = np.maximum(hurdle.by_month[case, hurdle.first_months - 1] / first_rents, 1e-6)
         level = self.course.rule.capacity_worth(needed_share * (1 - 1e-9))
-        most = self.course.nodes_to_reach(self.item, self.review, first, level[:, None]) * allowed
+        useful = level[:, None] * self.scale[:, : hurdle.first_months]
+        most = self.course.nodes_to_reach(self.item, first, useful) * allowed
 
         least = np.zeros(most.size)
         while (rows := np.flatnonzero(least < most)).size:

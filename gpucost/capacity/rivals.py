@@ -13,6 +13,7 @@ from gpucost.capacity.payments import capacity_of, servers_price
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import allowed_sources, as_written, best_policy
 from gpucost.capacity.situation import Situation
+from gpucost.capacity.untried import settled
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.rates import Rate
 
@@ -78,6 +79,7 @@ def _owning(situation: Situation) -> Trial:
         limits = replace(limits, purchase_budget=np.inf)
     free = replace(situation, limits=limits)
     servers = [server for server in free.servers if _affordable(free, server)]
+    servers = [server for server in servers if server.gpu not in free.untried_gpus] or servers
     return built_on(free, leading_servers(free, servers)[0], free.contracts)
 
 
@@ -113,7 +115,7 @@ def _buys_today(trial: Trial) -> bool:
 
 @remembered
 def contest(scenario: Scenario) -> Contest:
-    situation = situation_of(scenario)
+    situation = settled(situation_of(scenario))
     best = best_trial(situation)
     trials = [best, *_without_backbone(best)]
 
@@ -123,7 +125,10 @@ def contest(scenario: Scenario) -> Contest:
     has_servers = any(isinstance(item.source, Server) for item in best.policy.menu.items)
     renting = best_trial(rented, rented.contracts) if has_servers or rented is not situation else best
     owning = best if _buys_today(best) else _owning(situation)
-    trials += [trial for trial in (renting, owning) if trial.situation.limits == situation.limits]
+    for trial in (renting, owning):
+        is_guess = any(source.gpu in situation.untried_gpus for source in trial.policy.today)
+        if trial.situation.limits == situation.limits and not is_guess:
+            trials.append(trial)
     if situation.limits.may_rent:
         trials.append(Trial(situation, as_written(situation)))
         trials += _committing(situation, trials)

@@ -78,7 +78,9 @@ def as_written(situation: Situation, holdings: Sequence[Holding] = ()) -> Policy
 
 
 def allowed_sources(situation: Situation) -> list[Source]:
-    servers = situation.servers if situation.limits.may_buy else ()
+    servers = [server for server in situation.servers if server.gpu not in situation.untried_gpus]
+    if not situation.limits.may_buy:
+        servers = []
     return [*servers, *situation.contracts]
 
 
@@ -195,6 +197,15 @@ class _Search:
                 yield Choice(nodes, first_month)
             yield Choice(nodes, barred=others)
             yield Choice(tuple(count * 2 // 3 for count in nodes), barred=others)
+        for place in places:  # a review rates a first server's people rather high, so one that only just pays is missed
+            yield Choice(tuple(self._for_steady_demand(place) if other == place else 0 for other in places))
+
+    def _for_steady_demand(self, place: int) -> int:
+        item = self.menu.items[place]
+        month = min(item.starts[0], self.situation.horizon - 1)
+        course = Course(self.rule, self.situation.uncertainty.likely)
+        steady = self.rule.capacity_worth(np.array([[0.9]])) * self.situation.uncertainty.likely_scale[month]
+        return int(course.nodes_to_reach(item, slice(month, month + 1), steady).item())
 
     def _as_a_review_would(self, ladder: Sequence[int]) -> tuple[int, ...]:
         course = Course(self.rule, self.situation.uncertainty.likely)

@@ -48,6 +48,7 @@ class Situation:
     list_rates: tuple[Rate, ...]  # for the overflow, if `rates` has no on-demand price
     named_gpus: frozenset[str]  # whose list prices count as quotes
     servers: tuple[Server, ...]
+    untried_gpus: frozenset[str] = frozenset()  # of listed servers that the team never named, whose speed is a guess
     site: Site
     held: tuple[Holding, ...]
     credits: tuple[Credit, ...]

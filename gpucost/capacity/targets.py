@@ -5,8 +5,9 @@ from functools import partial
 
 from gpucost.capacity.flips import crossing
 from gpucost.capacity.plans import Trial
-from gpucost.capacity.search import Policy, best_policy
+from gpucost.capacity.search import Policy
 from gpucost.capacity.situation import Situation
+from gpucost.capacity.untried import cautious_policy
 from gpucost.training.rates import Rate
 
 LARGEST_CUT = 0.6  # no seller would go further, so no lower price is given
@@ -28,15 +29,16 @@ class Target:
         return 1 - self.wins_below_per_gpu_hour / self.price_per_gpu_hour
 
 
-def targets(best: Trial) -> tuple[Target, ...]:
+def targets(best: Trial, untried_gpus: frozenset[str] = frozenset()) -> tuple[Target, ...]:
     """Smallest cut first, and one for each provider, GPU and way to pay.
 
     A contract wins when it becomes the largest signed today. A price by the hour wins when it takes the overflow.
+    `untried_gpus` are as before any was found to win, since a lower price can change that.
     """
     if not best.situation.limits.may_rent:
         return ()
     found: dict[tuple[object, ...], Target] = {}
-    levels = _hourly_levels(best) | _contract_levels(best)
+    levels = _hourly_levels(best) | _contract_levels(best, untried_gpus)
     for rate, level in sorted(levels.items(), key=lambda pair: -pair[1] / pair[0].effective_per_gpu_hour):
         price = level / rate.effective_per_gpu_hour * rate.price_per_gpu_hour
         target = Target(rate.provider, rate.gpu, rate.mode, rate.term_months, rate.price_per_gpu_hour, price, rate)
@@ -69,9 +71,9 @@ def largest_contract(policy: Policy) -> Rate | None:
     return max(gpus, key=lambda rate: (gpus[rate], rate.term_months), default=None)
 
 
-def _contract_levels(best: Trial) -> dict[Rate, float]:
+def _contract_levels(best: Trial, untried_gpus: frozenset[str]) -> dict[Rate, float]:
     """Quotes that differ only in seller and price win at the same price, so each such group is searched once."""
-    situation = best.situation
+    situation = replace(best.situation, untried_gpus=untried_gpus)
     groups: dict[object, list[Rate]] = {}
     for rate in situation.contracts:
         seller = rate.provider if situation.has_credit(rate) or rate.max_gpus < float("inf") else ""
@@ -107,4 +109,4 @@ def winning_level(situation: Situation, rate: Rate) -> float | None:
 def _loses(situation: Situation, rate: Rate, share_of_price: float) -> bool:
     cut = rate.repriced(price_factor=share_of_price)
     others = [other for other in situation.rates if other != rate]
-    return largest_contract(best_policy(replace(situation, rates=(cut, *others)))) != cut
+    return largest_contract(cautious_policy(replace(situation, rates=(cut, *others)))) != cut

@@ -15,7 +15,7 @@ _PUBLISHED = {
     "milestones",
     "Rate": "provider gpu mode term_months price_per_gpu_hour speed effective_per_gpu_hour",
     "BreakEven": "provider gpu mode term_months allocated_fraction before_interruptions",
-    "Flip": "key likely value winner",
+    "Flip": "key likely value winner range",
     "Target": "provider gpu mode term_months price_per_gpu_hour wins_below_per_gpu_hour",
     "CapacityPlan": "kind owned_gpus committed_gpus provider gpu term_months steps likely_present_cost present_cost "
     "win_share mean_regret p90_regret cash_by_year signed_for paid_today idle_gpus idle_fraction review_month "

@@ -21,7 +21,6 @@ from gpucost.chapters._json import private
 from gpucost.chapters._sheet import sheet_notes
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario, remembered
-from gpucost.scenario.types import Range
 from gpucost.training.rates import Rate
 from gpucost.training.requirements import renting_notes
 
@@ -104,8 +103,7 @@ def study(scenario: Scenario) -> Commitments:
 def _term(situation: Situation, rates: list[Rate]) -> Term:
     trial = best_trial(situation, rates)
     rate = largest_contract(trial.policy) or min(rates[:20], key=lambda rate: _full_price(situation, rate))
-    sure = {key: Range(*[ends.likely] * 3) for key, ends in situation.uncertainty.ranges.items()}
-    certain = replace(situation, uncertainty=replace(situation.uncertainty, ranges=sure))
+    certain = replace(situation, uncertainty=situation.uncertainty.made_certain())
     price = _full_price(situation, rate)
     return Term(
         rate=rate,

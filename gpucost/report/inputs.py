@@ -104,7 +104,7 @@ def _input_text(scenario: Scenario, name: str) -> str:
         return f"not given: {key.unset}"
     if value and name in NAMED_AFTER_HOSTS:
         return count(len(value) if isinstance(value, list) else 1, "file")
-    if scenario.origin(name) == "measured":
+    if scenario.origin(name) == "measured" and isinstance(value, float):
         value = float(f"{value:.3g}")
     return value_text(value, key.unit, scenario.currency)
 

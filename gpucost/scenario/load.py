@@ -17,6 +17,7 @@ from gpucost.errors import InputError
 from gpucost.readers.offers import Offer, PriceSheet
 from gpucost.readers.prices.sheet import read_prices
 from gpucost.scenario.fields import ALTERNATIVES, Settings
+from gpucost.scenario.history import level_range
 from gpucost.scenario.layers import Find, Inputs, Overrides, Setting, from_file, from_overrides
 from gpucost.scenario.logs import measured_values, read_logs
 from gpucost.scenario.model import FileRecord, Loaded, Scenario
@@ -77,6 +78,11 @@ def assemble(inputs: Inputs, known: Mapping[Hashable, Any] | None = None) -> Sce
     if measured := measured_values(logs):
         chosen = _with_measurements(chosen, measured)
         settings = _validate(chosen)
+    if logs.demand and chosen["demand.level"].origin == "default":
+        history, queued = logs.demand, settings.demand.count_queued
+        if level := once(("level", history, queued), lambda: level_range(history, queued)):
+            chosen["demand.level"] = Setting("demand.level", (), level, "measured", "the demand history")
+            settings = _validate(chosen)
     job = settings.job
     loaded = Loaded(
         origins={setting.key: setting.origin for setting in chosen.values() if setting.origin != "default"},

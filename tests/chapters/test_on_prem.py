@@ -35,7 +35,6 @@ def test_buying_by_hand(team_of):
     assert result.wait.extra_cost == approx(BOUGHT_LATE - 3 * 523_560)
 
 
-@pytest.mark.xfail(strict=True, reason="The search misses a purchase that saves under 1%, so the flip is 1% early.")
 def test_the_price_at_which_buying_stops_paying(team_of):
     result = study(team_of(ROW, CASE))
     # A server costs 3 x (0.25 + 0.1) of its price over the three years, and four must absorb the whole saving.

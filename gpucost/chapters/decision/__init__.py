@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from gpucost._notes import Note
-from gpucost.capacity.flips import Flip, flips
+from gpucost.capacity.flips import Flip, GpuTrial, flips, gpu_trial
 from gpucost.capacity.inputs import own_plans, situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
@@ -60,6 +60,7 @@ class Decision:
     own_plans: tuple[CapacityPlan, ...]
     too_close_to_call: bool
     job: JobAdvice
+    gpu_trial: GpuTrial | None
     flips: tuple[Flip, ...]
     targets: tuple[Target, ...]
     binding: str | None
@@ -102,8 +103,9 @@ def study(scenario: Scenario) -> Decision:
         own_plans=tuple(own),
         too_close_to_call=bool(close),
         job=job,
+        gpu_trial=gpu_trial(scenario),
         flips=flips(scenario),
-        targets=targets(best),
+        targets=targets(best, situation.untried_gpus),
         binding=findings[0].constraint if findings[0].binds else None,
         checks=findings,
         requirements=tuple(_requirement(scenario, key) for key in in_force(scenario)),

@@ -1,6 +1,8 @@
 """The memo's answer: what to sign today, and by how much it wins."""
 
-from gpucost._words import listed, money, percent
+import math
+
+from gpucost._words import listed, money, number, percent
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.plans import CapacityPlan, win_shares
 from gpucost.chapters.decision import Decision
@@ -21,7 +23,23 @@ def advice(scenario: Scenario, result: Decision) -> Html:
         sentences = [f"For {scenario.team}: {strong('sign nothing today')}."]
     if best.kept:
         sentences.append(f"Keep {listed(map(holding_text, best.kept))}.")
-    return prose(*sentences, _overflow(best), _credits(best, currency), _margin(result, currency))
+    return prose(
+        *sentences, _overflow(best), _credits(best, currency), _margin(result, currency), _trial(result, currency)
+    )
+
+
+def _trial(result: Decision, currency: str) -> str:
+    trial = result.gpu_trial
+    if trial is None:
+        return ""
+    needed = number(math.ceil(trial.wins_above_tokens_per_s_per_gpu / 100) * 100, 5)
+    if trial.wins_above_tokens_per_s_per_gpu < 2000:
+        needed = number(math.ceil(trial.wins_above_tokens_per_s_per_gpu), 5)
+    action = strong(f"try the job on {trial.gpu}")
+    return (
+        f"First {action}: buying those wins above {needed} tokens a second for each GPU, "
+        f"and would save {money(trial.saving, currency)} at their estimated speed."
+    )
 
 
 def _priced(step: Step, currency: str) -> str:
@@ -85,6 +103,8 @@ def own_plans(result: Decision, currency: str) -> Html:
         extra = plan.present_cost.mean - result.capacity.present_cost.mean
         side = "more" if extra >= 0 else "less"
         sentence = f"Your plan “{plan.name}” costs {strong(f'{money(abs(extra), currency)} {side}')} on average"
+        if abs(extra) < 0.5:
+            sentence = f"Your plan “{plan.name}” costs {strong('the same')}"
         if plan.idle_fraction >= _MUCH_IDLE:
             sentence += f", and leaves {percent(plan.idle_fraction)} of the GPUs idle at first"
         if not plan.allowed:

@@ -1,0 +1,66 @@
+"""Where a history of demand stands now, and how much it moves. A history is spans of time, each with its GPUs."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpucost.errors import InputError
+from gpucost.formulas._checks import Floats, non_negative, positive
+
+_HOURS_PER_WEEK = 168
+
+
+def _spans(start_hours: ArrayLike, hours: ArrayLike, gpus: ArrayLike) -> list[Floats]:
+    starts = non_negative(start_hours, "start_hours")
+    if starts.ndim != 1 or not starts.size or np.any(np.diff(starts) < 0):
+        raise InputError("start_hours must be a series that rises")
+    return list(np.broadcast_arrays(starts, non_negative(hours, "hours"), non_negative(gpus, "gpus")))
+
+
+def recent_mean(*, start_hours: ArrayLike, hours: ArrayLike, gpus: ArrayLike, half_life_hours: float = 120) -> float:
+    """Mean GPUs, when an hour counts half as much for each half-life that lies between it and the history's end.
+
+    >>> round(recent_mean(start_hours=[0, 1], hours=1, gpus=[30, 60], half_life_hours=1), 6)
+    50.0
+    """
+    starts, lengths, counts = _spans(start_hours, hours, gpus)
+    half_life = positive(half_life_hours, "half_life_hours")
+    ages = (starts + lengths).max() - starts
+    weights = 0.5 ** ((ages - lengths) / half_life) - 0.5 ** (ages / half_life)
+    return float(weights @ counts / weights.sum())
+
+
+def weekly_means(*, start_hours: ArrayLike, hours: ArrayLike, gpus: ArrayLike) -> Floats:
+    """Mean GPUs in each whole week up to the history's end, oldest first. NaN where under half a week is known.
+
+    >>> weekly_means(start_hours=[0, 100, 352], hours=[100, 252, 84], gpus=[99, 10, 30]).tolist()
+    [10.0, 20.0]
+    """
+    starts, lengths, counts = _spans(start_hours, hours, gpus)
+    times = np.column_stack([starts, starts + lengths]).ravel()
+    weeks = int((times[-1] - times[0]) / _HOURS_PER_WEEK + 1e-9)
+    edges = times[-1] - _HOURS_PER_WEEK * np.arange(weeks, -1, -1)
+
+    def in_each_week(amounts: Floats) -> Floats:
+        so_far = np.column_stack([np.zeros(amounts.size), amounts]).cumsum()
+        return np.diff(np.interp(edges, times, so_far))
+
+    known = in_each_week(lengths)
+    return np.where(known >= _HOURS_PER_WEEK / 2, in_each_week(counts * lengths) / np.maximum(known, 1), np.nan)
+
+
+def wandering_covariance(*, months: int, first_spread: float, monthly_spread: float, persistence: float) -> Floats:
+    """Between each two months of a path that keeps a share of its departure and takes a new step every month.
+
+    The spreads are standard deviations: of the first month's departure, and of each later step.
+
+    >>> wandering_covariance(months=2, first_spread=2, monthly_spread=1, persistence=0.5).tolist()
+    [[4.0, 2.0], [2.0, 2.0]]
+    """
+    month = np.arange(months)
+    lags = month[:, None] - month
+    spreads = np.where(
+        month, non_negative(monthly_spread, "monthly_spread"), non_negative(first_spread, "first_spread")
+    )
+    effects = np.where(lags >= 0, non_negative(persistence, "persistence") ** np.abs(lags), 0) * spreads
+    covariance: Floats = effects @ effects.T
+    return covariance
