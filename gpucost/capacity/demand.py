@@ -87,7 +87,7 @@ def profile(scenario: Scenario) -> Profile:
     """The shape of today's demand. With no history and no baseline, a forecast is taken to be steady in each month."""
     given = scenario.demand
     series = scenario.loaded.logs.demand
-    notes = []
+    notes: list[Note] = []
     if given.baseline_gpus is not None:
         basis, series = "numbers", None
         at_peak = given.peak_fraction or 0
@@ -125,7 +125,7 @@ def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, l
         text = "The history ends with almost no demand, so all of it is used instead of its end. Has the work stopped?"
         return gpus, series.hours, [caution(text)]
 
-    notes = []
+    notes: list[Note] = []
     if abs(level / whole_mean - 1) > 0.05:
         start = f"Demand starts from {number(level)} GPUs, where the history ends"
         notes.append(Note(f"{start}; all of it averages {number(whole_mean)}."))

@@ -205,7 +205,7 @@ def gpu_trial(scenario: Scenario) -> GpuTrial | None:
     def wins_at(speed: float) -> bool:
         return advice_of(best_policy(measured_at(speed)).main_source) == advice_of(hopeful)
 
-    bracket = crossing(wins_at, likely, 0.8 * slow_speed(situation, hopeful.gpu), 0.1) if wins_at(likely) else None
+    bracket = crossing(wins_at, likely, 0.9 * slow_speed(situation, hopeful.gpu), 0.1) if wins_at(likely) else None
     if bracket is None:
         return None
     return GpuTrial(

@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from gpucost.capacity.futures import SPEEDS, triangular
+from gpucost.capacity.futures import SPEEDS
 from gpucost.capacity.search import Policy, best_policy
 from gpucost.capacity.situation import Situation
 
 
 def slow_speed(situation: Situation, gpu: str) -> float:
-    """The P10 of its range."""
-    return float(triangular(situation.uncertainty.ranges[SPEEDS + gpu], np.array(0.1)))
+    return situation.uncertainty.ranges[SPEEDS + gpu].low
 
 
 def cautious_policy(situation: Situation) -> Policy:

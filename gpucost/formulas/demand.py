@@ -45,7 +45,9 @@ def weekly_means(*, start_hours: ArrayLike, hours: ArrayLike, gpus: ArrayLike) -
         return np.diff(np.interp(edges, times, so_far))
 
     known = in_each_week(lengths)
-    return np.where(known >= _HOURS_PER_WEEK / 2, in_each_week(counts * lengths) / np.maximum(known, 1), np.nan)
+    means: Floats = in_each_week(counts * lengths) / np.maximum(known, 1)
+    means[known < _HOURS_PER_WEEK / 2] = np.nan
+    return means
 
 
 def wandering_covariance(*, months: int, first_spread: float, monthly_spread: float, persistence: float) -> Floats:
