@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -17,41 +18,55 @@ class Spells(Protocol):
         """For each trial, the wait before its spell of this number, and how long the spell lasts."""
 
 
+def of_trials(values: Floats, trials: Indices) -> Floats:
+    """The values for some trials, from an array that has one for each trial, or a single one for all."""
+    return values[trials] if values.ndim else values
+
+
+@lru_cache(maxsize=1024)
+def _weibull_shape(cv: float) -> float:
+    """The shape falls as the CV rises. It is found by bisection, since the formulas may need only numpy."""
+    if cv == 1:
+        return 1
+    low = 0.05
+    high = 1e6
+    for _ in range(60):
+        shape = math.sqrt(low * high)
+        too_bursty = math.lgamma(1 + 2 / shape) - 2 * math.lgamma(1 + 1 / shape) > math.log1p(cv**2)
+        if too_bursty:
+            low = shape
+        else:
+            high = shape
+    return shape
+
+
 @dataclass(frozen=True)
 class Weibull:
-    mean: float
-    shape: float
+    """Each field has a value for each trial, or a single one for all."""
+
+    mean: Floats
+    scale: Floats
+    power: Floats  # one over the shape
 
     @classmethod
-    def with_cv(cls, mean: float, cv: float) -> "Weibull":
-        """The shape falls as the CV rises. It is found by bisection, since the formulas may need only numpy."""
-        if cv == 1:
-            return cls(mean, 1)
-        low = 0.05
-        high = 1e6
-        for _ in range(60):
-            shape = math.sqrt(low * high)
-            too_bursty = math.lgamma(1 + 2 / shape) - 2 * math.lgamma(1 + 1 / shape) > math.log1p(cv**2)
-            if too_bursty:
-                low = shape
-            else:
-                high = shape
-        return cls(mean, shape)
+    def with_cv(cls, mean: Floats, cv: Floats) -> "Weibull":
+        distinct, places = np.unique(cv, return_inverse=True)
+        places = places.reshape(cv.shape)
+        powers = np.array([1 / _weibull_shape(value) for value in distinct.tolist()])
+        unit_means = np.array([math.gamma(1 + power) for power in powers])
+        return cls(mean, mean / unit_means[places], powers[places])
 
-    @property
-    def scale(self) -> float:
-        return self.mean / math.gamma(1 + 1 / self.shape)
-
-    def draw(self, rng: np.random.Generator, size: int) -> Floats:
-        hours = rng.standard_exponential(size)
-        if self.shape != 1:
-            hours **= 1 / self.shape
-        hours *= self.scale
+    def draw(self, rng: np.random.Generator, trials: Indices) -> Floats:
+        hours = rng.standard_exponential(trials.size)
+        if self.power.ndim or self.power != 1:
+            hours **= of_trials(self.power, trials)
+        hours *= of_trials(self.scale, trials)
         return hours
 
-    def draw_remainder(self, rng: np.random.Generator, size: int) -> Floats:
+    def draw_remainder(self, rng: np.random.Generator, trials: Indices) -> Floats:
         """What is left of the spell in which an arbitrary moment falls."""
-        return self.scale * rng.standard_gamma(1 / self.shape, size) ** (1 / self.shape)
+        power = of_trials(self.power, trials)
+        return of_trials(self.scale, trials) * rng.standard_gamma(power, trials.size) ** power
 
 
 @dataclass(frozen=True)
@@ -63,14 +78,13 @@ class Drawn:
 
     def next(self, trials: Indices, number: int) -> tuple[Floats, Floats]:
         rng = self.rng
-        size = trials.size
         if number:
-            return self.wait.draw(rng, size), self.up.draw(rng, size)
+            return self.wait.draw(rng, trials), self.up.draw(rng, trials)
         if not self.any_time:
-            return np.zeros(size), self.up.draw(rng, size)
-        down = rng.random(size) < self.wait.mean / (self.up.mean + self.wait.mean)
-        up = np.where(down, self.up.draw(rng, size), self.up.draw_remainder(rng, size))
-        return np.where(down, self.wait.draw_remainder(rng, size), 0), up
+            return np.zeros(trials.size), self.up.draw(rng, trials)
+        down = rng.random(trials.size) < of_trials(self.wait.mean / (self.up.mean + self.wait.mean), trials)
+        up = np.where(down, self.up.draw(rng, trials), self.up.draw_remainder(rng, trials))
+        return np.where(down, self.wait.draw_remainder(rng, trials), 0), up
 
 
 class Recorded:

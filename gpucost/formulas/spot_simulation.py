@@ -1,8 +1,8 @@
-"""The process of `spot`, run many times over. The job's and the market's figures are single numbers here."""
+"""The process of `spot`, run many times over."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -32,7 +32,7 @@ class Switched:
 
 @dataclass(frozen=True)
 class _Work:
-    total: float  # work and saves
+    total: Floats  # work and saves, for each trial
     segment: float
     restart: float
 
@@ -44,56 +44,84 @@ def _single(check: Callable[[ArrayLike, str], Floats], value: ArrayLike, name: s
     return float(array)
 
 
+def _each(check: Callable[[ArrayLike, str], Floats], value: ArrayLike, name: str, trials: int) -> Floats:
+    array = check(value, name)
+    if array.shape not in ((), (trials,)):
+        raise InputError(f"{name} must be a single number, or have one for each trial")
+    return array
+
+
 def _cv(value: ArrayLike, name: str) -> Floats:
     return checked(value, name, lambda x: (x >= 0) & (x <= 50), "from 0 to 50")
 
 
-def _work(work_hours: float, interval_hours: float, save_hours: float, restart_hours: float) -> _Work:
-    work = _single(positive, work_hours, "work_hours")
+def _work(work_hours: ArrayLike, interval_hours: float, save_hours: float, restart_hours: float, trials: int) -> _Work:
+    work = _each(positive, work_hours, "work_hours", trials)
     save = _single(non_negative, save_hours, "save_hours")
-    interval = min(_single(positive_or_endless, interval_hours, "interval_hours"), work)
+    interval = min(_single(positive_or_endless, interval_hours, "interval_hours"), float(work.max()))
     restart = _single(non_negative, restart_hours, "restart_hours")
-    saves = float(ceil(np.asarray(work / interval)))
-    return _Work(total=work + saves * save, segment=interval + save, restart=restart)
+    total = work + ceil(work / interval) * save
+    return _Work(total=np.full(trials, total), segment=interval + save, restart=restart)
 
 
 def simulate(
     *,
-    work_hours: float,
+    work_hours: ArrayLike,
     interval_hours: float,
     save_hours: float,
     restart_hours: float,
-    mean_up_hours: float,
-    mean_wait_hours: float,
+    mean_up_hours: ArrayLike,
+    mean_wait_hours: ArrayLike,
     trials: int,
     rng: np.random.Generator,
-    up_cv: float = 1,
-    wait_cv: float = 1,
+    up_cv: ArrayLike = 1,
+    wait_cv: ArrayLike = 1,
     start: Literal["running", "any_time"] = "running",
     switch_deadline_hours: float | None = None,
+    on_demand_mean_up_hours: float = math.inf,
+    move_after_hours: float = math.inf,
 ) -> Runs:
     """`billed_hours` and `wall_hours` of each trial, with Weibull up-times and waits of the given CVs.
 
-    A CV (standard deviation over mean) of 1 is memoryless; real traces show 1.4 to 4.9. With `start="any_time"` a
-    trial begins inside a spell, which may be an outage. A trial is given up, with infinite hours, after 5,000
-    interruptions more than 100 times those of a run that lost no work.
+    The work, the two means and the two CVs may each have a value for every trial, for a speed or a zone that is not
+    known. A CV (standard deviation over mean) of 1 is memoryless; most real traces show 1.4 to 4.9. With
+    `start="any_time"` a trial begins inside a spell, which may be an outage. A trial is given up, with infinite hours,
+    after 5,000 interruptions more than 100 times those of a run that lost no work.
 
     With `switch_deadline_hours`, `switched` has the `spot_hours`, `on_demand_hours` and `wall_hours` of the same trials
-    if each moves to on-demand at the last moment from which its saved work can still be finished in time.
+    if each moves to on-demand at the last moment from which its saved work can still be finished in time. Hardware
+    then fails every `on_demand_mean_up_hours`, at the cost of a restart and half a segment.
+
+    A trial that is still going at `move_after_hours` leaves its zone, and does the rest at the median trial's pace.
     """
-    job = _work(work_hours, interval_hours, save_hours, restart_hours)
-    up = Weibull.with_cv(_single(positive_or_endless, mean_up_hours, "mean_up_hours"), _single(_cv, up_cv, "up_cv"))
-    wait = Weibull.with_cv(_single(non_negative, mean_wait_hours, "mean_wait_hours"), _single(_cv, wait_cv, "wait_cv"))
+    trials = int(_single(whole, trials, "trials"))
+    job = _work(work_hours, interval_hours, save_hours, restart_hours, trials)
+    up = Weibull.with_cv(
+        _each(positive_or_endless, mean_up_hours, "mean_up_hours", trials), _each(_cv, up_cv, "up_cv", trials)
+    )
+    wait = Weibull.with_cv(
+        _each(non_negative, mean_wait_hours, "mean_wait_hours", trials), _each(_cv, wait_cv, "wait_cv", trials)
+    )
+    firm_up = _single(positive_or_endless, on_demand_mean_up_hours, "on_demand_mean_up_hours")
+    move_after = _single(positive_or_endless, move_after_hours, "move_after_hours")
     if start not in ("running", "any_time"):
         raise InputError(f"start must be 'running' or 'any_time', not {start!r}")
     if not isinstance(rng, np.random.Generator):
         raise InputError("rng must be a numpy Generator, such as numpy.random.default_rng(0)")
-    patience = 5000 + 100 * job.total / up.mean
+    patience = 5000 + 100 * float(np.max(job.total / up.mean))
     # The chance that a spell holds one segment is e^-hazard. If no trial is likely ever to see one, don't wait.
-    log_hazard = up.shape * math.log(max(min(job.segment, job.total) / up.scale, 1e-300))
-    hopeless = log_hazard > math.log(math.log(patience * 1e6))
+    log_hazard = np.log(np.maximum(np.minimum(job.segment, job.total) / up.scale, 1e-300)) / up.power
+    hopeless = bool(np.all(log_hazard > math.log(math.log(patience * 1e6))))
     spells = Drawn(up, wait, rng, start == "any_time")
-    return _run(job, spells, int(_single(whole, trials, "trials")), patience, switch_deadline_hours, hopeless)
+    runs = _run(job, spells, patience, switch_deadline_hours, hopeless, move_after)
+    if runs.switched is None:
+        return runs
+    return replace(runs, switched=_with_failures(job, runs.switched, firm_up, rng))
+
+
+def _with_failures(job: _Work, switched: Switched, mean_up_hours: float, rng: np.random.Generator) -> Switched:
+    lost = rng.poisson(switched.on_demand_hours / mean_up_hours) * (job.segment / 2 + job.restart)
+    return Switched(switched.spot_hours, switched.on_demand_hours + lost, switched.wall_hours + lost)
 
 
 def replay(
@@ -118,42 +146,63 @@ def replay(
         raise InputError("available must be a series, with one value for each tick")
     starts = checked(start_ticks, "start_ticks", lambda x: (x >= 0) & (x < series.size), "within the series").ravel()
     spells = Recorded(series > 0, _single(positive, tick_hours, "tick_hours"), starts)
-    job = _work(work_hours, interval_hours, save_hours, restart_hours)
-    return _run(job, spells, starts.size, spells.count + 1, switch_deadline_hours, hopeless=False)
+    job = _work(work_hours, interval_hours, save_hours, restart_hours, starts.size)
+    return _run(job, spells, spells.count + 1, switch_deadline_hours)
 
 
-def _run(job: _Work, spells: Spells, trials: int, patience: float, deadline: float | None, hopeless: bool) -> Runs:
+def _run(
+    job: _Work,
+    spells: Spells,
+    patience: float,
+    deadline: float | None,
+    hopeless: bool = False,
+    move_after: float = math.inf,
+) -> Runs:
     """Step every trial from one interruption to the next. A spell keeps as many whole segments as it can hold."""
+    trials = job.total.size
     all_billed = np.full(trials, np.inf)
     all_wall = np.full(trials, np.inf)
-    switch = None if deadline is None else _Switch(job, _single(positive, deadline, "switch_deadline_hours"), trials)
+    left_on_moving = np.zeros(trials)
+    switch = None
+    if deadline is not None:
+        switch = _Switch(job, _single(positive, deadline, "switch_deadline_hours"))
+        move_after = max(move_after, switch.deadline)
     for first in range(0, trials, _BATCH):
         live = np.arange(first, min(first + _BATCH, trials))
-        left = np.full(live.size, job.total)
+        left = job.total[live]
         billed = np.zeros(live.size)
         waited = np.zeros(live.size)
+        watching = switch is not None
         number = 0
         while live.size and number < patience:
-            if hopeless and number > 0 and (switch is None or switch.has_decided(live)):
+            if hopeless and number > 0 and not watching:
                 break
             wait, up = spells.next(live, number)
             restart = job.restart if number else 0
             waited += wait
-            if switch:
-                switch.consider(live, left, billed, billed + waited, restart, up)
+            begin = billed + waited
+            if switch and watching:
+                switch.consider(live, left, billed, begin, restart, up)
+                watching = not switch.has_decided(live)
             usable = up - (restart - _DUST)
-            done = usable >= left
-            if done.any():
-                billed[done] += restart + left[done]
-                all_billed[live[done]] = billed[done]
-                all_wall[live[done]] = billed[done] + waited[done]
-                unfinished = ~done
-                live = live[unfinished]
-                left = left[unfinished]
-                billed = billed[unfinished]
-                waited = waited[unfinished]
-                up = up[unfinished]
-                usable = usable[unfinished]
+            moves = begin > move_after
+            ends = (usable >= left) | moves
+            if ends.any():
+                ended = live[ends]
+                moved = moves[ends]
+                last_spell = np.where(moved, 0, restart + left[ends])
+                all_billed[ended] = billed[ends] + last_spell
+                all_wall[ended] = begin[ends] + last_spell
+                if moved.any():  # it leaves at that hour, or when the spell that it was in has ended
+                    all_wall[live[moves]] = np.maximum(move_after, begin[moves] - wait[moves])
+                left_on_moving[ended] = np.where(moved, left[ends], 0)
+                going = ~ends
+                live = live[going]
+                left = left[going]
+                billed = billed[going]
+                waited = waited[going]
+                up = up[going]
+                usable = usable[going]
             billed += up
             # Round down to whole segments, in place: this loop is most of a simulation's time.
             usable *= 1 / job.segment
@@ -164,20 +213,35 @@ def _run(job: _Work, spells: Spells, trials: int, patience: float, deadline: flo
             number += 1
         if switch:
             switch.consider(live, left, billed, np.full(live.size, np.inf), 0, np.zeros(live.size))
-    return Runs(all_billed, all_wall, switch.outcome(all_billed, all_wall) if switch else None)
+    switched = switch.outcome(all_billed, all_wall) if switch else None
+    return Runs(
+        _with_the_rest(job, all_billed, left_on_moving), _with_the_rest(job, all_wall, left_on_moving), switched
+    )
+
+
+def _with_the_rest(job: _Work, hours: Floats, left: Floats) -> Floats:
+    """Each trial's hours, with those that its remaining work takes at the median trial's pace."""
+    moved = left > 0
+    if not moved.any():
+        return hours
+    done = job.total - left
+    hours_for_each_done = np.divide(hours, done, out=np.full(done.size, np.inf), where=done > 0)
+    finished = hours.copy()
+    finished[moved] += left[moved] * np.median(hours_for_each_done)
+    return finished
 
 
 class _Switch:
     """Watches the trials, and records where each would have moved to on-demand."""
 
-    def __init__(self, job: _Work, deadline: float, trials: int) -> None:
+    def __init__(self, job: _Work, deadline: float) -> None:
         self.job = job
         self.deadline = deadline
         has_slack = deadline >= job.total + job.restart
-        self.undecided = np.full(trials, has_slack)
-        self.spot = np.zeros(trials)
-        self.on_demand = np.full(trials, 0 if has_slack else job.total, dtype=float)
-        self.wall = np.full(trials, deadline if has_slack else job.total, dtype=float)
+        self.undecided = has_slack
+        self.spot = np.zeros(job.total.size)
+        self.on_demand = np.where(has_slack, 0, job.total)
+        self.wall = np.where(has_slack, deadline, job.total)
 
     def has_decided(self, live: Indices) -> bool:
         return not self.undecided[live].any()
@@ -187,6 +251,8 @@ class _Switch:
         last_safe = self.deadline - self.job.restart - left
         first_event = np.minimum(up, restart + np.minimum(self.job.segment, left))
         now = self.undecided[live] & (begin + first_event > last_safe + _DUST)
+        if not now.any():
+            return
         self.spot[live[now]] = billed[now] + np.maximum(last_safe[now] - begin[now], 0)
         self.on_demand[live[now]] = self.job.restart + left[now]
         self.undecided[live[now]] = False

@@ -85,10 +85,10 @@ def test_replay_and_switch_by_hand():
 
 
 def test_weibull_has_the_mean_the_cv_and_the_inspection_paradox():
-    spell = Weibull.with_cv(3, 2)
-    hours = spell.draw(rng(), 2_000_000)
+    spell = Weibull.with_cv(np.array(3), np.array(2))
+    hours = spell.draw(rng(), np.arange(2_000_000))
     assert (hours.mean(), hours.std() / hours.mean()) == approx((3, 2), rel=0.02)
-    assert spell.draw_remainder(rng(), 500_000).mean() == approx(3 * (1 + 2**2) / 2, rel=0.02)
+    assert spell.draw_remainder(rng(), np.arange(500_000)).mean() == approx(3 * (1 + 2**2) / 2, rel=0.02)
 
 
 def test_a_hopeless_job_is_given_up_but_the_switch_saves_it():
