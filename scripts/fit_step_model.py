@@ -5,6 +5,7 @@ Writes data/step_model.csv and data/step_model_errors.csv.
 
 from dataclasses import asdict
 from datetime import date
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from scipy.optimize import least_squares
 from gpucost._files import DATA
 from gpucost.formulas._step import StepConstants
 from gpucost.formulas._step_time import step_time
+from gpucost.readers.gpus import canonical_name
 from gpucost.training.published import configurations, predict_with
+from gpucost.training.step_model import Spreads, well_checked
 
 
 class Prior(NamedTuple):
@@ -25,11 +28,10 @@ class Prior(NamedTuple):
 
 PRIORS = {
     "matmul_share": Prior(0.9, 1, "Speed of the matrix products in training, as a share of the GPU's best"),
-    "fp8_share": Prior(0.75, 1, "The same in FP8, with its conversions, as a share of twice the 16-bit best"),
-    "attention_share": Prior(0.75, 1, "The same for the arithmetic of attention"),
+    "fp8_share": Prior(0.75, 1, "The same in FP8, as a share of twice the 16-bit best"),
+    "fp8_traffic": Prior(0.5, 10, "What converting to FP8 adds to the memory traffic of activations, as a share"),
     "attention_bytes": Prior(3, 100, "Bytes that attention moves in one pass, for every 10,000 FLOP"),
     "eager_passes": Prior(12, 100, "Times that activations cross the memory bus in eager PyTorch"),
-    "compiled_passes": Prior(7, 100, "The same with torch.compile"),
     "tuned_passes": Prior(5, 100, "The same with a vendor's recipe or hand-written kernels"),
     "weight_passes": Prior(8, 100, "Times that weights and gradients cross it for a micro-batch, in eager PyTorch"),
     "layer_microseconds": Prior(
@@ -37,20 +39,32 @@ PRIORS = {
     ),
     "eager_exposed": Prior(0.4, 1, "Share of overlapped traffic that still shows as waiting, in eager PyTorch"),
     "tuned_exposed": Prior(0.3, 1, "The same with compiled or tuned software"),
-    "tensor_exposed": Prior(0.5, 1, "Share of tensor-parallel traffic that compiled or tuned software leaves showing"),
+    "selective_redone": Prior(0.3, 1, "Share of the forward matrix products that selective recomputation runs again"),
+    "rocm_slowdown": Prior(1, 10, "Factor on computing time with AMD's software, in place of CUDA"),
 }
-PULL = 0.04  # a constant that is e times off its prior costs as much as one run that is 4% off
-OUTLIER = 0.05  # misses beyond this count for less and less
+SPREAD_MEANINGS = {
+    "estimated_spread": "Standard deviation of the logarithm of true over predicted step time",
+    "calibrated_spread": "The same after one measurement on the cluster",
+    "gpu_spread": "What a GPU with runs from fewer than two sources adds to either, in quadrature",
+}
+PULL = 0.08  # a constant that is e times off its prior costs as much as one run that is 8% off
+OUTLIER = 0.15  # misses beyond this count for less and less
+NORMAL_P90 = NormalDist().inv_cdf(0.9)
+
+
+def source_weights(runs: pd.DataFrame) -> pd.Series:
+    """A source's runs share their software, so its say grows only as the square root of their number."""
+    runs_in_source = runs.groupby("source").source.transform("size")
+    return np.sqrt(runs.groupby("source").size().mean() / runs_in_source)
 
 
 def fit(runs: pd.DataFrame) -> StepConstants:
+    runs = at_full_power(runs)
     model, recipe, cluster = configurations(runs)
     published_s = recipe.batch_samples * recipe.seq_len / cluster.gpus / runs.tokens_per_s_per_gpu.to_numpy()
     log_priors = np.log([prior.plausible for prior in PRIORS.values()])
     log_limits = np.log([prior.most for prior in PRIORS.values()])
-    # A source's say in the sum of squares grows as the square root of its number of runs.
-    runs_in_source = runs.groupby("source").source.transform("size")
-    weights = (runs.groupby("source").size().mean() / runs_in_source) ** 0.25
+    weights = np.sqrt(source_weights(runs).to_numpy())  # the misses are squared
 
     def misses(log_constants: np.ndarray) -> np.ndarray:
         predicted_s = step_time(model, recipe, cluster, StepConstants(*np.exp(log_constants))).total()
@@ -60,35 +74,89 @@ def fit(runs: pd.DataFrame) -> StepConstants:
     return StepConstants(*(float(f"{value:.4g}") for value in np.exp(best.x)))
 
 
-def left_out_errors(runs: pd.DataFrame) -> pd.DataFrame:
-    """Predicted over published step time: unaided, and after the first run of the same cluster is measured."""
-    errors = pd.DataFrame({"run_id": runs.run_id, "estimated": np.nan, "calibrated": np.nan})
+def at_full_power(runs: pd.DataFrame) -> pd.DataFrame:
+    """A card held to an unstated power is not the GPU of the specifications. Its runs are scored, but never fitted."""
+    return runs[runs.power_limited == "no"]
+
+
+def gpu_models(runs: pd.DataFrame) -> pd.Series:
+    """Each run's GPU without its memory size, so that leaving out the A100 leaves out both of them."""
+    return runs.gpu.str.split().str[0]
+
+
+def with_left_out_errors(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs, with three columns of predicted over published step time.
+
+    `estimated` comes from a fit without the run's source, and `calibrated` from that fit after the first run of the
+    same cluster, software and method is measured. `gpu_left_out` comes from a fit without the run's GPU.
+    """
+    runs = runs.assign(estimated=np.nan, calibrated=np.nan, gpu_left_out=np.nan)
     for source, left_out in runs.groupby("source"):
         constants = fit(runs[runs.source != source])
-        errors.loc[left_out.index, "estimated"] = left_out.tokens_per_s_per_gpu / predict_with(constants, left_out)
-        for _, cluster in left_out.groupby("gpu"):
+        runs.loc[left_out.index, "estimated"] = left_out.tokens_per_s_per_gpu / predict_with(constants, left_out)
+        for _, cluster in left_out.groupby(["gpu", "software", "method"]):
             rest = cluster.iloc[1:]
             predicted = predict_with(constants, rest, measured=cluster.iloc[:1])
-            errors.loc[rest.index, "calibrated"] = rest.tokens_per_s_per_gpu / predicted
-    return errors.round(3)
+            runs.loc[rest.index, "calibrated"] = rest.tokens_per_s_per_gpu / predicted
+    for _, left_out in runs.groupby(gpu_models(runs)):
+        constants = fit(runs.drop(left_out.index))
+        runs.loc[left_out.index, "gpu_left_out"] = left_out.tokens_per_s_per_gpu / predict_with(constants, left_out)
+    return runs
+
+
+def fit_spreads(scored: pd.DataFrame) -> Spreads:
+    scored = at_full_power(scored)
+    usual_miss_by_gpu = np.log(scored.gpu_left_out).groupby(gpu_models(scored)).median()
+    return Spreads(
+        estimated_spread=spread_that_holds_eight_in_ten(scored, "estimated"),
+        calibrated_spread=spread_that_holds_eight_in_ten(scored, "calibrated"),
+        gpu_spread=round(float(np.sqrt(np.mean(usual_miss_by_gpu**2))), 3),
+    )
+
+
+def spread_that_holds_eight_in_ten(scored: pd.DataFrame, basis: str) -> float:
+    scored = scored.dropna(subset=basis)
+    misses = np.abs(np.log(scored[basis]))
+    widest_inside = np.quantile(misses, 0.8, weights=source_weights(scored), method="inverted_cdf")
+    return round(float(widest_inside / NORMAL_P90), 3)
+
+
+def track_record(scored: pd.DataFrame) -> pd.DataFrame:
+    """Each run's errors, the P90 factor that the other sources alone would have given, and whether its range held."""
+    record = scored[["run_id", "estimated", "calibrated", "gpu_left_out"]].copy()
+    for source, left_out in scored.groupby("source"):
+        others = at_full_power(scored[scored.source != source])
+        spreads = fit_spreads(others)
+        known_gpus = well_checked(zip(others.gpu, others.source, strict=True))
+        is_known = left_out.gpu.map(canonical_name).isin(known_gpus)
+        record.loc[left_out.index, "estimated_p90"] = spreads.factors("estimated", is_known, 0.9)
+        record.loc[left_out.index, "calibrated_p90"] = spreads.factors("calibrated", True, 0.9)
+    for basis in ("estimated", "calibrated"):
+        is_inside = np.abs(np.log(record[basis])) <= np.log(record[f"{basis}_p90"])
+        record[f"{basis}_inside"] = is_inside.map({True: "yes", False: "no"})
+        record.loc[record[basis].isna(), [f"{basis}_p90", f"{basis}_inside"]] = np.nan
+    return record.round(3)
 
 
 def main() -> None:
     runs = pd.read_csv(DATA / "published_runs.csv")
     constants = fit(runs)
-    errors = left_out_errors(runs)
+    scored = with_left_out_errors(runs)
+    record = track_record(scored)
 
     origin = {"kind": "fitted", "as_of": date.today(), "source": "scripts/fit_step_model.py on published_runs.csv"}
-    rows = [
-        {"name": name, "value": value, "meaning": PRIORS[name].meaning} for name, value in asdict(constants).items()
-    ]
+    meanings = {name: prior.meaning for name, prior in PRIORS.items()} | SPREAD_MEANINGS
+    values = asdict(constants) | asdict(fit_spreads(scored))
+    rows = [{"name": name, "value": value, "meaning": meanings[name]} for name, value in values.items()]
     pd.DataFrame(rows).assign(**origin).to_csv(DATA / "step_model.csv", index=False)
-    errors.assign(**origin).to_csv(DATA / "step_model_errors.csv", index=False)
+    record.assign(**origin).to_csv(DATA / "step_model_errors.csv", index=False)
 
     misses = (runs.tokens_per_s_per_gpu / predict_with(constants, runs) - 1).abs()
     print(f"Median error {misses.median():.1%}; worst TCP run {misses[runs.fabric == 'Ethernet TCP'].max():.1%}")
-    left_out_misses = (errors[["estimated", "calibrated"]] - 1).abs()
-    print("With each source left out:", left_out_misses.median().round(3).to_dict())
+    for basis in ("estimated", "calibrated"):
+        median_miss = (record[basis] - 1).abs().median()
+        share_inside = (record[f"{basis}_inside"].dropna() == "yes").mean()
+        print(f"With each source left out, {basis}: median error {median_miss:.1%}; {share_inside:.0%} in range")
 
 
 if __name__ == "__main__":

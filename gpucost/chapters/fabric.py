@@ -251,4 +251,5 @@ def _published_runs() -> pd.DataFrame:
     step_ratios = pd.read_csv(DATA / "step_model_errors.csv", index_col="run_id")  # predicted over published
     for basis in ("estimated", "calibrated"):
         runs[f"{basis}_tokens_per_s_per_gpu"] = runs["tokens_per_s_per_gpu"] / step_ratios[basis]
+        runs[f"{basis}_inside"] = step_ratios[f"{basis}_inside"]
     return runs

@@ -24,16 +24,16 @@ class StepConstants:
 
     matmul_share: float
     fp8_share: float
-    attention_share: float
+    fp8_traffic: float
     attention_bytes: float
     eager_passes: float
-    compiled_passes: float
     tuned_passes: float
     weight_passes: float
     layer_microseconds: float
     eager_exposed: float
     tuned_exposed: float
-    tensor_exposed: float
+    selective_redone: float
+    rocm_slowdown: float
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,7 @@ class Cluster:
     memory_bytes_per_s: Values
     inside_gbytes_per_s: Values  # bus bandwidth within a node
     between_gbytes_per_s: Values  # and between nodes, for a whole node
+    rocm: Values = False  # AMD's software, in place of CUDA
 
 
 @dataclass(frozen=True)

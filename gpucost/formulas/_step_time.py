@@ -24,10 +24,7 @@ from gpucost.formulas._step import (
 from gpucost.formulas.network import collective_seconds, network_wait_seconds
 
 _OPTIMIZER_TRAFFIC_BYTES = 32  # Adam reads and writes its 16 bytes a parameter
-
-# The share of the forward pass that is run again, for each of RECOMPUTE.
-_MATRICES_REDONE = (0, 0, 0.5, 1)
-_REST_REDONE = (0, 1, 0.5, 1)
+_REST_REDONE = (0, 1, 0.5, 1)  # the share of attention and activations that is run again, for each of RECOMPUTE
 
 
 class _Traffic(NamedTuple):
@@ -42,11 +39,12 @@ def flops_per_token(model: Transformer, seq_len: Values) -> Values:
 
 
 def step_time(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> StepTime:
-    busy_s = (
+    kernels_s = (
         _matrix_product_seconds(model, recipe, cluster, constants)
-        + _attention_seconds(model, recipe, cluster, constants)
+        + _attention_seconds(model, recipe, cluster)
         + _memory_traffic_seconds(model, recipe, cluster, constants)
     )
+    busy_s = kernels_s * np.where(cluster.rocm, constants.rocm_slowdown, 1)
     micro_batch_s = busy_s + _overhead_seconds(model, recipe, cluster, constants)
     slots = micro_batches(recipe, cluster) + _idle_micro_batches(recipe)
     working_s = slots * micro_batch_s + _optimizer_seconds(model, recipe, cluster)
@@ -69,19 +67,20 @@ def step_time(model: Transformer, recipe: Recipe, cluster: Cluster, constants: S
 
 def _matrix_product_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
     block_params = model.matmul_params - model.vocab * model.hidden
-    redone_flops_per_token = 2 * np.take(_MATRICES_REDONE, recipe.recompute) * block_params
+    redone_flops_per_token = 2 * _matrices_redone(recipe, constants) * block_params
     flops = (_weight_flops_per_token(model) + redone_flops_per_token) * recipe.micro_batch_tokens / recipe.slices
     share_of_best = np.where(cluster.fp8, 2 * constants.fp8_share, constants.matmul_share)
     return flops / (cluster.matmul_flops * share_of_best)
 
 
-def _attention_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
-    return _attention_flops(model, recipe) / (cluster.matmul_flops * constants.attention_share)
+def _attention_seconds(model: Transformer, recipe: Recipe, cluster: Cluster) -> Values:
+    return _attention_flops(model, recipe) / cluster.matmul_flops
 
 
 def _memory_traffic_seconds(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
     """Everything else: activations, 16-bit logits and attention's own traffic cross the memory bus many times."""
     activation_bytes = _layers_per_gpu(model, recipe) * layer_activation_bytes(model, recipe) * _with_redone(recipe)
+    activation_bytes = activation_bytes * np.where(cluster.fp8, 1 + constants.fp8_traffic, 1)
     logit_bytes = recipe.micro_batch_tokens * model.vocab * 2 / recipe.slices
     attention_bytes = _attention_flops(model, recipe) * constants.attention_bytes / 1e4
     return _passes(recipe, constants) * (activation_bytes + logit_bytes + attention_bytes) / cluster.memory_bytes_per_s
@@ -129,13 +128,12 @@ def _data_parallel_traffic(model: Transformer, recipe: Recipe, cluster: Cluster)
 
 
 def _tensor_parallel_wait(model: Transformer, recipe: Recipe, cluster: Cluster, constants: StepConstants) -> Values:
-    """Eager software hides none of this traffic."""
-    tensors_per_layer = 8 + 4 * np.take(_MATRICES_REDONE, recipe.recompute)
+    """Each layer waits for this traffic, so none of it is hidden."""
+    tensors_per_layer = 8 + 4 * _matrices_redone(recipe, constants)
     gb = _layers_per_gpu(model, recipe) * (layer_input_bytes(model, recipe) / 1e9) * tensors_per_layer
     within_node = recipe.tensor_parallel <= cluster.gpus_per_node
     gbytes_per_s = np.where(within_node, cluster.inside_gbytes_per_s, cluster.between_gbytes_per_s)
-    seconds = collective_seconds(gb=gb, gpus=recipe.tensor_parallel, bus_gbytes_per_s=gbytes_per_s)
-    return seconds * np.where(_is_eager(recipe), 1, constants.tensor_exposed)
+    return collective_seconds(gb=gb, gpus=recipe.tensor_parallel, bus_gbytes_per_s=gbytes_per_s)
 
 
 def _pipeline_traffic(model: Transformer, recipe: Recipe, cluster: Cluster) -> _Traffic:
@@ -175,13 +173,20 @@ def _layers_per_gpu(model: Transformer, recipe: Recipe) -> Values:
     return model.layers / recipe.pipeline_parallel
 
 
+def _matrices_redone(recipe: Recipe, constants: StepConstants) -> Values:
+    """The share of the forward pass's matrix products that is run again."""
+    return np.take((0, constants.selective_redone, 0.5, 1), recipe.recompute)
+
+
 def _with_redone(recipe: Recipe) -> Values:
     """The factor that recomputation puts on all but the matrix products. The forward pass is a third of the work."""
     return 1 + np.take(_REST_REDONE, recipe.recompute) / 3
 
 
 def _passes(recipe: Recipe, constants: StepConstants) -> Values:
-    return np.take((constants.eager_passes, constants.compiled_passes, constants.tuned_passes), recipe.software)
+    """A compiler is taken to get halfway from eager software to tuned."""
+    compiled_passes = (constants.eager_passes + constants.tuned_passes) / 2
+    return np.take((constants.eager_passes, compiled_passes, constants.tuned_passes), recipe.software)
 
 
 def _is_eager(recipe: Recipe) -> Values:

@@ -22,6 +22,7 @@ class Gpu:
     fp8_tflops: float | None
     memory_gbytes_per_s: float
     nvlink_gbytes_per_s: float | None  # both ways, where every GPU of a node reaches every other
+    full_node_gpus: int
     watts: float
 
 
@@ -35,7 +36,7 @@ class Identity(NamedTuple):
 # The memory sizes in GB that each model is sold with, the usual one first.
 _MEMORY_GB = {
     "V100": (16, 32), "T4": (16,), "L4": (24,), "L40S": (48,), "A100": (40, 80), "H100": (80,), "H200": (141,),
-    "B200": (180, 192), "MI300X": (192,),
+    "B200": (180, 192), "GB200": (186, 192), "MI300X": (192,),
 }  # fmt: skip
 _WORD = re.compile(
     r"nvidia|tesla|(?:v100|a100|h100|h200|b200)(?=sxm|pcie|nvl|\d\dg|\b)|sxm\d?(?!\dg)|pcie|hbm\de?|\d+gb?\b|[^\W_]+"
@@ -76,6 +77,7 @@ def specifications() -> dict[str, Gpu]:
             fp8_tflops=_optional(row["fp8_tflops"]),
             memory_gbytes_per_s=float(row["memory_gbytes_per_s"]),
             nvlink_gbytes_per_s=_optional(row["nvlink_gbytes_per_s"]),
+            full_node_gpus=int(row["full_node_gpus"]),
             watts=float(row["watts"]),
         )
         for row in data_rows("gpus.csv")

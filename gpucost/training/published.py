@@ -1,6 +1,7 @@
 """The chapters' step model, applied to a table of runs laid out as `data/published_runs.csv` is."""
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,16 @@ from gpucost.formulas._step_memory import memory_bytes, state_bytes
 from gpucost.formulas._step_time import step_time
 from gpucost.readers import fabrics
 from gpucost.readers.gpus import canonical_name, specifications
-from gpucost.training.step_model import SHARDING_ALIASES, calibration, constants, gpu_fields, usual_fabric, value_bytes
+from gpucost.training.step_model import (
+    SHARDING_ALIASES,
+    calibration,
+    constants,
+    gpu_fields,
+    spreads,
+    usual_fabric,
+    value_bytes,
+    well_checked_gpus,
+)
 
 _FILLED_COLUMNS = ("params", "layers", "hidden", "gpu", "gpus", "seq_len")
 _BLANK_ALLOWED_COLUMNS = (
@@ -35,20 +45,37 @@ _BLANK_ALLOWED_COLUMNS = (
 )
 _RATE_COLUMN = "tokens_per_s_per_gpu"
 _PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "fp8")
+_METHODS = ("full", "lora")
 _USUAL_MICRO_BATCH_TOKENS = 8192
+_USUAL_LORA_RANK = 16
 
 
-def predict_runs(runs: pd.DataFrame, measured: pd.DataFrame | None = None) -> Floats:
+def predict_runs(runs: pd.DataFrame, measured: pd.DataFrame | None = None, quantile: float | None = None) -> Floats:
     """Tokens a second per GPU for each row of `runs`.
 
-    `runs` needs every column of `data/published_runs.csv` from `params` to `software`. Only `params`, `layers`,
-    `hidden`, `gpu`, `gpus` and `seq_len` must be filled in: for any other blank the usual choice stands in.
+    `runs` needs every column of `data/published_runs.csv` from `params` to `software`, except `method`. Only `params`,
+    `layers`, `hidden`, `gpu`, `gpus` and `seq_len` must be filled in: for any other blank the usual choice stands in.
     `measured` holds runs on the same cluster, with their `tokens_per_s_per_gpu`, to calibrate on.
+    `quantile` is the chance that the true speed is lower than the answer, so 0.1 is the slow end of the likely range.
     """
     _check_columns(runs, "runs", _FILLED_COLUMNS)
     if measured is not None:
         _check_columns(measured, "measured", (*_FILLED_COLUMNS, _RATE_COLUMN))
-    return predict_with(constants(), runs, measured)
+    if quantile is not None and not (isinstance(quantile, Real) and 0 < quantile < 1):
+        raise InputError(f"quantile must be a number between 0 and 1, such as 0.1, not {quantile!r}.")
+    speeds = predict_with(constants(), runs, measured)
+    if quantile is None or runs.empty:
+        return speeds
+    return speeds / _time_factors(runs, measured, 1 - quantile)
+
+
+def _time_factors(runs: pd.DataFrame, measured: pd.DataFrame | None, chance: float) -> Floats:
+    """A GPU's speed is known from published runs, or from a measurement on it."""
+    gpus = runs["gpu"].map(canonical_name)
+    if measured is None or measured.empty:
+        return spreads().factors("estimated", gpus.isin(well_checked_gpus()), chance)
+    known_gpus = well_checked_gpus() | set(measured["gpu"].map(canonical_name))
+    return spreads().factors("calibrated", gpus.isin(known_gpus), chance)
 
 
 def predict_with(fitted: StepConstants, runs: pd.DataFrame, measured: pd.DataFrame | None = None) -> Floats:
@@ -65,6 +92,8 @@ def predict_with(fitted: StepConstants, runs: pd.DataFrame, measured: pd.DataFra
 
 def configurations(runs: pd.DataFrame) -> tuple[Transformer, Recipe, Cluster]:
     """The step model's inputs for each row. Where a source is silent, the usual choice stands in."""
+    if "method" not in runs:
+        runs = runs.assign(method="full")
     hardware = _hardware(runs)
     model = _transformers(runs)
     cluster = _clusters(runs, hardware)
@@ -106,10 +135,12 @@ def _transformers(runs: pd.DataFrame) -> Transformer:
     matrices = np.maximum(np.round((params_left - 1.5 * embedding_params) / params_per_matrix), 2)
     tied = params_left - matrices * params_per_matrix < 1.5 * embedding_params
     gated = (matrices > 2) | (active_params < params)
+    is_lora = _choices(runs, "method", _METHODS, usual="full") == _METHODS.index("lora")
+    adapter_params = _USUAL_LORA_RANK * layers * (8 * hidden + matrices * (hidden + ffn))
     return Transformer(
         params=params,
         matmul_params=active_params - np.where(tied, 0, embedding_params),
-        trained_params=params,
+        trained_params=np.where(is_lora, adapter_params, params),
         layers=layers,
         hidden=hidden,
         active_ffn=ffn * matrices / np.where(gated, 3, 2),
@@ -123,9 +154,10 @@ def _clusters(runs: pd.DataFrame, hardware: dict[str, Values]) -> Cluster:
     node_gbps = _numbers(runs, "node_gbps", usual=hardware["usual_node_gbps"])
     return Cluster(
         gpus=gpus,
-        gpus_per_node=np.minimum(_numbers(runs, "gpus_per_node", usual=8), gpus),
+        gpus_per_node=np.minimum(_numbers(runs, "gpus_per_node", usual=hardware["full_node_gpus"]), gpus),
         matmul_flops=hardware["matmul_flops"],
         fp8=hardware["fp8"],
+        rocm=hardware["rocm"],
         memory_bytes_per_s=hardware["memory_bytes_per_s"],
         inside_gbytes_per_s=hardware["inside_gbytes_per_s"],
         between_gbytes_per_s=_numbers(runs, "bus_gbytes_per_s", usual=node_gbps * hardware["bus_per_gbps"]),
@@ -140,13 +172,21 @@ def _recipes(runs: pd.DataFrame, hardware: dict[str, Values]) -> Recipe:
     at_once = replicas(gpus=_numbers(runs, "gpus"), gpus_per_replica=tensor * pipeline * context)
     batch = _numbers(runs, "global_batch_seqs", usual=at_once * _numbers(runs, "micro_batch", usual=1))
     usual_micro_batch = np.clip(np.ceil(_USUAL_MICRO_BATCH_TOKENS / seq_len), 1, np.ceil(batch / at_once))
+    software = _choices(runs, "software", SOFTWARE, usual="eager")
+    # Vendors' recipes and pipelines shard only the optimizer. The rest use PyTorch's own sharding.
+    keeps_weights = (software == SOFTWARE.index("tuned")) | (pipeline > 1)
+    sharding = np.where(
+        keeps_weights,
+        _choices(runs, "sharding", SHARDING, usual="zero1"),
+        _choices(runs, "sharding", SHARDING, usual="hsdp"),
+    )
     return Recipe(
         seq_len=seq_len,
         batch_samples=batch,
         micro_batch=_numbers(runs, "micro_batch", usual=usual_micro_batch),
-        sharding=_choices(runs, "sharding", SHARDING, usual="hsdp"),
+        sharding=sharding,
         recompute=_choices(runs, "activation_checkpointing", RECOMPUTE, usual="none"),
-        software=_choices(runs, "software", SOFTWARE, usual="eager"),
+        software=software,
         tensor_parallel=tensor,
         pipeline_parallel=pipeline,
         context_parallel=context,
@@ -180,6 +220,7 @@ def _hardware_facts(gpu_name: str, precision: str, fabric: str) -> dict[str, Any
     bus_per_gbps = fabrics.at_rate(family, 1)
     return gpu_fields(gpu, precision) | {
         "memory_gb": gpu.memory_gb,
+        "full_node_gpus": gpu.full_node_gpus,
         "value_bytes": value_bytes(precision),
         "usual_node_gbps": usual_bus / bus_per_gbps,
         "bus_per_gbps": bus_per_gbps,

@@ -1,8 +1,10 @@
 """The step model's constants, its view of a GPU, its known errors, and its calibration to a measurement."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cache
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,9 +22,36 @@ _SHARED_BLAME = 0.1  # how far a miss in computing is also taken to be one in th
 _LARGEST_CORRECTION = 60.0  # as a logarithm
 
 
+@dataclass(frozen=True)
+class Spreads:
+    """How wrong the model is, as standard deviations of the logarithm of true over predicted step time."""
+
+    estimated_spread: float
+    calibrated_spread: float
+    gpu_spread: float  # a further, independent error, for a GPU whose speed is not known
+
+    def factors(self, basis: str, gpu_is_known: ArrayLike, chances: ArrayLike) -> Floats:
+        from scipy.special import ndtri  # slow to import
+
+        usual = {"estimated": self.estimated_spread, "calibrated": self.calibrated_spread}[basis]
+        spread = np.where(gpu_is_known, usual, math.hypot(usual, self.gpu_spread))
+        factors: Floats = np.exp(spread * ndtri(np.asarray(chances, dtype=float)))
+        return factors
+
+
 @cache
 def constants() -> StepConstants:
-    return StepConstants(**{row["name"]: float(row["value"]) for row in data_rows("step_model.csv")})
+    return StepConstants(**_fitted_values(StepConstants))
+
+
+@cache
+def spreads() -> Spreads:
+    return Spreads(**_fitted_values(Spreads))
+
+
+def _fitted_values(record: type) -> dict[str, float]:
+    values = {row["name"]: float(row["value"]) for row in data_rows("step_model.csv")}
+    return {field.name: values[field.name] for field in fields(record)}
 
 
 @cache
@@ -64,12 +93,13 @@ def gpu_fields(gpu: Gpu, precision: str) -> dict[str, Any]:
         "fp8": precision == "fp8",
         "memory_bytes_per_s": gpu.memory_gbytes_per_s * 1e9,
         "inside_gbytes_per_s": inside_gbytes_per_s,
+        "rocm": gpu.name.startswith("MI"),  # AMD Instinct
     }
 
 
 def usual_fabric(gpu: Gpu | None, gpus_per_node: int) -> str:
     """What to assume when a fabric is not given: clusters are built from full NVLink nodes, and the rest have TCP."""
-    if gpu is None or gpus_per_node < 8 or not gpu.nvlink_gbytes_per_s or not gpu.has_bf16:
+    if gpu is None or gpus_per_node < gpu.full_node_gpus or not gpu.nvlink_gbytes_per_s or not gpu.has_bf16:
         return "TCP"
     return "InfiniBand NDR" if gpu.fp8_tflops else "InfiniBand HDR"
 
@@ -98,19 +128,26 @@ def calibration(predicted: StepTime, measured_seconds: Any) -> tuple[float, floa
     return factors(brentq(log_miss, -_LARGEST_CORRECTION, _LARGEST_CORRECTION, xtol=1e-15))
 
 
-@cache
-def known_errors() -> dict[str, np.ndarray[Any, Any]]:
-    """Predicted over published step time for each run, with the run's source left out of the fit."""
-    rows = data_rows("step_model_errors.csv")
-    errors = {}
-    for basis in ("estimated", "calibrated"):
-        errors[basis] = np.array([float(row[basis]) for row in rows if row[basis]])
-    return errors
+def well_checked(gpus_and_sources: Iterable[tuple[str, str]]) -> set[str]:
+    """The GPUs with runs from two sources or more. One source cannot tell a GPU's speed from its own software's."""
+    distinct = {(canonical_name(gpu), source) for gpu, source in gpus_and_sources}
+    sources_by_gpu = Counter(gpu for gpu, _ in distinct)
+    return {gpu for gpu, sources in sources_by_gpu.items() if sources >= 2}
+
+
+def _published_gpus_and_sources() -> list[tuple[str, str]]:
+    return [(row["gpu"], row["source"]) for row in data_rows("published_runs.csv") if row["power_limited"] == "no"]
 
 
 @cache
 def validated_gpus() -> set[str]:
-    return {canonical_name(row["gpu"]) for row in data_rows("published_runs.csv")}
+    """The GPUs with any published run at full power."""
+    return {canonical_name(gpu) for gpu, _ in _published_gpus_and_sources()}
+
+
+@cache
+def well_checked_gpus() -> set[str]:
+    return well_checked(_published_gpus_and_sources())
 
 
 def time_factors(basis: str, gpu: str, chances: ArrayLike) -> Floats:
@@ -118,23 +155,12 @@ def time_factors(basis: str, gpu: str, chances: ArrayLike) -> Floats:
 
     `basis` is a pace's: measured, calibrated or estimated. A greater chance gives a slower step.
     """
-    from scipy.special import ndtri  # slow to import
-
     if basis == "measured":
         return np.ones_like(chances, dtype=float)
-    factors: Floats = np.exp(_log_spread(basis, gpu) * ndtri(chances))
-    return factors
+    return spreads().factors(basis, gpu in well_checked_gpus(), chances)
 
 
 def likely_range(basis: str, gpu: str) -> tuple[float, float]:
     """P10 and P90 of true over predicted step time."""
     low, high = time_factors(basis, gpu, [0.1, 0.9])
     return float(low), float(high)
-
-
-@cache
-def _log_spread(basis: str, gpu: str) -> float:
-    spread = float(np.quantile(np.abs(np.log(known_errors()[basis])), 0.8)) / NormalDist().inv_cdf(0.9)
-    if gpu in validated_gpus():
-        return spread
-    return math.sqrt(2) * spread

@@ -17,6 +17,7 @@ SPELLINGS = {
     "L40S": ["NVIDIA L40S 48GB"],
     "H200": ["H200 SXM 141GB"],
     "B200": ["B200 192GB", "B200 SXM6 180GB"],
+    "GB200": ["NVIDIA GB200", "4x GB200", "gb200 186GB"],
     "MI300X": ["AMD Instinct MI300X", "MI300X 192GB", "8x MI300X", "MI300X x8"],
 }  # fmt: skip
 
@@ -28,7 +29,7 @@ def test_spellings(name, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["GH200", "GB200", "GB200 NVL72", "H100 NVL", "H100 94GB", "H200 NVL", "A10", "A10G", "A1000", "L40", "RTX A4000",
+    ["GH200", "GB300", "GB200 NVL72", "H100 NVL", "H100 94GB", "H200 NVL", "A10", "A10G", "A1000", "L40", "RTX A4000",
      "T400", "T4G", "V100S", "MI300A", "H20", "A100 MIG 1g.5gb", "A100 20GB", "A100 40GB PCIe", "A100/H100",
      "A100 40/80GB", "RTX 4090", "H100 SXM or PCIe"],
 )  # fmt: skip

@@ -18,7 +18,8 @@ def cautions(team):
 
 
 def test_a_measured_job_on_one_node_needs_no_caution(team_of):
-    assert cautions(team_of(NODE, PLAIN, {"currency": "USD"})) == ""
+    usual_speed = {"job.tokens_per_s_per_gpu": 10_000}  # NVIDIA publishes 10,254 for Llama 3 8B on eight H100
+    assert cautions(team_of(NODE, PLAIN, usual_speed, {"currency": "USD"})) == ""
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,10 @@ from gpucost.formulas._step import SHARDING, Cluster, Recipe, Transformer
 from gpucost.formulas._step_time import step_time
 from gpucost.formulas.memory import activation_bytes_per_layer, state_bytes_per_gpu
 from gpucost.training import predict_runs
-from gpucost.training.step_model import constants, known_errors
+from gpucost.training.step_model import constants, likely_range, spreads, time_factors
 
 RUNS = pd.read_csv(DATA / "published_runs.csv")
+RECORD = pd.read_csv(DATA / "step_model_errors.csv")
 
 # One billion weights (2 GB) on two nodes of four. With every wait exposed, a wait is just bytes over bandwidth.
 MODEL = Transformer(1e9, 1e9, 1e9, layers=10, hidden=1000, active_ffn=4000, vocab=0, gated=False)
@@ -61,6 +62,55 @@ def test_published_runs():
     errors = np.abs(RUNS.tokens_per_s_per_gpu / predict_runs(RUNS) - 1)
     assert errors.median() <= 0.08
     assert errors[RUNS.fabric == "Ethernet TCP"].max() <= 0.10
+    assert errors[RUNS.method == "lora"].median() <= 0.15
+    assert errors[RUNS.gpu == "MI300X"].max() <= 0.20
+
+
+@pytest.mark.parametrize("basis", ["estimated", "calibrated"])
+def test_runs_of_a_source_that_was_left_out_fall_in_range_about_eight_times_in_ten(basis):
+    assert (RECORD[basis] - 1).abs().median() <= 0.15
+    is_inside = RECORD[f"{basis}_inside"].dropna() == "yes"
+    runs_in_source = is_inside.groupby(RUNS.source).transform("size")
+    assert is_inside.mean() >= 0.8
+    assert 0.7 <= np.average(is_inside, weights=runs_in_source**-0.5) <= 0.9  # weighted as in the fit
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp8"])
+def test_lora_gains_about_what_was_published(precision):
+    pair = RUNS.set_index("run_id").loc[[f"dgxc-l3-8-{method}-8-{precision}" for method in ("sft", "lora")]]
+    full, lora = predict_runs(pair) / pair.tokens_per_s_per_gpu
+    assert lora == approx(full, rel=0.12)
+
+
+def test_runs_without_a_method_are_trained_in_full():
+    assert predict_runs(RUNS.drop(columns="method")) == approx(predict_runs(RUNS.assign(method="full")))
+
+
+def test_the_range_narrows_with_evidence():
+    assert likely_range("measured", "L4") == (1, 1)
+    cases = [("calibrated", "H100 SXM"), ("estimated", "H100 SXM"), ("estimated", "L4")]
+    calibrated, estimated, unchecked = (likely_range(*case)[1] for case in cases)
+    assert 1 < calibrated < estimated < unchecked
+    assert likely_range("estimated", "MI300X") == likely_range("estimated", "L4")  # its runs have one source
+
+
+def test_time_factors_are_log_normal():
+    factors = time_factors("estimated", "H100 SXM", [0.158655, 0.5, 0.97725])  # -1, 0 and 2 standard deviations
+    assert np.log(factors) / spreads().estimated_spread == approx([-1, 0, 2], abs=1e-4)
+
+
+def test_a_low_quantile_is_the_slow_end_of_the_chapters_range():
+    run = RUNS[RUNS.run_id == "torchao-8b-mi300x-bf16"]
+    _, slowest = likely_range("estimated", "MI300X")
+    assert predict_runs(run, quantile=0.1) == approx(predict_runs(run) / slowest)
+    _, slowest_on_a_known_gpu = likely_range("calibrated", "H100 SXM")
+    assert predict_runs(run, measured=run, quantile=0.1) == approx([5376.5 / slowest_on_a_known_gpu])
+
+
+@pytest.mark.parametrize("quantile", [0, 1, 90, np.nan, "0.1"])
+def test_a_quantile_must_be_a_chance(quantile):
+    with pytest.raises(InputError, match="quantile must be"):
+        predict_runs(RUNS, quantile=quantile)
 
 
 def test_a_fast_fabrics_measurement_does_not_rescale_a_slow_one():
@@ -80,6 +130,7 @@ def test_a_fast_fabrics_measurement_does_not_rescale_a_slow_one():
         (RUNS.assign(gpu="Z9000"), "no specifications for 'Z9000'"),
         (RUNS.assign(precision="int3"), "precision must be one of"),
         (RUNS.assign(sharding="some"), "sharding must be one of"),
+        (RUNS.assign(method="dora"), "method must be one of full, lora"),
         (RUNS.to_dict(), "must be a DataFrame"),
     ],
 )
@@ -101,4 +152,8 @@ def test_the_committed_constants_and_errors_are_what_the_script_gives():
     script = runpy.run_path(str(ROOT / "scripts/fit_step_model.py"))
     assert len(asdict(constants())) <= 12
     assert asdict(script["fit"](RUNS)) == approx(asdict(constants()), rel=0.02)
-    assert script["left_out_errors"](RUNS).estimated.to_numpy() == approx(known_errors()["estimated"], abs=0.01)
+    scored = script["with_left_out_errors"](RUNS)
+    assert asdict(script["fit_spreads"](scored)) == approx(asdict(spreads()), abs=0.005)
+    record = script["track_record"](scored)
+    for column in ("estimated", "calibrated", "gpu_left_out", "estimated_p90"):
+        assert record[column].to_numpy() == approx(RECORD[column].to_numpy(), abs=0.01, nan_ok=True)
