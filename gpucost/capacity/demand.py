@@ -113,6 +113,12 @@ def profile(scenario: Scenario) -> Profile:
     return _with_pool(scenario, training) if given.include_inference else training
 
 
+def history_profile(scenario: Scenario, series: Demand) -> Profile:
+    """What `profile` would make of another history, on its own and without notes."""
+    gpus, hours, _ = _as_it_is_now(scenario, series)
+    return Profile("file", series, *_distribution(gpus, hours), float(gpus[hours > 0].max()), ())
+
+
 def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, list[Note]]:
     """GPUs and their hours: the last six weeks, scaled so that their mean is that of the last few days."""
     gpus = wanted(series, scenario.demand.count_queued)

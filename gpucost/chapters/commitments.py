@@ -1,14 +1,16 @@
 """How much should the team commit to, if it buys nothing?"""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpucost._files import DATA
 from gpucost._notes import Note
 from gpucost.capacity.demand import over_time
 from gpucost.capacity.flips import advice_of, label_of, nearest_flip
 from gpucost.capacity.futures import GROWTH, LEVEL, RENTS
+from gpucost.capacity.hindsight import Backtest, backtests
 from gpucost.capacity.holdings import Holding
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.payments import capacity_of, payments_of
@@ -55,6 +57,9 @@ class WorkedQuote:
 @dataclass(frozen=True, kw_only=True)
 class Commitments:
     demand_gpu: str
+    demand_basis: str  # file, numbers, forecast or generated
+    demand_wanders: bool  # False if the team stated both its level and its growth
+    rents_wander: bool  # False if it stated their trend
     mean_gpus: float
     peak_gpus: float
     committed_gpus: int
@@ -83,6 +88,9 @@ def study(scenario: Scenario) -> Commitments:
     close_rival = next((plan for plan in options[1:] if is_close(best, plan.trial)), None)
     return Commitments(
         demand_gpu=situation.unit_gpu,
+        demand_basis=situation.demand.basis,
+        demand_wanders=situation.uncertainty.demand_wanders,
+        rents_wander=situation.uncertainty.rents_wander,
         mean_gpus=situation.demand.mean,
         peak_gpus=situation.demand.peak,
         committed_gpus=options[0].committed_gpus,
@@ -152,6 +160,7 @@ def tables(scenario: Scenario) -> "dict[str, pd.DataFrame]":
     import pandas as pd
 
     from gpucost.capacity.tables import capacity_tables
+    from gpucost.chapters._tables import frame
 
     result = study(scenario)
     plan = result.options[0]
@@ -162,9 +171,21 @@ def tables(scenario: Scenario) -> "dict[str, pd.DataFrame]":
         "demand": pd.DataFrame({"gpus": demand.levels, "share": demand.shares}),
         "history": pd.DataFrame({"day": days, "gpus": gpus}),
         "history_hours": pd.DataFrame(_history_hours(scenario), columns=["split", "name", "gpu_hours"]),
+        "futures": pd.DataFrame(_futures_by_month(plan.trial.situation)),
+        "rent_history": pd.read_csv(DATA / "rent_history.csv"),
+        "backtests": frame(backtests(scenario, result.quote.rate), Backtest),
         "quote": pd.DataFrame([_quote_row(result)]),
         "flips": pd.DataFrame(_flips(scenario, plan.trial), columns=["key", "input", "likely", "value", "advice"]),
     }
+
+
+def _futures_by_month(situation: Situation) -> dict[str, Any]:
+    """Columns with a row for each month of each drawn future: its mean demand, and rents at its start over today's."""
+    uncertainty = situation.uncertainty
+    gpus = situation.demand.mean * uncertainty.likely_scale * uncertainty.drawn.surprise
+    future, month = np.indices(gpus.shape)
+    rents = uncertainty.drawn.rents[:, :-1]
+    return {"future": future.ravel(), "month": month.ravel(), "gpus": gpus.ravel(), "rents": rents.ravel()}
 
 
 def _history_hours(scenario: Scenario) -> list[tuple[str, str, float]]:

@@ -153,3 +153,23 @@ def test_inference_by_hand(team_of, monkeypatch):
     fixed, reactive = inference.study(team_of("A,H100,1,gpu-hour,2,,,\n")).policies[:2]
     assert (fixed.cost_per_month, fixed.cost_per_million_requests) == approx((4380, 6 / (20 * 3600) * 1e6))
     assert (reactive.unserved_fraction, reactive.cost_per_month) == approx((11 / 1440, (721 + 3 * 719) / 1440 * 1460))
+
+
+def test_the_page_starts_the_fan_where_the_history_ends(team_of, tmp_path):
+    # The last five days weigh half, less the sliver that twelve half-lives leave: 32 + 96 / 2.
+    rows = "".join(f"{day},{32 if day < 55 else 128}\n" for day in range(60))
+    team = team_of(ROW, {"demand.file": str(write(tmp_path / "demand.csv", f"day,gpus\n{rows}"))})
+    page = page_of("commitments", team)
+    assert "The recent mean is 80 GPUs, and that of the whole history is 40." in page
+    assert "P10 to P90, assumed" in page
+    futures = gpucost.calc("commitments", team).tables["futures"]
+    assert futures.query("month == 0")["gpus"].median() == approx(80, rel=0.02)
+
+
+def test_the_fans_obey_what_the_team_states(team_of):
+    team = team_of(ROW, FLAT, {"demand.forecast": {0: 80, 12: 160}, "money.rental_change_per_year": -0.2})
+    futures = gpucost.calc("commitments", team).tables["futures"]
+    assert np.allclose(futures.query("month == 12")[["gpus", "rents"]], [160, 0.8])
+    page = page_of("commitments", team)
+    assert "nothing else moves demand" in page
+    assert "P10 to P90" not in page
