@@ -62,7 +62,8 @@ def test_a_ceiling_is_reported_and_a_queue_is_counted_only_if_asked(team_of, tmp
     history = {"demand.file": write(tmp_path / "d.csv", "date,gpus,queued\n" + days)}
     hidden = study(team_of(ROW, history))
     assert all(words in " ".join(note_texts(hidden)) for words in ("ceiling of about 32", "too short"))
-    assert study(team_of(ROW, history, {"demand.count_queued": True})).mean_gpus == approx(hidden.mean_gpus + 4)
+    counted = study(team_of(ROW, history, {"demand.count_queued": True}))
+    assert counted.mean_gpus == approx(hidden.mean_gpus + 8 * 2 / 3)  # the later five days weigh twice the earlier
 
 
 HELD = {"holdings": [dict(kind="committed", provider="B", gpu="H100", gpus=16, months_left=12, price_per_gpu_hour=1)]}
