@@ -4,6 +4,7 @@ parts:
   - caption: The answer
     chapters:
       - file: notebooks/decision
+      - file: book/track_record
   - caption: What one job costs
     chapters:
       - file: notebooks/utilization

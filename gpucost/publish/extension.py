@@ -10,7 +10,7 @@ from latex2mathml.converter import convert
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
-from gpucost.publish import reference, runtime
+from gpucost.publish import reference, runtime, track_record
 from gpucost.report.pages import workshop
 from gpucost.scenario import Scenario, load
 
@@ -26,6 +26,16 @@ class Generated(SphinxDirective):
         self.env.note_reread()
         markdown = getattr(reference, self.arguments[0])()
         return self.parse_text_to_nodes(markdown, allow_section_headings=True)
+
+
+class TrackRecord(SphinxDirective):
+    """`{track-record} NAME` inserts that part of the page on how often the book is right."""
+
+    required_arguments = 1
+
+    def run(self) -> list[nodes.Node]:
+        self.env.note_reread()
+        return self.parse_text_to_nodes(track_record.part(self.arguments[0]))
 
 
 class Computed(SphinxDirective):
@@ -109,6 +119,7 @@ def _add_runtime(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("generated", Generated)
+    app.add_directive("track-record", TrackRecord)
     app.add_directive("computed", Computed)
     app.add_html_math_renderer("mathml", (_inline_maths, None), (_block_maths, None))
     app.connect("doctree-read", _answer_first)

@@ -1,0 +1,198 @@
+"""Markdown for the page that sets the book's stated odds beside what happened, generated from the records in data/."""
+
+from __future__ import annotations
+
+import base64
+import html
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gpucost._files import DATA
+from gpucost._words import count, percent
+from gpucost.explorers.drawing import COLOURS
+from gpucost.report.charts import STYLE, Chart, chart
+from gpucost.report.html import table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_STATED_SHARE = 0.8  # between P10 and P90
+_WIDTH_INCHES = 5.4  # narrower than a chapter's charts, to keep the labels legible on a phone
+_LEAST_SHARE = 0.1  # of a chart's rows that a group takes, so that its label has room
+_ROWS_BETWEEN_GROUPS = 2
+_FAR_POINTS = 20  # a stated chance that is off by more percentage points is marked as a miss
+
+
+def _bills() -> pd.DataFrame:
+    return pd.read_csv(DATA / "record_demand.csv")
+
+
+def _runs() -> pd.DataFrame:
+    runs = pd.read_csv(DATA / "published_runs.csv", usecols=["run_id", "gpu", "source", "power_limited"])
+    errors = pd.read_csv(DATA / "step_model_errors.csv").drop(columns="source")
+    return runs.merge(errors, on="run_id")
+
+
+def _jobs() -> pd.DataFrame:
+    return pd.read_csv(DATA / "record_deadlines.csv")
+
+
+def _row(claim: str, stated: float, observed: pd.Series) -> list[str]:
+    return [claim, percent(stated), percent(observed.mean()), str(len(observed))]
+
+
+def summary() -> str:
+    runs = _runs()
+    jobs = _jobs()
+    traced = jobs.dropna(subset="stated_known")
+    rows = [
+        _row("Demand: the bill is inside its range", _STATED_SHARE, _bills().outcome == "inside"),
+        _row("Speed: a run is inside its range", _STATED_SHARE, runs.estimated_inside == "yes"),
+        _row("… after one measurement", _STATED_SHARE, runs.calibrated_inside.dropna() == "yes"),
+        _row("Deadlines: a job on interruptible (spot) GPUs is late", jobs.stated_unknown.mean(), jobs.observed),
+        _row("… given that site’s history", traced.stated_known.mean(), traced.observed),
+    ]
+    markup = table(("How often", "Stated", "Observed", "Cases"), rows)._repr_html_()
+    return (
+        f"{_raw_html(markup)}\n\nThe averages for deadlines flatter the book, since its errors cancel. For any one job "
+        f"the stated chance was {_points_off(jobs, 'stated_unknown')} percentage points off on average, or "
+        f"{_points_off(traced, 'stated_known')} given the site's history."
+    )
+
+
+def _points_off(jobs: pd.DataFrame, column: str) -> str:
+    return f"{100 * (jobs[column] - jobs.observed).abs().mean():.0f}"
+
+
+def demand() -> str:
+    bills = _bills().sort_values("months")
+    cases = pd.DataFrame(
+        {
+            "group": [count(months, "month") for months in bills.months],
+            "low": bills.p10,
+            "high": bills.p90,
+            "real": bills.bill,
+            "inside": bills.outcome == "inside",
+        }
+    )
+    outcomes = bills.outcome.value_counts()
+    misses = f"above the range in {outcomes.get('above', 0)}, and below it in {outcomes.get('below', 0)}"
+    figure = _ranges(cases, "Real bill ÷ the stated middle (P50)", ticks=[0.5, 0.75, 1, 1.5, 2])
+    picture = _image(chart(figure, f"The stated range and the real bill of {len(bills)} cases. The bill is {misses}."))
+    cheaper = (bills.regret < bills.rule_regret).sum()
+    dearer = (bills.regret > bills.rule_regret).sum()
+    return (
+        f"Of {len(bills)} cases on {bills.series.nunique()} histories, the bill was {misses}. The worst bill was "
+        f"{bills.bill.max():.1f} times the stated middle. The range was {percent((bills.p90 - bills.p10).mean())} as "
+        f"wide as that middle, on average.\n\n{picture}\n\n"
+        f"The advised commitment cost {percent(bills.regret.mean(), 1)} more on average than the best one in "
+        f"hindsight. Simply taking the best one for the last 30 days cost {percent(bills.rule_regret.mean(), 1)} more. "
+        f"The book was cheaper than that rule in {count(cheaper, 'case')} and dearer in {dearer}."
+    )
+
+
+def speed() -> str:
+    runs = _runs().sort_values("gpu")
+    cases = pd.DataFrame(
+        {
+            "group": runs.gpu.where(runs.power_limited == "no", runs.gpu + ",\npower-limited"),
+            "low": 1 / runs.estimated_p90,
+            "high": runs.estimated_p90,
+            "real": runs.estimated,
+            "inside": runs.estimated_inside == "yes",
+        }
+    )
+    outside = cases.real[~cases.inside]
+    misses = f"{(outside < 1).sum()} were slower than the range and {(outside > 1).sum()} faster"
+    figure = _ranges(cases, "Published speed ÷ the estimate", ticks=[0.25, 0.5, 0.75, 1, 1.5])
+    picture = _image(chart(figure, f"The stated range and the published speed of {len(runs)} runs: {misses}."))
+    has_one_source = runs.groupby("gpu").source.transform("nunique") == 1
+    little_known = cases.inside[has_one_source]
+    return (
+        f"Of {len(runs)} runs from {runs.source.nunique()} sources, {misses}. The slowest ran at "
+        f"{percent(cases.real.min())} of its estimate. On GPUs that only one source has measured, the range held "
+        f"{little_known.sum()} of {count(len(little_known), 'run')}.\n\n{picture}"
+    )
+
+
+def deadlines() -> str:
+    jobs = _jobs()
+    figure = _figure(height=3.3)
+    panels = figure.subplots(1, 2, sharey=True)
+    _chances(panels[0], jobs.stated_unknown, jobs.observed, "Zone unknown")
+    _chances(panels[1], jobs.stated_known, jobs.observed, "Given its history")
+    panels[0].set_ylabel("Late in the replay (%)")
+    figure.supxlabel("Stated chance of being late (%)", fontsize="medium")
+    description = "The stated chance of being late against the observed one, without and with the zone's history."
+    return (
+        f"Each mark is one job in one zone: {len(jobs)} in all, in {jobs.zone.nunique()} zones. Those above the line were "
+        f"late more often than the book said.\n\n{_image(chart(figure, description))}"
+    )
+
+
+def _figure(height: float) -> Figure:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(_WIDTH_INCHES, height))
+
+
+def _ranges(cases: pd.DataFrame, label: str, ticks: list[float]) -> Figure:
+    """A bar for each case's stated range and a mark for what happened, in labelled groups from the top down."""
+    figure = _figure(height=4.6)
+    axes = figure.subplots()
+    top = 0
+    middles = {}
+    for name, group in cases.groupby("group", sort=False):
+        height = max(len(group), round(_LEAST_SHARE * len(cases)))
+        rows = top + (height - len(group)) / 2 + np.arange(len(group)) + 0.5
+        _group(axes, group.sort_values("real").assign(row=rows))
+        middles[str(name)] = top + height / 2
+        top += height + _ROWS_BETWEEN_GROUPS
+    axes.set(xscale="log", xlabel=label, ylim=(top, -_ROWS_BETWEEN_GROUPS))
+    axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks])
+    axes.minorticks_off()
+    axes.set_yticks(list(middles.values()), list(middles))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return figure
+
+
+def _group(axes: Axes, cases: pd.DataFrame) -> None:
+    hits = cases[cases.inside]
+    misses = cases[~cases.inside]
+    axes.barh(cases.row, cases.high - cases.low, left=cases.low, color=COLOURS["sand"], alpha=0.6, label="Stated range")
+    axes.plot(hits.real, hits.row, "o", markersize=3, color=COLOURS["ink"], label="Inside")
+    axes.plot(misses.real, misses.row, "x", markeredgewidth=2, color=COLOURS["loss"], label="Missed")
+    axes.use_sticky_edges = False
+
+
+def _chances(axes: Axes, stated: pd.Series, observed: pd.Series, title: str) -> None:
+    axes.plot([0, 100], [0, 100], color=COLOURS["grey"], linewidth=1)
+    points = 100 * pd.DataFrame({"stated": stated, "observed": observed}).dropna()
+    is_far = (points.stated - points.observed).abs() > _FAR_POINTS
+    near = points[~is_far]
+    far = points[is_far]
+    axes.plot(near.stated, near.observed, "o", markersize=3, color=COLOURS["ink"], label=f"Within {_FAR_POINTS} points")
+    axes.plot(far.stated, far.observed, "x", markersize=4, color=COLOURS["loss"], label="Further off")
+    axes.set(title=title, xticks=[0, 50, 100], yticks=[0, 50, 100])
+
+
+def _image(picture: Chart) -> str:
+    address = "data:image/svg+xml;base64," + base64.b64encode(picture.svg.encode()).decode()
+    return _raw_html(f'<img class="gpucost-chart" src="{address}" alt="{html.escape(picture.alt)}">')
+
+
+def _raw_html(markup: str) -> str:
+    return f"```{{raw}} html\n{markup}\n```"
+
+
+def part(name: str) -> str:
+    """One of the page's four generated parts, with any chart in the book's style."""
+    from matplotlib import rc_context
+
+    parts = {"summary": summary, "demand": demand, "speed": speed, "deadlines": deadlines}
+    with rc_context(STYLE):
+        return parts[name]()
