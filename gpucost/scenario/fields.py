@@ -211,7 +211,11 @@ class Storage(Section):
 
 
 class DemandSettings(Section):
-    """The GPUs that the whole team wants over time: a file, or a baseline and a peak."""
+    """The GPUs that the whole team wants over time: a file, or a baseline and a peak.
+
+    A file starts from where it ends, and sets the range of `level` unless you state one. Demand also wanders from
+    month to month, unless you state both `level` and `growth_per_year`.
+    """
 
     file: Files | None = about("History of demand: a table, or sacct output", unset="a generated example")
     columns: Names | None = about("Its fields, if it has no header", unset="from its header")
@@ -233,7 +237,10 @@ class DemandSettings(Section):
 
 
 class Money(Section):
-    """How options are compared over time."""
+    """How options are compared over time.
+
+    Rents wander around their default trend. If you state `rental_change_per_year`, they follow it exactly.
+    """
 
     horizon_months: Months = about("Horizon", "months")
     discount_rate: Share = about("Discount rate", "% a year")
