@@ -128,8 +128,8 @@ def deadlines() -> str:
     figure.supxlabel("Stated chance of being late (%)", fontsize="medium")
     description = "The stated chance of being late against the observed one, without and with the zone's history."
     return (
-        f"Each mark is one job in one zone: {len(jobs)} in all, in {jobs.zone.nunique()} zones. Those above the line were "
-        f"late more often than the book said.\n\n{_image(chart(figure, description))}"
+        f"Each mark is one job in one zone: {len(jobs)} in all, in {jobs.zone.nunique()} zones. Those above the line "
+        f"were late more often than the book said.\n\n{_image(chart(figure, description))}"
     )
 
 
