@@ -89,6 +89,20 @@ def percent(value: SupportsFloat, places: int | None = None) -> str:
     return text.replace("-", "−") + "%"
 
 
+def chance(share: SupportsFloat, trials: int = 1000) -> str:
+    """A share of simulated runs. Having seen none, or all, does not make it certain.
+
+    >>> chance(0.25), chance(0), chance(0, trials=200), chance(1)
+    ('25%', 'under 0.1%', 'under 0.5%', 'over 99.9%')
+    """
+    least = max(1 / trials, 0.001)
+    if float(share) < least:
+        return f"under {percent(least)}"
+    if float(share) > 1 - least:
+        return f"over {percent(1 - least, places=1)}"
+    return percent(share)
+
+
 def count(value: SupportsFloat, noun: str) -> str:
     """A number and its noun.
 

@@ -25,6 +25,7 @@ from gpucost.training.saves import (
 )
 from gpucost.training.spot_history import history_notes
 from gpucost.training.tariffs import tariff_of
+from gpucost.training.zones import TRACES, traced_gpu, zone_is_known
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +83,7 @@ def study(scenario: Scenario) -> Checkpoints:
     work = work_hours(scenario, bill.pace)
     cost_per_hour = bill.gpus_paid * bill.price_per_gpu_hour
     firm = _interval(scenario, bill, saving, hours_between_failures(scenario))
-    spot = _interval(scenario, bill, saving, spot_case(scenario, bill.pace, bill.provider)["mean_up_hours"])
+    spot = _interval(scenario, bill, saving, spot_case(scenario, bill.pace, bill.provider, bill.gpu)["mean_up_hours"])
 
     today = with_failures(scenario, work, saving)
     tuned = with_failures(scenario, work, saving, firm.best_minutes / 60)
@@ -153,6 +154,9 @@ def _way(scenario: Scenario, bill: Bill, path: str, method: str, firm: Interval,
 
 def _save_notes(scenario: Scenario, bill: Bill, saving: Saving) -> list[Note]:
     notes = []
+    if not zone_is_known(scenario):
+        traces = TRACES[traced_gpu(bill.gpu)]
+        notes.append(Note(f"The spot interval suits the median zone in {traces}, scaled to this job's size."))
     if saves_on_notice(scenario, saving, bill.provider):
         notes.append(
             Note("The spot interval here ignores the last save on notice. With it, the longer interval is enough.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from gpucost.training.bills import Bill, extras, first_of_each, market, speed_no
 from gpucost.training.job import dataset_gb
 from gpucost.training.saves import checkpoint_gb
 from gpucost.training.tariffs import STAND_IN, Tariff, tariff_of
+from gpucost.training.tryouts import Tryout, is_named, tryout, wins_across_its_range
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +50,8 @@ class Unfit:
 
 @dataclass(frozen=True, kw_only=True)
 class JobCost:
-    best: Bill  # the cheapest that cannot be taken away, if there is one
+    best: Bill  # the cheapest that cannot be taken away, and on a GPU that the team named unless another surely wins
+    trial: Tryout | None  # of another GPU, which may beat `best`
     offers: tuple[Bill, ...]
     challengers: tuple[Challenger, ...]
     unfit: tuple[Unfit, ...]
@@ -56,7 +59,7 @@ class JobCost:
     tariff: Tariff  # of the best offer's provider
     stored_gb: float  # the data and the checkpoints that are kept
     notes: tuple[Note, ...]
-    leaders: tuple[Bill, ...] = private()  # the cheapest firm bill of each provider and GPU
+    leaders: tuple[Bill, ...] = private()  # `best`, then the cheapest firm bill of each other provider and GPU
 
 
 @remembered
@@ -70,6 +73,7 @@ def study(scenario: Scenario) -> JobCost:
         unfit += [Unfit(offer.provider, offer.instance, offer.gpu, reason) for offer in offers]
     return JobCost(
         best=best,
+        trial=_trial(scenario, leaders),
         offers=bills,
         challengers=tuple(_challenger(scenario, rival, best) for rival in rivals),
         unfit=tuple(unfit),
@@ -84,7 +88,30 @@ def study(scenario: Scenario) -> JobCost:
 def _leaders(scenario: Scenario) -> list[Bill]:
     bills = market(scenario).bills
     firm = [bill for bill in bills if bill.mode != "spot"]
-    return first_of_each(firm or bills, lambda bill: (bill.provider, bill.gpu))
+    leaders = first_of_each(firm or bills, lambda bill: (bill.provider, bill.gpu))
+    best = _best(scenario, leaders)
+    return [best, *(bill for bill in leaders if bill is not best)]
+
+
+def _is_cheaper(leader: Bill, bill: Bill) -> bool:
+    return bill.total_cost < leader.total_cost
+
+
+def _best(scenario: Scenario, ranked: list[Bill]) -> Bill:
+    """The cheapest on a GPU that the team named, unless another is cheaper across its range of speeds."""
+    named = next((bill for bill in ranked if is_named(scenario, bill.gpu)), ranked[0])
+    for bill in ranked[: ranked.index(named)]:
+        if wins_across_its_range(scenario, bill, named, partial(_is_cheaper, named)):
+            return bill
+    return named
+
+
+def _trial(scenario: Scenario, leaders: list[Bill]) -> Tryout | None:
+    best = leaders[0]
+    cheapest = min(leaders, key=lambda bill: bill.total_cost)
+    if cheapest is best:
+        return None
+    return tryout(scenario, cheapest, cheapest.total_cost, best, partial(_is_cheaper, best))
 
 
 def _notes(scenario: Scenario, leaders: list[Bill]) -> list[Note]:
@@ -142,6 +169,7 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     bills = study(scenario).offers
     offers = frame(bills, Bill).assign(
         name=[bill.name for bill in bills],
+        is_best=[bill is study(scenario).best for bill in bills],
         gpus_per_instance=[bill.offer.gpus for bill in bills],
         min_gpus=[bill.offer.min_gpus or 0 for bill in bills],
         running_hours=[bill.run.hours for bill in bills],  # without the unbilled waits for spot machines

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from statistics import median
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from gpucost._notes import Note, caution
 from gpucost._search import threshold
-from gpucost._words import percent
+from gpucost._words import count, percent, times
 from gpucost.chapters._json import endless, private
 from gpucost.formulas.spot import expected_run
 from gpucost.scenario import Scenario, remembered
@@ -18,29 +22,43 @@ from gpucost.training.machines import machine_of
 from gpucost.training.pace import what_if
 from gpucost.training.plans import (
     Plan,
-    affordable_trials,
     deadline_hours,
-    firm_plan,
-    spot_plans,
+    firm_runs,
+    move_after_hours,
+    plans_of,
+    spot_trials,
     storage_costs,
     switch_deadline_hours,
+    work_factors,
 )
-from gpucost.training.run import notice_hours, run_at, spot_case, spot_run, with_mean_up_hours
-from gpucost.training.saves import checkpoint_gb, saving_of
+from gpucost.training.run import notice_hours, run_at, spot_case, spot_run, spot_zones, with_mean_up_hours
+from gpucost.training.saves import checkpoint_gb, hours_between_failures, saving_of
 from gpucost.training.spot_history import Replay, history_notes, replay_history
-from gpucost.training.step_model import likely_range
+from gpucost.training.step_model import time_factors
 from gpucost.training.tariffs import tariff_of
+from gpucost.training.tryouts import Tryout, is_named, tryout, wins_across_its_range
+from gpucost.training.zones import (
+    FIGURES,
+    TRACES,
+    Zone,
+    gang_exponent,
+    traced_gpu,
+    traced_zones,
+    usual_zone,
+    zone_is_known,
+    zones_of,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SIMULATED = 8  # spot offers, cheapest first; the fastest is added
+_SIMULATED = 8  # spot offers, cheapest first; the fastest, and the cheapest of a named GPU, are added
 _NEVER = "on spot the job would practically never finish"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Expected:
-    """The exact means for the spot offer that the chapter works through, under memoryless interruptions."""
+    """The exact means for the spot offer that is worked through, in the usual zone with steady interruptions."""
 
     provider: str
     gpu: str
@@ -80,6 +98,7 @@ class SpotAdvice:
     best: Plan
     acceptable: bool  # False: no plan is within the accepted risk, and `best` comes nearest
     gpus_for_deadline: int | None
+    trial: Tryout | None  # of another GPU, which may beat `best`
     plans: tuple[Plan, ...]
     offer: WorkedOffer
     case: dict[str, float]  # the six arguments of `expected_run` for that offer
@@ -95,15 +114,16 @@ class SpotAdvice:
 def study(scenario: Scenario) -> SpotAdvice:
     firm_bills = [offered for offered in market(scenario).bills if offered.mode != "spot"]
     spot_bills = [offered for offered in market(scenario).bills if offered.mode == "spot"]
-    firm_plans = [firm_plan(scenario, firm_bill) for firm_bill in _different(firm_bills)]
-    plans = firm_plans + [plan for spot_bill in _shortlist(spot_bills) for plan in spot_plans(scenario, spot_bill)]
-    best = _pick(scenario, plans)
+    firm_plans = [plan for firm_bill in _different(firm_bills) for plan in plans_of(scenario, firm_bill)]
+    simulated = _shortlist(scenario, spot_bills)
+    plans = firm_plans + [plan for spot_bill in simulated for plan in plans_of(scenario, spot_bill)]
+    best = _leader(scenario, plans)
     ranked = sorted(plans, key=lambda plan: plan.score(scenario.job.value_of_a_day))
 
     if best.bill.mode == "spot":
         subject: Bill | None = best.bill
     elif spot_bills:
-        subject = spot_bills[0]
+        subject = min(spot_bills, key=lambda offered: not is_named(scenario, offered.gpu))
     else:
         subject = _spot_bill(scenario, current_bill(scenario)[0])
     worked = subject or current_bill(scenario)[0]
@@ -111,7 +131,7 @@ def study(scenario: Scenario) -> SpotAdvice:
     subject_plans = []
     if subject:
         subject_plans = [plan for plan in firm_plans if _is_on_demand_twin(plan, subject)]
-        subject_plans += spot_plans(scenario, subject)
+        subject_plans += plans_of(scenario, subject)
 
     gpus_for_deadline = None
     if best.late_chance > scenario.spot.accepted_risk and best.bill.mode != "spot":
@@ -121,6 +141,7 @@ def study(scenario: Scenario) -> SpotAdvice:
     if subject and not spot_bills:
         notes.append(_illustration_note(scenario, subject))
     notes += _default_notes(scenario, best, cheapest=ranked[0])
+    notes += _zone_notes(scenario, worked, decisive="spot" in (best.bill.mode, ranked[0].bill.mode))
     notes += history_notes(scenario, worked)
 
     return SpotAdvice(
@@ -128,13 +149,14 @@ def study(scenario: Scenario) -> SpotAdvice:
         best=best,
         acceptable=best.risk <= scenario.spot.accepted_risk,
         gpus_for_deadline=gpus_for_deadline,
+        trial=_trial(scenario, plans, best),
         plans=tuple(ranked),
         offer=_worked_offer(scenario, worked),
-        case=spot_case(scenario, worked.pace, worked.provider),
+        case=spot_case(scenario, worked.pace, worked.provider, worked.gpu),
         expected=_expected(scenario, worked, illustrative=not spot_bills),
         replay=replay_history(scenario, subject) if subject else None,
         notes=tuple(notes),
-        firm=_pick(scenario, firm_plans) if firm_plans else None,
+        firm=_leader(scenario, firm_plans) if firm_plans else None,
         subject=subject,
         subject_plans=tuple(subject_plans),
     )
@@ -144,17 +166,61 @@ def _different(bills: list[Bill]) -> list[Bill]:
     return first_of_each(bills, lambda offered: (offered.provider, offered.machine, offered.mode))
 
 
-def _shortlist(bills: list[Bill]) -> list[Bill]:
+def _shortlist(scenario: Scenario, bills: list[Bill]) -> list[Bill]:
     """The spot offers worth simulating."""
     different = _different(bills)
     fastest = min(different, key=lambda offered: offered.hours, default=None)
-    return [offered for rank, offered in enumerate(different) if rank < _SIMULATED or offered is fastest]
+    named = next((offered for offered in different if is_named(scenario, offered.gpu)), None)
+    return [offered for rank, offered in enumerate(different) if rank < _SIMULATED or offered in (fastest, named)]
+
+
+def _is_acceptable(scenario: Scenario, plan: Plan) -> bool:
+    return plan.risk <= scenario.spot.accepted_risk and math.isfinite(plan.cost.mean)
+
+
+def _beats(scenario: Scenario, leader: Plan, plan: Plan) -> bool:
+    if not _is_acceptable(scenario, plan):
+        return False
+    value_of_a_day = scenario.job.value_of_a_day
+    return not _is_acceptable(scenario, leader) or plan.score(value_of_a_day) < leader.score(value_of_a_day)
+
+
+def _has_a_better_plan(scenario: Scenario, leader: Plan, offered: Bill) -> bool:
+    if offered.run.hopeless:
+        return False
+    return any(_beats(scenario, leader, plan) for plan in plans_of(scenario, offered))
+
+
+def _better_than(scenario: Scenario, leader: Plan, plans: list[Plan]) -> list[Plan]:
+    """The plans that beat the leader at their estimated speeds, the best first."""
+    better = [plan for plan in plans if _beats(scenario, leader, plan)]
+    return sorted(better, key=lambda plan: plan.score(scenario.job.value_of_a_day))
+
+
+def _leader(scenario: Scenario, plans: list[Plan]) -> Plan:
+    """The best plan on a GPU that the team named, unless another beats it across its range of speeds."""
+    named = [plan for plan in plans if is_named(scenario, plan.gpu)]
+    if not named:
+        return _pick(scenario, plans)
+    leader = _pick(scenario, named)
+    for plan in _better_than(scenario, leader, plans):
+        if wins_across_its_range(scenario, plan.bill, leader.bill, partial(_has_a_better_plan, scenario, leader)):
+            return plan
+    return leader
+
+
+def _trial(scenario: Scenario, plans: list[Plan], best: Plan) -> Tryout | None:
+    better = _better_than(scenario, best, plans)
+    if not better:
+        return None
+    wins = partial(_has_a_better_plan, scenario, best)
+    return tryout(scenario, better[0].bill, better[0].cost.mean, best.bill, wins)
 
 
 def _pick(scenario: Scenario, plans: list[Plan]) -> Plan:
     """The best plan within the accepted risk, or else the cheapest that is on time, or else nearly the fastest."""
     risk = scenario.spot.accepted_risk
-    acceptable = [plan for plan in plans if plan.risk <= risk and math.isfinite(plan.cost.mean)]
+    acceptable = [plan for plan in plans if _is_acceptable(scenario, plan)]
     if acceptable:
         return min(acceptable, key=lambda plan: plan.score(scenario.job.value_of_a_day))
     nearest = [plan for plan in plans if plan.late_chance <= risk]
@@ -169,7 +235,7 @@ def _is_on_demand_twin(plan: Plan, subject: Bill) -> bool:
 
 
 def _is_hopeless(scenario: Scenario, offered: Bill) -> bool:
-    run, _ = spot_run(scenario, offered.pace, offered.provider)
+    run, _ = spot_run(scenario, offered.pace, offered.provider, offered.gpu)
     return run.hopeless
 
 
@@ -188,12 +254,11 @@ def _spot_bill(scenario: Scenario, offered: Bill) -> Bill | None:
 
 
 def _slowness_notes(scenario: Scenario, best: Plan) -> list[Note]:
+    """A caution where it is the estimate of the speed that may make the plan late."""
     pace = best.bill.pace
-    _, slowest = likely_range(pace.basis, best.bill.gpu)
-    on_time = best.late_chance <= scenario.spot.accepted_risk
-    if on_time and run_at(scenario, pace.scaled(slowest)).hours > deadline_hours(scenario):
-        text = "If the job is as slow as the top of its likely range, this plan is late. Measure its speed first."
-        return [caution(text)]
+    fast, slow = (pace.scaled(float(factor)) for factor in time_factors(pace.basis, best.gpu, [0.05, 0.95]))
+    if run_at(scenario, fast).hours <= deadline_hours(scenario) < run_at(scenario, slow).hours:
+        return [caution("Whether this plan is on time turns on a speed that is only estimated. Measure it first.")]
     return []
 
 
@@ -217,9 +282,30 @@ def _default_notes(scenario: Scenario, best: Plan, cheapest: Plan) -> list[Note]
     if scenario.job.deadline_hours is None:
         text = "No deadline was given, so twice the time on your on-demand offer stands in for one."
         notes.append(Note(text, is_caution=decisive))
-    if not scenario.given("spot.mean_up_hours"):
-        text = "Interruptions follow the default, from 2023 traces of AWS V100s. Yours will differ: measure them."
-        notes.append(Note(text, is_caution="spot" in (best.bill.mode, cheapest.bill.mode)))
+    return notes
+
+
+def _zone_notes(scenario: Scenario, worked: Bill, decisive: bool) -> list[Note]:
+    """Where the interruptions come from, unless the team gave them."""
+    if scenario.given("spot.mean_up_hours"):
+        return []
+    if zone_is_known(scenario):
+        text = f"Interruptions follow the median of {TRACES['V100']}. Yours will differ: measure them."
+        return [Note(text, is_caution=decisive)]
+    zones = zones_of(scenario, worked.gpu, worked.pace.nodes)
+    text = (
+        f"Your zone is not known, so the odds on spot are drawn over {len(zones)} {TRACES[traced_gpu(worked.gpu)]}, "
+        "calm and bad. Measure yours: it moves them more than anything else."
+    )
+    notes = [Note(text, is_caution=decisive)]
+    largest = max(zone.traced_gpus or 0 for zone in zones)
+    if scenario.job.gpus > largest:
+        text = (
+            f"No trace has more than {count(largest, 'GPU')}, rented singly, and this job has "
+            f"{times(scenario.job.gpus / largest)} as many. Its interruptions are extrapolated: "
+            f"{percent(2 ** gang_exponent() - 1)} more for each doubling, with waits no longer."
+        )
+        notes.append(Note(text))
     return notes
 
 
@@ -238,12 +324,12 @@ def _worked_offer(scenario: Scenario, worked: Bill) -> WorkedOffer:
         switch_deadline_hours=switch_deadline_hours(scenario, worked),
         notice_hours=notice_hours(scenario, worked.provider),
         safe_save_hours=saving.pause_hours + saving.background_hours,
-        trials=affordable_trials(scenario, spot_case(scenario, worked.pace, worked.provider)),
+        trials=spot_trials(scenario, worked.pace, worked.provider, worked.gpu),
     )
 
 
 def _expected(scenario: Scenario, worked: Bill, illustrative: bool) -> Expected:
-    case = spot_case(scenario, worked.pace, worked.provider)
+    case = spot_case(scenario, worked.pace, worked.provider, worked.gpu)
     run = expected_run(**case)
     start = startup_hours(scenario)
     billed_hours = start + float(run.billed_hours)
@@ -269,16 +355,19 @@ def _break_even_mean_up_hours(scenario: Scenario, worked: Bill) -> float | None:
     if worked.mode != "spot" or not firm_costs:
         return None
 
+    zone = usual_zone(scenario, worked.gpu, worked.pace.nodes)
+
     def pays(mean_up_hours: float) -> bool:
-        changed = _spot_bill(with_mean_up_hours(scenario, mean_up_hours), worked)
+        changed = _spot_bill(with_mean_up_hours(scenario, mean_up_hours, zone), worked)
         return changed is not None and changed.total_cost < min(firm_costs)
 
     return threshold(pays, 1e-3, 1e5, steps=14)
 
 
 def _gpus_for_deadline(scenario: Scenario, firm_bill: Bill) -> int | None:
-    """The fewest more GPUs of this offer that finish in time without spot."""
+    """The fewest more GPUs of this offer that finish in time without spot, within the accepted risk."""
     offer = firm_bill.offer
+    risk = scenario.spot.accepted_risk
     split = (scenario.training.tensor_parallel or 1) * (scenario.training.pipeline_parallel or 1)
     for factor in (1.5, 2, 3, 4, 6, 8, 12, 16, 32):
         gpus = int(math.ceil(factor * scenario.job.gpus / offer.gpus) * offer.gpus)
@@ -286,13 +375,16 @@ def _gpus_for_deadline(scenario: Scenario, firm_bill: Bill) -> int | None:
             continue
         changed = scenario.replace({"job.gpus": gpus})
         pace = what_if(scenario, changed, machine_of(changed, offer))
-        if pace and run_at(changed, pace).hours <= deadline_hours(scenario):
+        if pace is None:
+            continue
+        slow = pace.scaled(float(time_factors(pace.basis, offer.gpu, np.clip(1 - risk, 0.001, 0.999))))
+        if run_at(changed, slow).hours <= deadline_hours(scenario):
             return gpus
     return None
 
 
 def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
-    """The plans with their roles; and for the worked offer, its case under other assumptions and a copy's costs."""
+    """The plans with their roles; and for the worked offer, its zones, speeds, other cases and copies."""
     import pandas as pd
 
     from gpucost.chapters._tables import frame
@@ -307,6 +399,16 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     plans["is_best_firm"] = [plan is result.firm for plan in result.plans]
     plans["is_on_demand_twin"] = [_is_on_demand_twin(plan, worked) for plan in result.plans]
 
+    on_demand_runs = {}
+    for plan in result.plans:
+        if _is_on_demand_twin(plan, worked):
+            costs, hours = firm_runs(scenario, plan.bill)
+            on_demand_runs = {"Hours": hours, "Cost": costs}
+
+    limits = {
+        "on_demand_mean_up_hours": hours_between_failures(scenario),
+        "move_after_hours": move_after_hours(scenario, worked.pace),
+    }
     tariff = tariff_of(scenario, worked.provider)
     gb = dataset_gb(scenario) + checkpoint_gb(scenario)
     copy = {
@@ -316,9 +418,20 @@ def tables(scenario: Scenario) -> dict[str, pd.DataFrame]:
     }
     return {
         "plans": plans,
+        "zones": frame(spot_zones(scenario, worked.pace, worked.gpu), Zone).set_index("name")[list(FIGURES)],
+        "one_gpu": pd.DataFrame({"mean_up_hours": [_one_gpu_mean_up_hours(scenario, worked.gpu)]}),
+        "on_demand_runs": pd.DataFrame(on_demand_runs),
+        "draws": pd.DataFrame({"work_factor": work_factors(worked.pace, worked.gpu, result.offer.trials)}),
+        "limits": pd.Series(limits).to_frame("hours"),
         "cases": pd.DataFrame.from_dict(_other_cases(scenario, worked), orient="index"),
         "copy": pd.Series(copy).to_frame("cost"),
     }
+
+
+def _one_gpu_mean_up_hours(scenario: Scenario, gpu: str) -> float:
+    if zone_is_known(scenario):
+        return scenario.spot.mean_up_hours
+    return median(zone.mean_up_hours for zone in traced_zones(traced_gpu(gpu), 1))
 
 
 def _unused_cost(plan: Plan) -> float:
@@ -332,7 +445,7 @@ def _other_cases(scenario: Scenario, worked: Bill) -> dict[str, dict[str, float]
     """The arguments of `expected_run` when one assumption is different, each at its own best interval."""
 
     def case_with(changes: dict[str, object]) -> dict[str, float]:
-        return spot_case(scenario.replace(changes), worked.pace, worked.provider)
+        return spot_case(scenario.replace(changes), worked.pace, worked.provider, worked.gpu)
 
     plain = case_with({"spot.save_on_notice": False})
     cases = {
@@ -340,6 +453,6 @@ def _other_cases(scenario: Scenario, worked: Bill) -> dict[str, dict[str, float]
         "No checkpoints at all": plain | {"interval_hours": plain["work_hours"], "save_hours": 0.0},
         "A last save on notice, were there time": case_with({"spot.save_on_notice": True, "spot.notice_seconds": 1e9}),
     }
-    if worked.pace.nodes > 1:
+    if worked.pace.nodes > 1 and zone_is_known(scenario):
         cases["Each node is lost on its own"] = case_with({"spot.independent_fraction": 1})
     return cases

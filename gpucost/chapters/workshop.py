@@ -176,10 +176,11 @@ def _spot_rounds(scenario: Scenario) -> list[Round]:
 
 def _spot_bill(scenario: Scenario, bill: Bill) -> Round:
     mean = spot.study(scenario).expected
+    case = spot.study(scenario).case
     currency = scenario.currency
     hourly = bill.gpus_paid * bill.price_per_gpu_hour
     bare_cost = mean.work_hours * hourly
-    interruptions = mean.work_hours / scenario.spot.mean_up_hours
+    interruptions = mean.work_hours / case["mean_up_hours"]
     wrong = {
         "Interruptions cost time but no money.": bare_cost,
         "The wait for new machines is billed.": mean.wall_hours * hourly,
@@ -190,7 +191,7 @@ def _spot_bill(scenario: Scenario, bill: Bill) -> Round:
         name="spot_bill",
         question=f"The best spot offer is {bill.name}. There the job is {duration(mean.work_hours)} of work, at "
         f"{money(hourly, currency)} an hour on spot{assumed}. It saves at the best interval, is interrupted every "
-        f"{duration(scenario.spot.mean_up_hours)}, and then waits {duration(scenario.spot.mean_wait_hours)} for new "
+        f"{duration(case['mean_up_hours'])}, and then waits {duration(case['mean_wait_hours'])} for new "
         "machines. What is the compute bill, on average?",
         choices=_choices(lambda amount: money(amount, currency), bill.compute_cost, wrong),
         why=f"Saves, redone work and restarts bring the billed time to {duration(mean.billed_hours)}. Waiting is free.",

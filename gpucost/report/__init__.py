@@ -1,6 +1,6 @@
 """How results are shown: the verdict's parts, sentences, tables, the chart style and the formats of numbers."""
 
-from gpucost._words import count, duration, listed, money, number, percent, times
+from gpucost._words import chance, count, duration, listed, money, number, percent, times
 from gpucost.explorers.drawing import COLOURS
 from gpucost.report.charts import STYLE, chart
 from gpucost.report.frames import table
@@ -16,6 +16,7 @@ __all__ = [
     "STYLE",
     "assumptions",
     "capacity_chart",
+    "chance",
     "chart",
     "code",
     "count",

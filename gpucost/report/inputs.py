@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from statistics import median
 from typing import Any
 
 from gpucost._words import count, large, listed, money, number, term_text
@@ -14,9 +15,11 @@ from gpucost.scenario.fields import ALTERNATIVES
 from gpucost.scenario.logs import FILES, NAMED_AFTER_HOSTS
 from gpucost.scenario.model import plain
 from gpucost.scenario.schema import keys
+from gpucost.training.zones import FIGURES, traced_zones, zone_is_known
 
 _MOST_ROWS = 500
 _STALE_DAYS = 90
+_BY_ZONE = {f"spot.{name}" for name in (*FIGURES, "independent_fraction")}
 
 
 def value_text(value: Any, unit: str, currency: str) -> str:
@@ -102,11 +105,25 @@ def _input_text(scenario: Scenario, name: str) -> str:
     value = plain(scenario.value(name))
     if value is None:
         return f"not given: {key.unset}"
+    if name in _BY_ZONE and not scenario.given(name) and not zone_is_known(scenario):
+        return _by_zone_text(scenario, name)
     if value and name in NAMED_AFTER_HOSTS:
         return count(len(value) if isinstance(value, list) else 1, "file")
     if scenario.origin(name) == "measured" and isinstance(value, float):
         value = float(f"{value:.3g}")
     return value_text(value, key.unit, scenario.currency)
+
+
+def _by_zone_text(scenario: Scenario, name: str) -> str:
+    """What the traces give for a job of this size, in place of a default that serves only a known zone."""
+    figure = name.removeprefix("spot.")
+    if figure not in FIGURES:
+        return "not used: the traces are scaled to the job's size"
+    parts = []
+    for traced, label in (("H100", "H100s and newer"), ("V100", "older GPUs")):
+        usual = median(getattr(zone, figure) for zone in traced_zones(traced, scenario.job.gpus))
+        parts.append(f"{number(usual, 2)} {keys()[name].unit} for {label}")
+    return f"drawn by zone; the median is {listed(parts)}"
 
 
 def _origin(scenario: Scenario, name: str) -> str:

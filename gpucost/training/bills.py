@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from numpy.typing import ArrayLike
+
 from gpucost._notes import Note, caution
 from gpucost._words import count, duration, listed, times
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
+from gpucost.formulas._checks import Floats
 from gpucost.formulas.billing import billed_hours, storage_cost, whole_instances
 from gpucost.readers.fabrics import preset
 from gpucost.readers.gpus import specifications
@@ -101,20 +104,20 @@ def first_of_each(bills: Iterable[Bill], key: Callable[[Bill], Hashable]) -> lis
     return list(first.values())
 
 
-def _run_and_wait(scenario: Scenario, provider: str, mode: str, speed: Pace) -> tuple[Run, float]:
+def _run_and_wait(scenario: Scenario, offer: Offer, mode: str, speed: Pace) -> tuple[Run, float]:
     """The run, and its hours of unbilled waiting for machines."""
     if mode == "spot":
-        return spot_run(scenario, speed, provider)
+        return spot_run(scenario, speed, offer.provider, offer.gpu)
     return run_at(scenario, speed), 0.0
 
 
-def _billed_hours(hours: float, term_months: float | None, tariff: Tariff) -> float:
+def hours_paid(hours: ArrayLike, term_months: float | None, tariff: Tariff) -> Floats:
     """A commitment is paid in whole terms, and anything else in the provider's steps."""
     if term_months:
         term_hours = term_months * HOURS_PER_MONTH
-        return float(billed_hours(hours=hours, minimum_hours=term_hours, step_hours=term_hours))
+        return billed_hours(hours=hours, minimum_hours=term_hours, step_hours=term_hours)
     minimum_hours = tariff.minimum_minutes / 60
-    return float(billed_hours(hours=hours, minimum_hours=minimum_hours, step_hours=tariff.step_seconds / 3600))
+    return billed_hours(hours=hours, minimum_hours=minimum_hours, step_hours=tariff.step_seconds / 3600)
 
 
 def _instances_paid(scenario: Scenario, offer: Offer) -> int:
@@ -125,11 +128,11 @@ def _instances_paid(scenario: Scenario, offer: Offer) -> int:
 
 def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     machine = machine_of(scenario, offer)
-    run, waiting_hours = _run_and_wait(scenario, offer.provider, price.mode, speed)
+    run, waiting_hours = _run_and_wait(scenario, offer, price.mode, speed)
     hours = run.hours + waiting_hours
     instances = _instances_paid(scenario, offer)
     many_nodes = speed.nodes > 1
-    billed = _billed_hours(run.hours, price.term_months, tariff_of(scenario, offer.provider))
+    billed = float(hours_paid(run.hours, price.term_months, tariff_of(scenario, offer.provider)))
     compute = billed * instances * offer.gpus * price.per_gpu_hour
     disk, stored, egress, between = extras(scenario, offer.provider, instances, hours)
     return Bill(
@@ -160,7 +163,7 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
 
 def spot_price_factor(scenario: Scenario, spot_bill: Bill) -> float:
     """Hours billed on spot for each hour that the same work takes on firm machines."""
-    on_spot, _ = spot_run(scenario, spot_bill.pace, spot_bill.provider)
+    on_spot, _ = spot_run(scenario, spot_bill.pace, spot_bill.provider, spot_bill.gpu)
     return on_spot.hours / run_at(scenario, spot_bill.pace).hours
 
 
@@ -192,11 +195,11 @@ def extras(scenario: Scenario, provider: str, instances: int, hours: float) -> t
     return instances * float(disk), float(stored), tariff.egress_cost(storage.egress_gb), between
 
 
-def _objection(scenario: Scenario, provider: str, price: Price, speed: Pace) -> str | None:
+def _objection(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> str | None:
     """Why the job cannot be run at this price, if it cannot."""
     if reason := ruled_out(scenario, price.mode, price.term_months):
         return reason
-    run, _ = _run_and_wait(scenario, provider, price.mode, speed)
+    run, _ = _run_and_wait(scenario, offer, price.mode, speed)
     if not run.hopeless:
         return None
     cause = "interruptions" if price.mode == "spot" else "failures"
@@ -225,7 +228,7 @@ def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, 
             unfit[speed].append(offer)
             continue
         for price in prices_of(offer):
-            if reason := _objection(scenario, offer.provider, price, speed):
+            if reason := _objection(scenario, offer, price, speed):
                 unfit[reason].append(offer)
             else:
                 bills.append(bill(scenario, offer, price, speed))

@@ -1,4 +1,8 @@
-"""Ways to run the job, each with its odds: on firm machines, on spot alone, or on spot with a switch."""
+"""Ways to run the job, each with its odds: on firm machines, on spot alone, or on spot with a switch.
+
+Every simulated run has its own speed, unless that was measured, its own hardware failures and, on spot, its own zone,
+unless that is known. `plans_of` gives the plans of any one bill.
+"""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -6,15 +10,30 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gpucost.formulas._checks import Floats
-from gpucost.formulas.spot_simulation import simulate
-from gpucost.scenario import Scenario
-from gpucost.training.bills import Bill, current_bill, extras
+from gpucost.formulas.spot_simulation import Runs, simulate
+from gpucost.scenario import Scenario, remembered
+from gpucost.training.bills import Bill, current_bill, extras, hours_paid
 from gpucost.training.job import startup_hours, steps
-from gpucost.training.run import best_firm_interval, run_at, saves_on_notice, spot_case, steps_between_saves
-from gpucost.training.saves import saving_of
+from gpucost.training.pace import Pace
+from gpucost.training.run import (
+    best_firm_interval,
+    job_case,
+    run_at,
+    saves_on_notice,
+    spot_case,
+    spot_zones,
+    steps_between_saves,
+    work_hours,
+)
+from gpucost.training.saves import hours_between_failures, saving_of
+from gpucost.training.step_model import time_factors
+from gpucost.training.tariffs import tariff_of
+from gpucost.training.zones import by_trial, zone_is_known
 
 _MOST_SPELLS = 2e7  # simulated for one offer, over all its trials
+_MOST_SPELLS_OVER_ZONES = 1e6  # fewer, since which zone it is matters far more than the luck within one
 _FEWEST_TRIALS = 200
+_PATIENCE = 3  # times the work: how long a late job stays in a zone that it did not know
 
 
 @dataclass(frozen=True)
@@ -50,6 +69,7 @@ class Plan:
     late_chance: float
     over_budget_chance: float | None
     milestones: tuple[Milestone, ...] = ()
+    trials: int
     bill: Bill = field(repr=False, compare=False)
 
     def score(self, value_of_a_day: float) -> float:
@@ -71,22 +91,44 @@ def deadline_hours(scenario: Scenario) -> float:
     return float(f"{2 * bill.hours:.2g}")
 
 
-def affordable_trials(scenario: Scenario, case: dict[str, float]) -> int:
+def affordable_trials(scenario: Scenario, spells_a_trial: float, most_spells: float = _MOST_SPELLS) -> int:
     """The trials asked for, or fewer where each has very many interruptions."""
-    spells_a_trial = 1 + case["work_hours"] / case["mean_up_hours"]
-    return min(scenario.spot.trials, max(int(_MOST_SPELLS / spells_a_trial), _FEWEST_TRIALS))
+    return min(scenario.spot.trials, max(int(most_spells / (1 + spells_a_trial)), _FEWEST_TRIALS))
+
+
+def spot_trials(scenario: Scenario, pace: Pace, provider: str, gpu: str) -> int:
+    case = spot_case(scenario, pace, provider, gpu)
+    most_spells = _MOST_SPELLS if zone_is_known(scenario) else _MOST_SPELLS_OVER_ZONES
+    return affordable_trials(scenario, case["work_hours"] / case["mean_up_hours"], most_spells)
+
+
+def work_factors(pace: Pace, gpu: str, trials: int) -> Floats:
+    """True over predicted work for each trial, spread evenly over the step model's error. A loader keeps its speed."""
+    chances = (np.arange(trials) + 0.5) / trials
+    working_s = time_factors(pace.basis, gpu, chances) * (pace.step_s - pace.data_s)
+    nothing_is_hidden = pace.data_s == pace.load_s
+    step_s = working_s + pace.load_s if nothing_is_hidden else np.maximum(working_s, pace.load_s)
+    return step_s / pace.step_s
 
 
 def switch_deadline_hours(scenario: Scenario, bill: Bill) -> float | None:
     """The hours after the start-up within which a switch must finish the job. None if no switch is possible."""
-    case = spot_case(scenario, bill.pace, bill.provider)
+    case = spot_case(scenario, bill.pace, bill.provider, bill.gpu)
     limit = deadline_hours(scenario) - startup_hours(scenario)
-    # Keep in hand what hardware failures cost on demand, and one more of them.
+    # Keep in hand what hardware failures cost on demand, with two standard deviations more of them, and one besides.
     if redone := run_at(scenario, bill.pace).redone:
-        limit -= redone + case["interval_hours"] + case["restart_hours"]
+        failures = case["work_hours"] / hours_between_failures(scenario)
+        limit -= redone + (1 + 2 * math.sqrt(failures)) * (case["interval_hours"] + case["restart_hours"])
     if bill.offer.on_demand_per_gpu_hour and limit > _undisturbed_hours(case) + case["restart_hours"]:
         return limit
     return None
+
+
+def move_after_hours(scenario: Scenario, pace: Pace) -> float:
+    """When a job that is late already gives up on a zone that it did not know, and moves to a usual one."""
+    if zone_is_known(scenario):
+        return math.inf
+    return max(deadline_hours(scenario), _PATIENCE * work_hours(scenario, pace))
 
 
 def storage_costs(scenario: Scenario, bill: Bill) -> tuple[float, float]:
@@ -96,38 +138,82 @@ def storage_costs(scenario: Scenario, bill: Bill) -> tuple[float, float]:
     return fixed, after_an_hour - fixed
 
 
-def firm_plan(scenario: Scenario, bill: Bill) -> Plan:
-    interval = scenario.checkpoint.interval_minutes / 60
-    return _plan(scenario, bill, bill.mode, interval, np.array([bill.total_cost]), np.array([bill.hours]))
+def plans_of(scenario: Scenario, bill: Bill) -> list[Plan]:
+    """The ways to run the job at one bill's price, with their odds. All plans share one seed."""
+    if bill.mode == "spot":
+        return _spot_plans(scenario, bill)
+    costs, hours = firm_runs(scenario, bill)
+    return [_plan(scenario, bill, bill.mode, scenario.checkpoint.interval_minutes / 60, costs, hours)]
 
 
-def spot_plans(scenario: Scenario, bill: Bill) -> list[Plan]:
-    """Spot alone and, if the same machine can be had on demand, spot with a switch. All plans share one seed."""
-    case = spot_case(scenario, bill.pace, bill.provider)
-    limit = switch_deadline_hours(scenario, bill)
+@remembered
+def _firm_hours(scenario: Scenario, pace: Pace, gpu: str) -> Floats:
+    """Each trial's hours on machines that are not taken back, saving as the team does today."""
+    saving = saving_of(scenario, pace.nodes)
+    work = work_hours(scenario, pace)
+    trials = affordable_trials(scenario, run_at(scenario, pace).hours / hours_between_failures(scenario))
     runs = simulate(
-        **case,
-        up_cv=scenario.spot.up_cv,
-        wait_cv=scenario.spot.wait_cv,
-        start="any_time",
-        switch_deadline_hours=limit,
-        trials=affordable_trials(scenario, case),
+        work_hours=work * work_factors(pace, gpu, trials),
+        interval_hours=max(scenario.checkpoint.interval_minutes / 60, saving.background_hours),
+        save_hours=saving.pause_hours,
+        restart_hours=saving.restart_hours,
+        mean_up_hours=hours_between_failures(scenario),
+        mean_wait_hours=0,
+        trials=trials,
         rng=np.random.default_rng(scenario.seed),
     )
+    return startup_hours(scenario) + runs.wall_hours
+
+
+def _storage(scenario: Scenario, bill: Bill, hours: Floats) -> Floats:
+    """A run that never ends has endless rent already, and free storage times its hours would not be a number."""
+    fixed_cost, cost_per_hour = storage_costs(scenario, bill)
+    return fixed_cost + cost_per_hour * np.where(np.isfinite(hours), hours, 0)
+
+
+def firm_runs(scenario: Scenario, bill: Bill) -> tuple[Floats, Floats]:
+    """The cost and the hours of each trial of a bill that is not spot."""
+    hours = _firm_hours(scenario, bill.pace, bill.gpu)
+    ends = np.isfinite(hours)
+    paid = hours.copy()
+    paid[ends] = hours_paid(hours[ends], bill.term_months, tariff_of(scenario, bill.provider))
+    return paid * bill.gpus_paid * bill.price_per_gpu_hour + _storage(scenario, bill, hours), hours
+
+
+@remembered
+def _spot_runs(scenario: Scenario, pace: Pace, provider: str, gpu: str, switch_deadline: float | None) -> Runs:
+    job = job_case(scenario, pace, provider, gpu)
+    trials = spot_trials(scenario, pace, provider, gpu)
+    job["work_hours"] = job["work_hours"] * work_factors(pace, gpu, trials)
+    return simulate(
+        **job,
+        **by_trial(spot_zones(scenario, pace, gpu), trials),
+        start="any_time",
+        switch_deadline_hours=switch_deadline,
+        on_demand_mean_up_hours=hours_between_failures(scenario),
+        move_after_hours=move_after_hours(scenario, pace),
+        trials=trials,
+        rng=np.random.default_rng(scenario.seed),
+    )
+
+
+def _spot_plans(scenario: Scenario, bill: Bill) -> list[Plan]:
+    """Spot alone and, if the same machine can be had on demand, spot with a switch."""
+    case = spot_case(scenario, bill.pace, bill.provider, bill.gpu)
+    limit = switch_deadline_hours(scenario, bill)
+    runs = _spot_runs(scenario, bill.pace, bill.provider, bill.gpu, limit)
     interval = case["interval_hours"]
     if saves_on_notice(scenario, saving_of(scenario, bill.pace.nodes), bill.provider):
         interval = best_firm_interval(scenario, bill.pace)  # routine saves then guard only against failures
 
     start = startup_hours(scenario)
-    fixed_cost, cost_per_hour = storage_costs(scenario, bill)
 
     def priced(policy: str, spot_hours: Floats, on_demand_hours: Floats | float, wall_hours: Floats) -> Plan:
         hours = start + wall_hours
         rent = (start + spot_hours) * bill.price_per_gpu_hour
         rent += on_demand_hours * (bill.offer.on_demand_per_gpu_hour or 0)
-        # A run that never ends has endless rent already, and free storage times its hours would not be a number.
-        storage = fixed_cost + cost_per_hour * np.where(np.isfinite(hours), hours, 0)
-        return _plan(scenario, bill, policy, interval, rent * bill.gpus_paid + storage, hours)
+        costs = rent * bill.gpus_paid + _storage(scenario, bill, hours)
+        return _plan(scenario, bill, policy, interval, costs, hours)
 
     alone = priced("spot", runs.billed_hours, 0, runs.wall_hours)
     switched = runs.switched
@@ -164,5 +250,6 @@ def _plan(scenario: Scenario, bill: Bill, policy: str, interval_hours: float, co
         hours=Odds.of(hours),
         late_chance=float(np.mean(hours > deadline_hours(scenario) + 1e-6)),
         over_budget_chance=float(np.mean(costs > budget)) if budget else None,
+        trials=hours.size,
         bill=bill,
     )

@@ -164,7 +164,7 @@ def _spot_hours_factor(scenario: Scenario, node: Machine, provider: str) -> floa
     speed = pace_on(scenario, node)
     if isinstance(speed, str):
         speed = demand_unit(scenario).pace
-    on_spot, _ = spot_run(scenario, speed, provider)
+    on_spot, _ = spot_run(scenario, speed, provider, node.gpu)
     return None if on_spot.hopeless else on_spot.hours / run_at(scenario, speed).hours
 
 

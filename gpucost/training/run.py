@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gpucost.formulas.spot import ExpectedRun, best_interval_hours, expected_run, job_mean_up_hours
+from gpucost.formulas.spot import ExpectedRun, best_interval_hours, expected_run
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.job import startup_hours, steps
 from gpucost.training.pace import Pace
 from gpucost.training.saves import Saving, hours_between_failures, saving_of, with_failures
 from gpucost.training.tariffs import provider_key
+from gpucost.training.zones import Zone, usual_zone, zones_of
 
 HOPELESS = 1000  # times the work
 
@@ -95,10 +96,10 @@ def steps_between_saves(scenario: Scenario, pace: Pace, interval_hours: float) -
     return max(round(interval_hours / work_hours(scenario, pace) * steps(scenario)), 1)
 
 
-def spot_case(scenario: Scenario, pace: Pace, provider: str, saving: Saving | None = None) -> dict[str, Any]:
-    """The six arguments of the spot formulas, at the best interval. Hardware failures add to the interruptions."""
-    saving = saving or saving_of(scenario, pace.nodes)
-    mean_up_hours = _mean_up_hours(scenario, pace.nodes)
+def spot_case(scenario: Scenario, pace: Pace, provider: str, gpu: str | None = None) -> dict[str, Any]:
+    """The six arguments of the spot formulas, in the usual zone and at its best interval."""
+    saving = saving_of(scenario, pace.nodes)
+    zone = _with_failures(scenario, usual_zone(scenario, gpu or scenario.job.gpu, pace.nodes))
     work = work_hours(scenario, pace)
     if saves_on_notice(scenario, saving, provider):
         # An interruption then costs one save and no work. Routine saves go on, against failures that give no notice.
@@ -112,38 +113,39 @@ def spot_case(scenario: Scenario, pace: Pace, provider: str, saving: Saving | No
     else:
         job = {
             "work_hours": work,
-            "interval_hours": best_interval(scenario, pace, saving, mean_up_hours),
+            "interval_hours": best_interval(scenario, pace, saving, zone.mean_up_hours),
             "save_hours": saving.pause_hours,
             "restart_hours": saving.restart_hours,
         }
-    return job | {"mean_up_hours": mean_up_hours, "mean_wait_hours": scenario.spot.mean_wait_hours}
+    return job | {"mean_up_hours": zone.mean_up_hours, "mean_wait_hours": zone.mean_wait_hours}
 
 
-def _mean_up_hours(scenario: Scenario, nodes: int) -> float:
-    """Until the job loses a node, either to its provider or to a failure."""
-    spot = scenario.spot
-    until_taken_back = job_mean_up_hours(
-        node_mean_up_hours=spot.mean_up_hours, nodes=nodes, independent_fraction=spot.independent_fraction
-    )
-    return 1 / (1 / float(until_taken_back) + 1 / hours_between_failures(scenario))
+def _with_failures(scenario: Scenario, zone: Zone) -> Zone:
+    """The job loses a node either to its provider or to a failure."""
+    return replace(zone, mean_up_hours=1 / (1 / zone.mean_up_hours + 1 / hours_between_failures(scenario)))
 
 
-def with_mean_up_hours(scenario: Scenario, hours: float) -> Scenario:
-    """Another rate of interruptions. It takes the place of any history, so what else that measured is stated."""
-    kept = {key: scenario.value(key) for key in ("spot.mean_wait_hours", "spot.up_cv", "spot.wait_cv")}
+def spot_zones(scenario: Scenario, pace: Pace, gpu: str) -> list[Zone]:
+    """The zones in which the job may run, with hardware failures among the interruptions."""
+    return [_with_failures(scenario, zone) for zone in zones_of(scenario, gpu, pace.nodes)]
+
+
+def with_mean_up_hours(scenario: Scenario, hours: float, zone: Zone) -> Scenario:
+    """Another rate of interruptions. It takes the place of any history, so the zone's other figures are stated."""
+    kept = {"spot.mean_wait_hours": zone.mean_wait_hours, "spot.up_cv": zone.up_cv, "spot.wait_cv": zone.wait_cv}
     return scenario.replace({**kept, "spot.mean_up_hours": hours})
 
 
-def replay_case(scenario: Scenario, pace: Pace, provider: str) -> dict[str, Any]:
-    """The job's part of `spot_case`. In a replay, the history stands for the market."""
-    case = spot_case(scenario, pace, provider)
+def job_case(scenario: Scenario, pace: Pace, provider: str, gpu: str) -> dict[str, Any]:
+    """The job's part of `spot_case`. A history or the zones stand for the market."""
+    case = spot_case(scenario, pace, provider, gpu)
     return {name: case[name] for name in ("work_hours", "interval_hours", "save_hours", "restart_hours")}
 
 
 @remembered
-def spot_run(scenario: Scenario, pace: Pace, provider: str) -> tuple[Run, float]:
-    """The mean run on spot under memoryless interruptions, and its hours of unbilled waiting."""
-    case = spot_case(scenario, pace, provider)
+def spot_run(scenario: Scenario, pace: Pace, provider: str, gpu: str) -> tuple[Run, float]:
+    """The mean run in the usual zone under memoryless interruptions, and its hours of unbilled waiting."""
+    case = spot_case(scenario, pace, provider, gpu)
     expected = expected_run(**case)
     routine_saves = case["work_hours"] - work_hours(scenario, pace)
     run = _run(scenario, pace, replace(expected, save_hours=expected.save_hours + routine_saves))

@@ -12,7 +12,7 @@ from gpucost.training.bills import Bill
 from gpucost.training.job import startup_hours
 from gpucost.training.logs import log_notes, too_short
 from gpucost.training.plans import deadline_hours
-from gpucost.training.run import replay_case
+from gpucost.training.run import job_case
 
 _STARTS = 500
 _FEW_INTERRUPTIONS = 20
@@ -35,7 +35,7 @@ def replay_history(scenario: Scenario, bill: Bill) -> Replay | None:
     if last_start < 0:
         return None
     starts = np.unique(np.linspace(0, last_start, _STARTS).astype(int))
-    case = replay_case(scenario, bill.pace, bill.provider)
+    case = job_case(scenario, bill.pace, bill.provider, bill.gpu)
     runs = replay(**case, available=history.available, tick_hours=history.tick_hours, start_ticks=starts)
     hours = startup_hours(scenario) + runs.wall_hours
     return Replay(

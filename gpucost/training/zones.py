@@ -16,7 +16,7 @@ from gpucost.readers.gpus import specifications
 from gpucost.scenario import Scenario, remembered
 
 FIGURES = ("mean_up_hours", "mean_wait_hours", "up_cv", "wait_cv")
-TRACES = {"H100": "2025 traces of GCP H100s", "V100": "2022 and 2023 traces of AWS V100s"}
+TRACES = {"H100": "traces of GCP H100s from 2025", "V100": "traces of AWS V100s from 2022 and 2023"}
 _KEYS_OF_A_KNOWN_ZONE = ("spot.file", "spot.mean_up_hours", "spot.independent_fraction")
 
 ZoneRow = Mapping[str, Any]  # of data/spot_zones.csv

@@ -105,7 +105,7 @@ def test_the_job_is_replayed_over_the_history(team_of, tmp_path):
     assert (team.spot.mean_up_hours, team.spot.mean_wait_hours) == approx((50, 50), rel=0.12)
     result = spot.study(team)
     assert result.replay.late_chance == approx(0.41, abs=0.03)
-    assert not any("V100" in note for note in note_texts(result))
+    assert not any("traces of" in note for note in note_texts(result))
     assert "Replayed over your own history" in page_of("spot", team)
 
 

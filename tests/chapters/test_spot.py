@@ -104,7 +104,7 @@ def test_the_notebook_arrives_at_the_verdicts_cost(team_of):
 @pytest.mark.parametrize(("spot_price", "is_caution"), [("1", True), ("", False)])
 def test_default_interruptions_are_a_caution_only_where_they_decide(team_of, spot_price, is_caution):
     result = calc("spot", team_of(f"A,H100,8,gpu-hour,4,{spot_price},,\n"))
-    (note,) = [note for note in result["notes"] if "V100" in note]
+    (note,) = [note for note in result["notes"] if "GCP H100s" in note]
     assert (note in result.cautions) == is_caution
 
 

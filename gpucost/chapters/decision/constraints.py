@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gpucost._words import count, duration, money, percent, times
+from gpucost._words import chance, count, duration, money, percent, times
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.chapters import spot
@@ -12,6 +12,8 @@ from gpucost.training.bills import market
 from gpucost.training.machines import ONE_NODE, Machine, machine_of
 from gpucost.training.pace import TOLERATED, Pace, pace
 from gpucost.training.run import Run, run_at
+from gpucost.training.step_model import time_factors
+from gpucost.training.tryouts import is_named
 
 CONSTRAINTS = {
     "fabric": "the fabric",
@@ -120,8 +122,11 @@ def _deadline(scenario: Scenario) -> Check:
     if scenario.job.deadline_hours is None:
         limit += " (assumed)"
     if best.late_chance > risk:
-        return Check("deadline", True, 3, f"no offer finishes within {limit}")
-    too_risky = [plan for plan in result.plans if plan.late_chance > risk]
+        late_chance = chance(best.late_chance, best.trials)
+        finding = f"the nearest plan, on {best.bill.name}, misses {limit} with a chance of {late_chance}"
+        return Check("deadline", True, 3, finding)
+    considered = [plan for plan in result.plans if plan.gpu == best.gpu or is_named(scenario, plan.gpu)]
+    too_risky = [plan for plan in considered if plan.late_chance > risk]
     late = min(too_risky, key=lambda plan: plan.cost.mean, default=best)
     forgone = max(1 - late.cost.mean / best.cost.mean, 0)
     if forgone <= TOLERATED:
@@ -129,7 +134,7 @@ def _deadline(scenario: Scenario) -> Check:
     way = "spot" if late.bill.mode == "spot" else "the run"
     finding = (
         f"{way} on {late.bill.name} would cost {money(late.cost.mean, scenario.currency)}, but its chance of missing "
-        f"{limit} is {percent(late.late_chance)}"
+        f"{limit} is {chance(late.late_chance, late.trials)}"
     )
     return Check("deadline", True, forgone, finding)
 
@@ -139,7 +144,12 @@ def _late_on(scenario: Scenario, place: Place) -> Check:
     taken = f"on {place.name} the job takes {duration(place.run.hours)}"
     if limit is None:
         return Check("deadline", False, 0, f"{taken}, and has no deadline")
-    late = place.run.hours > limit
+    on_time_share = min(max(1 - scenario.spot.accepted_risk, 0.001), 0.999)
+    slow = place.pace.scaled(float(time_factors(place.pace.basis, place.machine.gpu, on_time_share)))
+    slow_hours = run_at(scenario, slow).hours
+    late = slow_hours > limit
+    if late and place.run.hours <= limit:
+        taken += f", or {duration(slow_hours)} if it is slower than estimated"
     if scenario.requirements.data_stays_on_site and scenario.owned.delivery_months:
         late = True
         taken += f", after {count(scenario.owned.delivery_months, 'month')} for delivery"

@@ -1,18 +1,20 @@
 """The memo's lines on the job in hand: where it fits, and how to rent it."""
 
-from gpucost._words import count, duration, money, percent
+from gpucost._words import count, duration, money
 from gpucost.capacity.plans import CapacityPlan
 from gpucost.chapters import spot
 from gpucost.chapters.decision import Decision
 from gpucost.chapters.decision.constraints import signed_places
 from gpucost.report.html import Html, prose, strong
 from gpucost.report.options import holding_text, month_text
-from gpucost.report.plans import plan_text
+from gpucost.report.plans import late_text, plan_text, trial_text
 from gpucost.scenario import Scenario
 from gpucost.training.bills import market
 from gpucost.training.plans import Plan
 from gpucost.training.rates import demand_unit
 from gpucost.training.run import best_firm_interval, close_enough
+
+_WORTH_SAYING = 0.01  # a chance of being late
 
 
 def job_in_hand(scenario: Scenario, result: Decision) -> Html:
@@ -54,19 +56,23 @@ def _on_what_is_held(scenario: Scenario, plan: CapacityPlan, job: str) -> str:
 def _renting_the_job(scenario: Scenario, plan: Plan, lead: str) -> list[str]:
     expected = f"Expect {duration(plan.hours.mean)} and {money(plan.cost.mean, scenario.currency)}"
     best_hours = best_firm_interval(scenario, plan.bill.pace)
-    if plan.policy == "spot":
-        expected += f", with a {percent(plan.late_chance)} chance of being late"
     if plan.bill.mode != "spot" and not close_enough(60 * best_hours / plan.interval_minutes):
         expected += f", or less with a checkpoint every {duration(best_hours)}"
     sentences = [
         f"{lead}: {strong(plan_text(plan))}, with a checkpoint every {duration(plan.interval_minutes / 60)}.",
         expected + ".",
     ]
+    if plan.policy == "spot" or plan.late_chance >= _WORTH_SAYING:
+        sentences.append(f"The chance of being late is {late_text(plan)}.")
     if plan.milestones:
         sentences.append("The switch is to on-demand, if it falls behind: check that those machines can be had.")
     if plan.policy == "committed":
         sentences.append("That is the whole term.")
-    if not spot.study(scenario).acceptable:
+    advice = spot.study(scenario)
+    if not advice.acceptable:
         missed = "deadline" if plan.late_chance > scenario.spot.accepted_risk else "budget"
-        sentences.append(strong(f"No offer meets its {missed}."))
+        offer = f"offer of {plan.gpu}" if advice.trial else "offer"
+        surely = "" if plan.risk > 0.9 else " within your accepted risk"
+        sentences.append(strong(f"No {offer} meets its {missed}{surely}."))
+    sentences.append(trial_text(advice.trial, plan.bill, scenario.currency))
     return sentences

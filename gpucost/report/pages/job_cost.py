@@ -5,6 +5,7 @@ from gpucost.chapters.job_cost import JobCost, cost_per_hour, study
 from gpucost.explorers.job_cost import EXPLORER
 from gpucost.report import inputs
 from gpucost.report.html import Html, strong, verdict
+from gpucost.report.plans import trial_text
 from gpucost.report.sliders import ExplorerView
 from gpucost.scenario import Scenario
 from gpucost.training.bills import Bill
@@ -14,12 +15,14 @@ from gpucost.training.job import total_tokens
 def answer(scenario: Scenario) -> Html:
     result = study(scenario)
     best = result.best
+    costs_least = "costs least, without betting on another GPU's speed," if result.trial else "costs least"
     choice = (
-        f"Training {scenario.loaded.shape.name} on {_work(scenario)} with {count(scenario.job.gpus, 'GPU')} costs "
-        f"least on {strong(best.name)} ({inputs.mode_text(best.mode, best.term_months)}): about "
+        f"Training {scenario.loaded.shape.name} on {_work(scenario)} with {count(scenario.job.gpus, 'GPU')} "
+        f"{costs_least} on {strong(best.name)} ({inputs.mode_text(best.mode, best.term_months)}): about "
         f"{strong(money(best.total_cost, scenario.currency))} all in, for {duration(best.hours)}."
     )
-    return verdict([choice, _runner_up(result), _on_spot(scenario, result)], result.notes)
+    second = trial_text(result.trial, best, scenario.currency) or _runner_up(result)
+    return verdict([choice, second, _on_spot(scenario, result)], result.notes)
 
 
 def _work(scenario: Scenario) -> str:
@@ -39,13 +42,14 @@ def _runner_up(result: JobCost) -> str:
 def _on_spot(scenario: Scenario, result: JobCost) -> str:
     if scenario.requirements.no_interruptions or result.best.mode == "spot":
         return ""
-    spot = next((bill for bill in result.offers if bill.mode == "spot"), None)
+    on_spot = [bill for bill in result.offers if bill.mode == "spot"]
+    spot = min(on_spot, key=lambda bill: bill.gpu != result.best.gpu, default=None)
     if spot is None:
         if any("interruptions" in offer.reason for offer in result.unfit):
             return "On spot it would never finish."
         return "No offer that fits has a spot price."
     if spot.total_cost >= result.best.total_cost:
-        return "No spot offer beats it."
+        return "No spot offer beats it." if spot is on_spot[0] else f"No spot offer of {spot.gpu} beats it."
     return f"Spot on {spot.name} would average {money(spot.total_cost, scenario.currency)} and {duration(spot.hours)}."
 
 

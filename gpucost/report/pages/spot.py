@@ -1,11 +1,11 @@
 """The verdict, assumptions and explorer of the chapter on spot."""
 
-from gpucost._words import count, duration, listed, money, number, percent
+from gpucost._words import count, duration, listed, money, number
 from gpucost.chapters.spot import SpotAdvice, study
 from gpucost.explorers.spot import EXPLORER
 from gpucost.report import inputs
 from gpucost.report.html import NOTHING, Html, box, prose, strong, verdict
-from gpucost.report.plans import plan_text
+from gpucost.report.plans import late_text, plan_text, trial_text
 from gpucost.report.sliders import ExplorerView
 from gpucost.scenario import Scenario
 from gpucost.training.bills import current_bill
@@ -17,6 +17,7 @@ from gpucost.training.saves import saving_of
 def answer(scenario: Scenario) -> Html:
     result = study(scenario)
     sentences = [_advice(scenario, result), *_comparison(result, scenario.currency)]
+    sentences.append(trial_text(result.trial, result.best.bill, scenario.currency))
     return verdict(sentences, result.notes) + _instructions(scenario, result.best)
 
 
@@ -27,10 +28,15 @@ def _advice(scenario: Scenario, result: SpotAdvice) -> str:
     if result.acceptable:
         return f"To finish within {deadline}, {strong('use ' + plan_text(best))}, for about {cost}."
     if best.late_chance > scenario.spot.accepted_risk:
-        more = f", or about {result.gpus_for_deadline} GPUs without spot" if result.gpus_for_deadline else ""
+        more = ""
+        if result.gpus_for_deadline:
+            more = f" About {result.gpus_for_deadline} GPUs without spot would be in time."
+        which = f"No plan on {best.gpu}" if result.trial else "No plan"
+        finishes = "finishes" if best.late_chance > 0.9 else "can be relied on to finish"
         return (
-            f"{strong(f'No plan finishes within {deadline}')}. The nearest is {plan_text(best)}, for about {cost}: "
-            f"it needs a deadline of {duration(best.hours.p90)}{more}."
+            f"{strong(f'{which} {finishes} within {deadline}')}. The nearest is {plan_text(best)}, for about {cost}. "
+            f"Its chance of being late is {late_text(best)}, and nine runs in ten would meet a deadline of "
+            f"{duration(best.hours.p90)}.{more}"
         )
     return (
         f"{strong('No plan that is on time stays within the budget')}. The nearest is {plan_text(best)}, which "
@@ -44,7 +50,7 @@ def _comparison(result: SpotAdvice, currency: str) -> list[str]:
     if best.bill.mode == "spot":
         sentences = [
             f"Nine runs in ten cost under {money(best.cost.p90, currency)}, and the chance of being late is "
-            f"{percent(best.late_chance)}."
+            f"{late_text(best)}."
         ]
         if firm := result.firm:
             sentences.append(
@@ -53,17 +59,21 @@ def _comparison(result: SpotAdvice, currency: str) -> list[str]:
             )
         return sentences
 
-    spot = next((plan for plan in result.plans if plan.bill.mode == "spot"), None)
+    on_spot = [plan for plan in result.plans if plan.bill.mode == "spot"]
+    spot = min(on_spot, key=lambda plan: plan.gpu != best.gpu, default=None)
     if spot:
         other = (
-            f"The cheapest spot plan averages {money(spot.cost.mean, currency)} and {duration(spot.hours.mean)}, "
-            f"with a {percent(spot.late_chance)} chance of being late."
+            f"The cheapest spot plan on {spot.gpu} averages {money(spot.cost.mean, currency)} and "
+            f"{duration(spot.hours.mean)}, and its chance of being late is {late_text(spot)}."
         )
     elif result.offer.hopeless:
         other = "With these interruptions, the job would practically never finish on spot."
     else:
         other = "There is no spot offer to compare."
-    return [f"It takes {duration(best.hours.mean)}.", other]
+    taken = f"It takes {duration(best.hours.mean)}"
+    if result.acceptable:
+        taken += f", and the chance of being late is {late_text(best)}"
+    return [f"{taken}.", other]
 
 
 def _instructions(scenario: Scenario, plan: Plan) -> Html:
@@ -88,6 +98,8 @@ def _instructions(scenario: Scenario, plan: Plan) -> Html:
             f"{number(first.hour)}, then {marks}."
         )
         lines.append("The schedule runs evenly between those marks, and on to the last step.")
+        if bill.pace.basis != "measured":
+            lines.append("It rests on an estimated speed. Time the first steps, on demand if need be, and redo it.")
     return box("paste", sum(map(prose, lines), NOTHING))
 
 
@@ -107,7 +119,7 @@ def assumptions(scenario: Scenario) -> Html:
 def explorer(scenario: Scenario) -> ExplorerView:
     result = study(scenario)
     bill = result.subject or current_bill(scenario)[0]
-    case = spot_case(scenario.replace({"spot.save_on_notice": False}), bill.pace, bill.provider)
+    case = spot_case(scenario.replace({"spot.save_on_notice": False}), bill.pace, bill.provider, bill.gpu)
     spot_price = result.offer.spot_per_gpu_hour
     on_demand = result.offer.on_demand_per_gpu_hour or spot_price / (1 - scenario.spot.assumed_discount + 1e-9)
     values = {

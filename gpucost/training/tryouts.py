@@ -1,0 +1,69 @@
+"""A GPU that the team did not name leads only if it wins across its range of speeds. Else it is worth a trial."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from gpucost._search import threshold
+from gpucost.scenario import Scenario
+from gpucost.training.bills import Bill, rebill
+from gpucost.training.pace import measured_rates
+from gpucost.training.step_model import likely_range
+
+Wins = Callable[[Bill], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tryout:
+    """An offer that beats the leading one at its estimated speed, but not across its range."""
+
+    name: str
+    provider: str
+    gpu: str
+    mode: str
+    cost: float  # going by the estimate
+    tokens_per_s_per_gpu: float  # as estimated
+    wins_above_tokens_per_s_per_gpu: float
+    leader_tokens_per_s_per_gpu: float  # which that figure takes as given
+
+
+def is_named(scenario: Scenario, gpu: str) -> bool:
+    job = scenario.job
+    return gpu == job.gpu or gpu in (job.allowed_gpus or ()) or gpu in measured_rates(scenario)
+
+
+def _as_if_measured(scenario: Scenario, bill: Bill, time_factor: float) -> Bill:
+    return rebill(scenario, bill, replace(bill.pace.scaled(time_factor), basis="measured"))
+
+
+def _slowest(bill: Bill, leader: Bill) -> float:
+    """P90 of how much slower than predicted a bill is beside the leader, whose speed may be a guess as well."""
+    _, own = likely_range(bill.pace.basis, bill.gpu)
+    _, leaders = likely_range(leader.pace.basis, leader.gpu)
+    return math.exp(math.hypot(math.log(own), math.log(leaders)))
+
+
+def wins_across_its_range(scenario: Scenario, bill: Bill, leader: Bill, wins: Wins) -> bool:
+    return wins(_as_if_measured(scenario, bill, _slowest(bill, leader)))
+
+
+def tryout(scenario: Scenario, bill: Bill, cost: float, leader: Bill, wins: Wins) -> Tryout | None:
+    """The speed that a trial must show. None if no speed in its range changes whether it wins."""
+
+    def wins_at(time_factor: float) -> bool:
+        return wins(_as_if_measured(scenario, bill, time_factor))
+
+    slowest = _slowest(bill, leader)
+    factor = threshold(wins_at, 1 / slowest, slowest, steps=7)
+    if factor is None:
+        return None
+    return Tryout(
+        name=bill.name,
+        provider=bill.provider,
+        gpu=bill.gpu,
+        mode=bill.mode,
+        cost=cost,
+        tokens_per_s_per_gpu=bill.pace.tokens_per_s_per_gpu,
+        wins_above_tokens_per_s_per_gpu=bill.pace.scaled(factor).tokens_per_s_per_gpu,
+        leader_tokens_per_s_per_gpu=leader.pace.tokens_per_s_per_gpu,
+    )
