@@ -8,8 +8,7 @@ from teams import random_team
 
 from gpucost import load
 from gpucost._files import DATA
-from gpucost.capacity.flips import advice_of, flips, range_of
-from gpucost.capacity.inputs import situation_of
+from gpucost.capacity.flips import advice_of, flips
 from gpucost.capacity.plans import described, is_close
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.targets import targets
@@ -23,9 +22,8 @@ def advice(scenario):
 
 def check_flips(scenario):
     for flip in flips(scenario):
-        ends = np.array(range_of(scenario, situation_of(scenario), flip.key))
         for share, expected in ((0.95, advice(scenario)), (1.05, flip.winner)):
-            low, likely, high = (ends + share * (flip.value - flip.likely)).tolist()
+            low, likely, high = np.add(flip.range, (share - 1) * (flip.value - flip.likely)).tolist()
             if flip.key == "owned.resale_fraction":
                 low = max(low, 0)
             value = [low, likely, high] if low < high else likely
