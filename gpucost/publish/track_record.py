@@ -82,12 +82,14 @@ def demand() -> str:
     misses = f"above the range in {outcomes.get('above', 0)}, and below it in {outcomes.get('below', 0)}"
     figure = _ranges(cases, "Real bill ÷ the stated middle (P50)", ticks=[0.5, 0.75, 1, 1.5, 2])
     picture = _image(chart(figure, f"The stated range and the real bill of {len(bills)} cases. The bill is {misses}."))
+    inside_by_history = cases.inside.groupby(bills.series).mean()
     cheaper = (bills.regret < bills.rule_regret).sum()
     dearer = (bills.regret > bills.rule_regret).sum()
     return (
         f"Of {len(bills)} cases on {bills.series.nunique()} histories, the bill was {misses}. The worst bill was "
         f"{bills.bill.max():.1f} times the stated middle. The range was {percent((bills.p90 - bills.p10).mean())} as "
-        f"wide as that middle, on average.\n\n{picture}\n\n"
+        f"wide as that middle, on average. With each history counting equally, however many cases it gives, "
+        f"{percent(inside_by_history.mean())} of bills were inside.\n\n{picture}\n\n"
         f"The advised commitment cost {percent(bills.regret.mean(), 1)} more on average than the best one in "
         f"hindsight. Simply taking the best one for the last 30 days cost {percent(bills.rule_regret.mean(), 1)} more. "
         f"The book was cheaper than that rule in {count(cheaper, 'case')} and dearer in {dearer}."

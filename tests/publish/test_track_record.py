@@ -11,7 +11,7 @@ RECORDS = {
     "record_demand.csv": """series,months,p10,p90,bill,outcome,regret,rule_regret
 a,1,0.9,1.2,1.0,inside,0.01,0.02
 a,2,0.8,1.3,2.0,above,0.10,0.20
-b,1,0.9,1.3,1.1,inside,0.04,0.04
+a,1,0.9,1.3,1.1,inside,0.04,0.04
 b,3,0.8,1.2,0.9,inside,0.05,0.02
 """,
     "published_runs.csv": """run_id,gpu,source,power_limited
@@ -58,6 +58,7 @@ def test_the_summary_leaves_a_missing_figure_out():
     [
         ("demand", "above the range in 1, and below it in 0"),
         ("demand", "40% as wide"),
+        ("demand", "83% of bills were inside"),  # two of three, and one of one
         ("demand", "cost 5.0% more on average"),
         ("demand", "cost 7.0% more. The book was cheaper than that rule in 2 cases and dearer in 1"),
         ("speed", "1 were slower than the range and 0 faster"),
