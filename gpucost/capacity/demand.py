@@ -66,6 +66,7 @@ def generated() -> Demand:
     gpus = 24 + np.repeat(rng.integers(-4, 11, hour.size // 24), 24) + office * rng.poisson(12, hour.size)
     for start in rng.integers(0, hour.size, 13):
         gpus[start : start + rng.integers(24, 72)] += 32
+    gpus = np.roll(gpus, 4 * 168)  # so that it ends on usual days, and its recent mean is that of the whole
     return Demand(hour.astype(float), np.ones(hour.size), gpus.astype(float))
 
 

@@ -20,7 +20,7 @@ from gpucost.scenario.types import Range
 from gpucost.training.plans import Odds
 from gpucost.training.rates import Rate
 
-_HOURS_TO_LEARN = 30 * 24
+_HOURS_TO_LEARN = 28 * 24
 _MOST_CUTS = 3
 _MOST_MONTHS = 3  # as far as the ranges were checked on real clusters
 _KNOWN_SHARE = 0.8  # of the hours on each side of a cut: with more gaps than that, it is not tried
@@ -42,7 +42,7 @@ class Backtest:
 
 
 def backtests(scenario: Scenario, quote: Rate) -> tuple[Backtest, ...]:
-    """On stretches that do not overlap, the last of which ends with the history. None if that is too short."""
+    """On stretches that do not overlap, the last of which ends with the history. Empty if that is too short."""
     series = renting_situation(scenario).demand.series
     if series is None or renting_situation(scenario).demand.basis != "file":
         return ()

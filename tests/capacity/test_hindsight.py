@@ -1,8 +1,11 @@
+import math
+
 import pytest
 from helpers import page_of, write
 from pytest import approx
 
 from gpucost.capacity.hindsight import backtests
+from gpucost.capacity.paths import wandering
 from gpucost.chapters.commitments import study
 
 ROW = "A,H100,8,gpu-hour,4,,2,\n"
@@ -30,8 +33,9 @@ def test_a_jump_after_the_cut_by_hand(team_with):
     assert test.bill == approx(730 * (40 * 2 + 24 * 4))
     assert test.best_bill == approx(730 * 64 * 2)
     assert test.p10 == approx(730 * 40 * 2)
-    # A steady history adds no width, so the month's logarithm has a spread of 0.11, and its P90 is 15.1% up.
-    assert test.p90 == approx(730 * (40 * 2 + 40 * 0.151 * 4), rel=0.005)
+    # A steady history adds no width, so P90 is 1.28 of the first month's spreads up, in logarithms.
+    overflow = 40 * math.exp(1.2816 * wandering("demand").first_spread) - 40
+    assert test.p90 == approx(730 * (40 * 2 + overflow * 4), rel=0.005)
     assert not test.is_inside
     assert "<strong>0 of 1 test</strong>" in page_of("commitments", team)
 
@@ -59,7 +63,7 @@ def test_a_cut_advises_what_the_chapter_would_have_on_that_day(team_with, team_o
 @pytest.mark.parametrize(
     ("hourly", "cuts"),
     [
-        ([40] * 1449, []),
+        ([40] * (672 + 729), []),
         ([40] * (720 + 2 * 730), [(720, 1), (1450, 1)]),
         ([40] * 8760, [(2190, 3), (4380, 3), (6570, 3)]),
         ([0] * 720 + [40] * 730, []),
@@ -73,4 +77,4 @@ def test_where_a_history_is_cut(team_with, hourly, cuts):
 
 def test_the_page_says_how_much_history_is_needed(team_with, team_of):
     assert "covers 20 days and has no stretch to try" in page_of("commitments", team_with([40] * 480))
-    assert "no history of your own, and the test needs 61 days" in page_of("commitments", team_of(ROW))
+    assert "no history of your own, and the test needs 59 days" in page_of("commitments", team_of(ROW))
