@@ -59,7 +59,6 @@ class Commitments:
     demand_gpu: str
     demand_basis: str  # file, numbers, forecast or generated
     demand_wanders: bool  # False if the team stated both its level and its growth
-    rents_wander: bool  # False if it stated their trend
     mean_gpus: float
     peak_gpus: float
     committed_gpus: int
@@ -90,7 +89,6 @@ def study(scenario: Scenario) -> Commitments:
         demand_gpu=situation.unit_gpu,
         demand_basis=situation.demand.basis,
         demand_wanders=situation.uncertainty.demand_wanders,
-        rents_wander=situation.uncertainty.rents_wander,
         mean_gpus=situation.demand.mean,
         peak_gpus=situation.demand.peak,
         committed_gpus=options[0].committed_gpus,
