@@ -118,6 +118,7 @@ def study(scenario: Scenario) -> SpotAdvice:
     simulated = _shortlist(scenario, spot_bills)
     plans = firm_plans + [plan for spot_bill in simulated for plan in plans_of(scenario, spot_bill)]
     best = _leader(scenario, plans)
+    firm = _leader(scenario, firm_plans) if firm_plans else None
     ranked = sorted(plans, key=lambda plan: plan.score(scenario.job.value_of_a_day))
 
     if best.bill.mode == "spot":
@@ -153,10 +154,10 @@ def study(scenario: Scenario) -> SpotAdvice:
         plans=tuple(ranked),
         offer=_worked_offer(scenario, worked),
         case=spot_case(scenario, worked.pace, worked.provider, worked.gpu),
-        expected=_expected(scenario, worked, illustrative=not spot_bills),
+        expected=_expected(scenario, worked, firm, illustrative=not spot_bills),
         replay=replay_history(scenario, subject) if subject else None,
         notes=tuple(notes),
-        firm=_leader(scenario, firm_plans) if firm_plans else None,
+        firm=firm,
         subject=subject,
         subject_plans=tuple(subject_plans),
     )
@@ -295,7 +296,7 @@ def _zone_notes(scenario: Scenario, worked: Bill, decisive: bool) -> list[Note]:
     zones = zones_of(scenario, worked.gpu, worked.pace.nodes)
     text = (
         f"Your zone is not known, so the odds on spot are drawn over {len(zones)} {TRACES[traced_gpu(worked.gpu)]}, "
-        "calm and bad. Measure yours: it moves them more than anything else."
+        "calm and bad. Zones differ widely, so measure yours."
     )
     notes = [Note(text, is_caution=decisive)]
     largest = max(zone.traced_gpus or 0 for zone in zones)
@@ -328,7 +329,7 @@ def _worked_offer(scenario: Scenario, worked: Bill) -> WorkedOffer:
     )
 
 
-def _expected(scenario: Scenario, worked: Bill, illustrative: bool) -> Expected:
+def _expected(scenario: Scenario, worked: Bill, firm: Plan | None, illustrative: bool) -> Expected:
     case = spot_case(scenario, worked.pace, worked.provider, worked.gpu)
     run = expected_run(**case)
     start = startup_hours(scenario)
@@ -345,21 +346,20 @@ def _expected(scenario: Scenario, worked: Bill, illustrative: bool) -> Expected:
         billed_hours=billed_hours,
         wall_hours=start + float(run.wall_hours),
         break_even_discount=1 - run_at(scenario, worked.pace).hours / billed_hours,
-        break_even_mean_up_hours=_break_even_mean_up_hours(scenario, worked),
+        break_even_mean_up_hours=_break_even_mean_up_hours(scenario, worked, firm),
     )
 
 
-def _break_even_mean_up_hours(scenario: Scenario, worked: Bill) -> float | None:
-    """The time between interruptions at which spot costs as much as the cheapest firm offer."""
-    firm_costs = [offered.total_cost for offered in market(scenario).bills if offered.mode != "spot"]
-    if worked.mode != "spot" or not firm_costs:
+def _break_even_mean_up_hours(scenario: Scenario, worked: Bill, firm: Plan | None) -> float | None:
+    """The time between interruptions at which spot costs as much as the best firm offer."""
+    if worked.mode != "spot" or firm is None:
         return None
 
     zone = usual_zone(scenario, worked.gpu, worked.pace.nodes)
 
     def pays(mean_up_hours: float) -> bool:
         changed = _spot_bill(with_mean_up_hours(scenario, mean_up_hours, zone), worked)
-        return changed is not None and changed.total_cost < min(firm_costs)
+        return changed is not None and changed.total_cost < firm.bill.total_cost
 
     return threshold(pays, 1e-3, 1e5, steps=14)
 

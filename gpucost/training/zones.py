@@ -103,7 +103,8 @@ def zones_of(scenario: Scenario, gpu: str, nodes: int) -> tuple[Zone, ...]:
         up_hours = job_mean_up_hours(
             node_mean_up_hours=spot.mean_up_hours, nodes=nodes, independent_fraction=spot.independent_fraction
         )
-        figures = {name: getattr(spot, name) for name in FIGURES} | {"mean_up_hours": float(up_hours)}
+        figures = {name: getattr(spot, name) for name in FIGURES}
+        figures["mean_up_hours"] = float(up_hours)
         return (Zone(name="yours", **figures),)
     return _unknown_zones(scenario, traced_gpu(gpu))
 
