@@ -244,7 +244,7 @@ class Money(Section):
 
     horizon_months: Months = about("Horizon", "months")
     discount_rate: Share = about("Discount rate", "% a year")
-    rental_change_per_year: UncertainChange = about("Change in rental prices", "% a year")
+    rental_change_per_year: UncertainChange = about("Trend in rents", "% a year")
     after_horizon: Literal["ends", "continues"] = about("The need for GPUs, after the horizon")
     futures: Annotated[Count, Field(ge=100, le=100_000)] = about("Simulated futures")
 
