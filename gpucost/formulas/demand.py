@@ -42,7 +42,8 @@ def weekly_means(*, start_hours: ArrayLike, hours: ArrayLike, gpus: ArrayLike) -
 
     def in_each_week(amounts: Floats) -> Floats:
         so_far = np.column_stack([np.zeros(amounts.size), amounts]).cumsum()
-        return np.diff(np.interp(edges, times, so_far))
+        weekly: Floats = np.diff(np.interp(edges, times, so_far))
+        return weekly
 
     known = in_each_week(lengths)
     means: Floats = in_each_week(counts * lengths) / np.maximum(known, 1)
