@@ -6,7 +6,7 @@ import numpy as np
 
 from gpucost.capacity.futures import POWER, RESALE, STAFF
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of, purchase_schedules, work_per_gpu
+from gpucost.capacity.payments import held_capacity, purchase_schedules, work_per_gpu
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.search import Choice, Policy
@@ -93,8 +93,10 @@ def owned_cluster(scenario: Scenario) -> OwnedCluster:
     servers = bought[server]
     allocated = _allocated_fraction(owning, server, servers)
 
-    speed = pace_on(scenario, server.machine)
-    run = run_at(scenario, demand_unit(scenario).pace if isinstance(speed, str) else speed)
+    pace = pace_on(scenario, server.machine)
+    if isinstance(pace, str):  # the reason why the job has no pace there
+        pace = demand_unit(scenario).pace
+    run = run_at(scenario, pace)
     return OwnedCluster(
         server=server,
         servers=servers,
@@ -114,7 +116,7 @@ def _allocated_fraction(owning: Trial, server: Server, servers: int) -> float:
     arrival = min(situation.site.terms.delivery_months, situation.horizon - 1)
     months = slice(arrival, arrival + int(likely.life_months.item()))
     scale = situation.uncertainty.likely_scale[None, :]
-    held = sum(capacity_of(situation, holding, likely) for holding in situation.held)
+    held = held_capacity(situation, likely)
     gpus = servers * server.node_gpus
     capacity = gpus * work_per_gpu(situation, server, likely)
     served = situation.demand.above(held, scale) - situation.demand.above(held + capacity, scale)
@@ -134,7 +136,8 @@ def _break_evens(situation: Situation, server: Server, servers: int) -> tuple[Br
     """For the best rate of each name. Power rises with use, so it is taken off the rent, not added to the cost."""
     gpus = servers * server.node_gpus
     idle = sum(yearly_budget(situation, server, servers, 0).values())
-    power_per_hour = (sum(yearly_budget(situation, server, servers, 1).values()) - idle) / gpus / HOURS_PER_YEAR
+    busy = sum(yearly_budget(situation, server, servers, 1).values())
+    power_per_hour = (busy - idle) / gpus / HOURS_PER_YEAR
 
     def against(price_per_unit: float) -> float:
         saved = max(price_per_unit * server.speed - power_per_hour, 0)
@@ -166,7 +169,9 @@ def waiting(scenario: Scenario) -> Wait | None:
     if best.situation.horizon <= WAIT_MONTHS or not best.situation.limits.may_rent:
         return None
     choice = best.policy.choice
-    later = Choice((0,) * len(choice.nodes), max(choice.first_month, WAIT_MONTHS))
+    no_nodes = (0,) * len(choice.nodes)
+    later = Choice(no_nodes, first_month=max(choice.first_month, WAIT_MONTHS))
     waited = Trial(best.situation, Policy(best.policy.menu, later))
-    regret = np.maximum(waited.costs - np.min([trial.costs for trial in trials], axis=0), 0)
+    least_costs = np.min([trial.costs for trial in trials], axis=0)
+    regret = np.maximum(waited.costs - least_costs, 0)
     return Wait(waited.mean - best.mean, float(np.quantile(regret, 0.9)))

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from gpucost._notes import Note, StandIn, caution
-from gpucost._words import count, number, percent
+from gpucost._words import number
+from gpucost.capacity.demand_notes import history_notes, trend_notes
+from gpucost.capacity.generated import generated
 from gpucost.capacity.pool import pool_demand
 from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
@@ -15,13 +17,18 @@ from gpucost.formulas.demand import recent_mean, weekly_means
 from gpucost.readers.histories import Demand
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
-from gpucost.training.logs import log_notes, too_short
 
 _MOST_LEVELS = 400
-_SHAPE_HOURS = 6 * 168
+_SHAPE_HOURS = 6 * 7 * 24  # the last six weeks
 _STOPPED = 0.02  # of the history's mean: recent demand below this is taken for a gap in the records
-_TREND = 1.3  # a steady change by this factor is pointed out
-_SHORT_HOURS = 60 * 24
+_WORTH_SAYING = 0.05  # a recent level this far from the history's mean is pointed out
+_CHART_POINTS = 1500
+
+_GENERATED = "The demand is a generated example, not yours. Give demand.file, or demand.baseline_gpus and a peak."
+_NO_SHAPE = (
+    "The forecast gives only each month's mean, so demand is taken to be steady within a month, which favours "
+    "commitments. Give demand.file, or demand.baseline_gpus and a peak, for its shape."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +47,15 @@ class Profile:
 
     @cached_property
     def _beyond(self) -> tuple[Floats, Floats]:
+        """Capacities from zero to the highest level, and the mean demand beyond each."""
         knots = np.append(0, self.levels)
         return knots, np.maximum(self.levels - knots[:, None], 0) @ self.shares
 
     def above(self, capacity: Any, scale: Any = 1.0) -> Floats:
         """Mean demand beyond a capacity, when demand is `scale` times the profile's."""
-        excess: Floats = scale * np.interp(capacity / np.maximum(scale, 1e-12), *self._beyond)
+        knots, beyond = self._beyond
+        unscaled_capacity = capacity / np.maximum(scale, 1e-12)
+        excess: Floats = scale * np.interp(unscaled_capacity, knots, beyond)
         return excess
 
     def capacity_serving(self, share: float) -> float:
@@ -59,28 +69,21 @@ class Profile:
         return np.repeat(ends, 2)[1:-1], np.repeat(self.levels[::-1], 2)
 
 
-def generated() -> Demand:
-    """Thirteen weeks of a made-up team, by the hour: a steady base, office hours, and campaigns of a few days."""
-    rng, hour = np.random.default_rng(7), np.arange(13 * 168)
-    office = (hour % 24 >= 9) & (hour % 24 < 19) & (hour // 24 % 7 < 5)
-    gpus = 24 + np.repeat(rng.integers(-4, 11, hour.size // 24), 24) + office * rng.poisson(12, hour.size)
-    for start in rng.integers(0, hour.size, 13):
-        gpus[start : start + rng.integers(24, 72)] += 32
-    gpus = np.roll(gpus, 4 * 168)  # so that it ends on usual days, and its recent mean is that of the whole
-    return Demand(hour.astype(float), np.ones(hour.size), gpus.astype(float))
-
-
 def over_time(scenario: Scenario, series: Demand) -> tuple[Floats, Floats]:
     """Days, and the mean demand in each of many equal steps. NaN where nothing is known."""
     times = np.column_stack([series.start_hours, series.start_hours + series.hours]).ravel()
-    edges = np.linspace(times[0], times[-1], 1500)
+    edges = np.linspace(times[0], times[-1], _CHART_POINTS)
 
     def within(amounts: Floats) -> Floats:
-        so_far: Floats = np.interp(edges, times, np.column_stack([0 * amounts, amounts]).cumsum())
+        # A running total at the start and the end of each row, so that it is flat across a gap.
+        totals = np.column_stack([np.zeros_like(amounts), amounts]).cumsum()
+        so_far: Floats = np.interp(edges, times, totals)
         return np.diff(so_far)
 
-    work, known = within(wanted(series, scenario.demand.count_queued) * series.hours), within(series.hours)
-    return edges[1:] / 24, np.where(known > 1e-9, work / np.maximum(known, 1e-9), np.nan)
+    work = within(wanted(series, scenario.demand.count_queued) * series.hours)
+    known_hours = within(series.hours)
+    mean_gpus = np.where(known_hours > 1e-9, work / np.maximum(known_hours, 1e-9), np.nan)
+    return edges[1:] / 24, mean_gpus
 
 
 @remembered
@@ -90,34 +93,42 @@ def profile(scenario: Scenario) -> Profile:
     series = scenario.loaded.logs.demand
     notes: list[Note] = []
     if given.baseline_gpus is not None:
-        basis, series = "numbers", None
+        basis = "numbers"
+        series = None
         at_peak = given.peak_fraction or 0
         gpus = np.array([given.baseline_gpus, given.peak_gpus or 0])
         hours = np.array([1 - at_peak, at_peak])
     elif series:
         basis = "file"
         gpus, hours, notes = _as_it_is_now(scenario, series)
-        notes += _history_notes(scenario, series)
+        notes += history_notes(scenario, series)
     elif given.forecast:
+        basis = "forecast"
         first = next(gpus for gpus in given.forecast.values() if gpus)
-        basis, gpus, hours = "forecast", np.array([first]), np.ones(1)
+        gpus = np.array([first])
+        hours = np.ones(1)
         notes = [caution(_NO_SHAPE)]
     else:
+        basis = "generated"
         series = generated()
-        basis, gpus, hours = "generated", series.gpus, series.hours
+        gpus = series.gpus
+        hours = series.hours
         notes = [StandIn(_GENERATED)]
 
     peak = float(gpus[hours > 0].max())
     if not peak:
         raise InputError("demand is zero throughout, so there is nothing to size. Check the file or the numbers.")
-    training = Profile(basis, series, *_distribution(gpus, hours), peak, tuple(notes))
+    levels, shares = _distribution(gpus, hours)
+    training = Profile(basis, series, levels, shares, peak, tuple(notes))
     return _with_pool(scenario, training) if given.include_inference else training
 
 
 def history_profile(scenario: Scenario, series: Demand) -> Profile:
     """What `profile` would make of another history, on its own and without notes."""
     gpus, hours, _ = _as_it_is_now(scenario, series)
-    return Profile("file", series, *_distribution(gpus, hours), float(gpus[hours > 0].max()), ())
+    levels, shares = _distribution(gpus, hours)
+    peak = float(gpus[hours > 0].max())
+    return Profile("file", series, levels, shares, peak, ())
 
 
 def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, list[Note]]:
@@ -133,30 +144,12 @@ def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, l
         return gpus, series.hours, [caution(text)]
 
     notes: list[Note] = []
-    if abs(level / whole_mean - 1) > 0.05:
+    if abs(level / whole_mean - 1) > _WORTH_SAYING:
         start = f"Demand starts from {number(level)} GPUs, where the history ends"
         notes.append(Note(f"{start}; all of it averages {number(whole_mean)}."))
     if not (scenario.given("demand.growth_per_year") or scenario.demand.forecast):
-        notes += _trend_notes(weekly_means(start_hours=series.start_hours, hours=series.hours, gpus=gpus))
+        notes += trend_notes(weekly_means(start_hours=series.start_hours, hours=series.hours, gpus=gpus))
     return gpus * (level / shape_mean), recent_hours, notes
-
-
-def _trend_notes(weeks: Floats) -> list[Note]:
-    """A trend is a large change that a straight line through the weekly means explains well."""
-    known = np.flatnonzero(np.isfinite(weeks))
-    if known.size < 6 or np.ptp(weeks[known]) < 1e-9 or abs(np.corrcoef(known, weeks[known])[0, 1]) < 0.7:
-        return []
-    first = float(weeks[known[:2]].mean())
-    last = float(weeks[known[-2:]].mean())
-    if first / _TREND < last < first * _TREND:
-        return []
-    return [
-        caution(
-            f"Demand {'rose' if last > first else 'fell'} from about {number(first, 2)} to {number(last, 2)} GPUs over "
-            f"{count(weeks.size, 'week')}. Will that go on? The plan assumes not: if it will, set demand.forecast or "
-            "demand.growth_per_year."
-        )
-    ]
 
 
 def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:
@@ -165,8 +158,11 @@ def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:
     shares: Floats = np.bincount(places, hours[hours > 0]) / hours.sum()
     if levels.size <= _MOST_LEVELS:
         return levels, shares
-    ranks = np.cumsum(shares) - shares
-    _, groups = np.unique(((levels / levels[-1] + ranks) * (_MOST_LEVELS - 1) / 2).astype(int), return_inverse=True)
+    # Grouping by both height and time keeps rare peaks apart, and busy levels too.
+    time_below = np.cumsum(shares) - shares
+    position = levels / levels[-1] + time_below  # from 0 to 2
+    bins = (position * (_MOST_LEVELS - 1) / 2).astype(int)
+    _, groups = np.unique(bins, return_inverse=True)
     merged = np.bincount(groups, shares).astype(float)
     return np.bincount(groups, levels * shares) / merged, merged
 
@@ -200,43 +196,3 @@ def forecast_scale(scenario: Scenario) -> Floats:
         raise InputError("demand.forecast is zero throughout the horizon, so there is nothing to size.")
     scale: Floats = training / demand.mean + (1 - demand.training_share)
     return scale
-
-
-_GENERATED = "The demand is a generated example, not yours. Give demand.file, or demand.baseline_gpus and a peak."
-_NO_SHAPE = (
-    "The forecast gives only each month's mean, so demand is taken to be steady within a month, which favours "
-    "commitments. Give demand.file, or demand.baseline_gpus and a peak, for its shape."
-)
-
-
-def _history_notes(scenario: Scenario, series: Demand) -> list[Note]:
-    notes = log_notes(series, "the demand history")
-    known = float(series.hours.sum())
-    if known < _SHORT_HOURS:
-        question = f"stand for {count(scenario.money.horizon_months, 'month')}"
-        notes.insert(0, too_short("The demand history", known, question, "Get several months before you sign."))
-    types = [name for name, hours in series.gpu_hours_by_type.items() if hours]
-    if len(types) > 1:
-        notes.append(
-            caution(
-                f"The history mixes {len(types)} types of GPU, and each is counted as one "
-                f"{scenario.demand.gpu or scenario.job.gpu}. If most are slower, that overstates demand: scale it "
-                "with demand.level, or export one partition."
-            )
-        )
-    full = series.hours[series.gpus >= 0.96 * series.gpus.max()].sum() / known
-    if full > 0.1:
-        notes.append(
-            caution(
-                f"Use sits at a ceiling of about {number(series.gpus.max())} GPUs for {percent(full)} of the time. A "
-                "full cluster does all the work that it accepts but hides the peaks, and work that was never submitted."
-            )
-        )
-    if series.queued is not None and series.queued.any():
-        queue = f"{number(series.queued @ series.hours / known, 2)} GPUs on average"
-        if scenario.demand.count_queued:
-            text = f"Queued GPUs are counted, and add {queue}. That overstates demand: a job counts while it waits too."
-            notes.append(caution(text))
-        else:
-            notes.append(Note(f"The queue, of {queue}, is left out: waiting is not work, and a job counts as it runs."))
-    return notes

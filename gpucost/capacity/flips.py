@@ -13,12 +13,12 @@ from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
-from gpucost.capacity.search import best_policy
 from gpucost.capacity.situation import Situation
-from gpucost.capacity.untried import cautious_policy, slow_speed
+from gpucost.capacity.untried import cautious_policy
+from gpucost.formulas._checks import Floats
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.types import Range
-from gpucost.training.rates import Rate, demand_unit, gpu_speed
+from gpucost.training.rates import Rate, gpu_speed
 
 SERVER_PRICE = "owned.server_price"
 LABELS = {
@@ -36,8 +36,12 @@ _BY_STEPS = {GROWTH: (-0.5, 0.75), RENTS: (-0.35, 0.4), RESALE: (-1, 0.4)}
 _BY_TIMES = {LEVEL: (0.4, 2.5), SERVER_PRICE: (0.4, 3), LIFE: (0.5, 2), POWER: (0.33, 3), STAFF: (0.33, 3)}
 _SPEED_TIMES = (0.5, 1.6)
 _BOUNDS = {GROWTH: (-0.95, 10), RENTS: (-0.95, 10), RESALE: (0, 1), LIFE: (1, 240), POWER: (0, 1e12), STAFF: (0, 1e12)}
+_OTHER_BOUNDS = (0.01, np.inf)
 _MORE_FAVOURS_OWNING = {SERVER_PRICE: False, LIFE: True, RESALE: True, POWER: False, STAFF: False}
 _MOST_HALVINGS = 12
+_TOLERANCE = 0.04  # of a flip's distance from the likely value
+_TOLERANCE_IF_CERTAIN = 0.005
+_USUAL_WIDTH = 0.4  # of the likely value: stands in for the range of an input that has none
 
 
 @dataclass(frozen=True)
@@ -86,12 +90,21 @@ def range_of(scenario: Scenario, situation: Situation, key: str) -> Range:
     if key in situation.uncertainty.ranges:
         return situation.uncertainty.ranges[key]
     if key == SERVER_PRICE:
-        return Range(*[situation.servers[0].price] * 3)
-    return Range(*[gpu_speed(scenario, key.removeprefix(SPEEDS)) or 1] * 3)
+        value = situation.servers[0].price
+    else:
+        value = gpu_speed(scenario, key.removeprefix(SPEEDS)) or 1
+    return Range(value, value, value)
+
+
+def _within_bounds(key: str, values: Floats) -> list[float]:
+    lowest, highest = _BOUNDS.get(key, _OTHER_BOUNDS)
+    bounded: list[float] = np.clip(values, lowest, highest).tolist()
+    return bounded
 
 
 def _shifted(key: str, ends: Range, value: float) -> Range:
-    return Range(*np.clip(np.add(ends, value - ends.likely), *_BOUNDS.get(key, (0.01, np.inf))).tolist())
+    shifted = np.add(ends, value - ends.likely)
+    return Range(*_within_bounds(key, shifted))
 
 
 def moved(situation: Situation, key: str, ends: Range, value: float) -> Situation:
@@ -99,14 +112,17 @@ def moved(situation: Situation, key: str, ends: Range, value: float) -> Situatio
     if key == SERVER_PRICE:
         return replace(situation, servers=(replace(situation.servers[0], price=value),))
     situation = replace(situation, uncertainty=situation.uncertainty.with_range(key, _shifted(key, ends, value)))
-    return (
-        _with_speed(situation, key.removeprefix(SPEEDS), value / ends.likely) if key.startswith(SPEEDS) else situation
-    )
+    if key.startswith(SPEEDS):
+        return _with_speed(situation, key.removeprefix(SPEEDS), value / ends.likely)
+    return situation
 
 
 def _with_speed(situation: Situation, gpu: str, factor: float) -> Situation:
     def rates(table: tuple[Rate, ...]) -> tuple[Rate, ...]:
         return tuple(rate.repriced(speed_factor=factor) if rate.gpu == gpu else rate for rate in table)
+
+    def server_at_speed(server: Server) -> Server:
+        return replace(server, speed=server.speed * factor) if server.gpu == gpu else server
 
     def held(holding: Holding) -> Holding:
         kept = holding.source
@@ -120,7 +136,7 @@ def _with_speed(situation: Situation, gpu: str, factor: float) -> Situation:
         list_rates=rates(situation.list_rates),
         named_gpus=situation.named_gpus | {gpu},
         untried_gpus=situation.untried_gpus - {gpu},
-        servers=tuple(replace(s, speed=s.speed * factor) if s.gpu == gpu else s for s in situation.servers),
+        servers=tuple(map(server_at_speed, situation.servers)),
         held=tuple(map(held, situation.held)),
     )
 
@@ -131,10 +147,14 @@ def _far_ends(key: str, likely: float, advice: Advice) -> list[float]:
         ends = np.add(likely, _BY_STEPS[key])
     else:
         ends = np.multiply(likely, _BY_TIMES.get(key, _SPEED_TIMES))
-    low, high = np.clip(ends, *_BOUNDS.get(key, (0.01, np.inf))).tolist()
-    if key in _MORE_FAVOURS_OWNING:
-        return [low if _MORE_FAVOURS_OWNING[key] == (advice.action == "buy") else high]
-    return [low, high]
+    low, high = _within_bounds(key, ends)
+    if key not in _MORE_FAVOURS_OWNING:
+        return [low, high]
+    if _MORE_FAVOURS_OWNING[key]:
+        favours_renting, favours_owning = low, high
+    else:
+        favours_renting, favours_owning = high, low
+    return [favours_renting] if advice.action == "buy" else [favours_owning]
 
 
 def _keys(scenario: Scenario, trials: tuple[Trial, ...]) -> list[str]:
@@ -163,7 +183,10 @@ def crossing(holds: Callable[[float], bool], start: float, end: float, tolerance
         if abs(far - near) <= tolerance * abs(near - start):
             break
         middle = (near + far) / 2
-        near, far = (middle, far) if holds(middle) else (near, middle)
+        if holds(middle):
+            near = middle
+        else:
+            far = middle
     return near, far
 
 
@@ -176,47 +199,6 @@ def flips(scenario: Scenario) -> tuple[Flip, ...]:
     return tuple(sorted(filter(None, found), key=lambda flip: flip.distance))
 
 
-@dataclass(frozen=True, kw_only=True)
-class GpuTrial:
-    """Servers that would win at their estimated speed, but not at every plausible one."""
-
-    gpu: str
-    estimated_speed: float  # in the unit of demand, as the next is
-    wins_above_speed: float
-    wins_above_tokens_per_s_per_gpu: float
-    saving: float  # in present cost, if it is as fast as estimated
-
-
-@remembered
-def gpu_trial(scenario: Scenario) -> GpuTrial | None:
-    best = contest(scenario).trials[0]
-    situation = best.situation
-    if not (situation.untried_gpus and situation.limits.may_buy):
-        return None
-    hopeful = best_policy(replace(situation, untried_gpus=frozenset())).main_source
-    if hopeful is None or hopeful.gpu not in situation.untried_gpus:
-        return None
-    key = SPEEDS + hopeful.gpu
-    likely = situation.uncertainty.ranges[key].likely
-
-    def measured_at(speed: float) -> Situation:
-        return moved(situation, key, Range(likely, likely, likely), speed)
-
-    def wins_at(speed: float) -> bool:
-        return advice_of(best_policy(measured_at(speed)).main_source) == advice_of(hopeful)
-
-    bracket = crossing(wins_at, likely, 0.9 * slow_speed(situation, hopeful.gpu), 0.1) if wins_at(likely) else None
-    if bracket is None:
-        return None
-    return GpuTrial(
-        gpu=hopeful.gpu,
-        estimated_speed=likely,
-        wins_above_speed=bracket[0],
-        wins_above_tokens_per_s_per_gpu=bracket[0] * demand_unit(scenario).pace.tokens_per_s_per_gpu,
-        saving=best.mean - Trial(measured_at(likely), best_policy(measured_at(likely))).mean,
-    )
-
-
 def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advice) -> Flip | None:
     ends = range_of(scenario, situation, key)
     likely = ends.likely
@@ -225,12 +207,14 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
     def advice_at(value: float) -> Advice:
         return advice_of(cautious_policy(moved(situation, key, ends, value)).main_source)
 
-    tolerance = 0.005 if len(situation.uncertainty.typical) == 1 else 0.04
-    reach = np.inf
+    is_certain = len(situation.uncertainty.typical) == 1
+    tolerance = _TOLERANCE_IF_CERTAIN if is_certain else _TOLERANCE
+    reach = np.inf  # the second direction is searched no further than a flip in the first
     bracket = None
     for end in _far_ends(key, likely, ours):
         nearer = float(np.clip(end, likely - reach, likely + reach))
-        if found := crossing(lambda value: advice_at(value) == ours, likely, nearer, tolerance):
+        found = crossing(lambda value: advice_at(value) == ours, likely, nearer, tolerance)
+        if found:
             bracket = found
             reach = abs(found[0] - likely)
     if bracket is None or not reach:
@@ -239,14 +223,18 @@ def nearest_flip(scenario: Scenario, situation: Situation, key: str, ours: Advic
     # Among plans that are nearly level the advice can waver. Such a value is no flip.
     value = sum(bracket) / 2
     winner = advice_at(bracket[1])
-    if advice_at(likely + 0.95 * (value - likely)) != ours or advice_at(likely + 1.05 * (value - likely)) != winner:
+    just_before = likely + 0.95 * (value - likely)
+    just_after = likely + 1.05 * (value - likely)
+    if advice_at(just_before) != ours or advice_at(just_after) != winner:
         return None
-    usual_width = 0.4 * (1 + likely if key in (GROWTH, RENTS) else likely) or 1
-    return Flip(
-        key,
-        likely,
-        value,
-        winner,
-        _shifted(key, ends, value),
-        abs(value - likely) / (ends.high - ends.low or usual_width),
-    )
+    distance = abs(value - likely) / _width(key, ends)
+    return Flip(key, likely, value, winner, _shifted(key, ends, value), distance)
+
+
+def _width(key: str, ends: Range) -> float:
+    """Of an input's range, or a usual one if the input is certain. Never zero."""
+    if ends.high != ends.low:
+        return ends.high - ends.low
+    if key in (GROWTH, RENTS):  # a yearly change is measured as a factor
+        return _USUAL_WIDTH * (1 + ends.likely) or 1
+    return _USUAL_WIDTH * ends.likely or 1

@@ -9,6 +9,7 @@ from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import Floats
 
 _STILL_NEEDED = 0.9  # demand that keeps this share of its level to the end of a term is taken to go on
+_HOPELESS = 2  # times the cost of shorter contracts for the same months
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,23 +39,35 @@ def _of_item(situation: Situation, menu: Menu, item: Item) -> list[Hurdle | None
     by_shorter = item.node_capacity * cover_costs(shorter, menu.rents)
     by_its_like = item.node_capacity * cover_costs([item, *shorter], menu.rents)
     by_contracts = item.node_capacity * cover_costs([item, *contracts], menu.rents)
-    by_any = item.node_capacity * cover_costs([item, *contracts, *servers], menu.rents) if servers else by_contracts
+    by_any = by_contracts
+    if servers:
+        by_any = item.node_capacity * cover_costs([item, *contracts, *servers], menu.rents)
 
     found: list[Hurdle | None] = []
     for review, (start, end, cost) in enumerate(zip(item.starts, item.ends, item.cost, strict=True)):
-        if start == end or cost >= 2 * by_shorter[start, end]:
+        if start == end or cost >= _HOPELESS * by_shorter[start, end]:
             found.append(None)
             continue
         is_last = review + 1 == len(menu.reviews)
-        first_months = end - start if is_last else min(max(item.starts[review + 1] - start, 1), end - start)
-        switches = np.arange(start + 1, end + 1)
-        by_month = cost - np.array([by_contracts[switches, end], by_any[switches, end]])
-        arrival = horizon if is_last or not servers else servers[0].starts[review + 1]
-        by_month[1, switches < arrival] = by_month[0, switches < arrival]
-        if end < horizon and path[end] >= _STILL_NEEDED * path[start : start + first_months].max():
+        first_months = end - start
+        if not is_last:
+            until_next_start = max(item.starts[review + 1] - start, 1)
+            first_months = min(until_next_start, first_months)
+
+        switches = np.arange(start + 1, end + 1)  # the months from which something signed later could take over
+        next_arrival = horizon if is_last or not servers else servers[0].starts[review + 1]
+        rest_by_contracts = by_contracts[switches, end]
+        rest_by_any = np.where(switches < next_arrival, rest_by_contracts, by_any[switches, end])
+        by_month = cost - np.array([rest_by_contracts, rest_by_any])
+        first_demand = path[start : start + first_months].max()
+        if end < horizon and path[end] >= _STILL_NEEDED * first_demand:
             # When it ends then matters too: a later term may fit the horizon better.
             by_month = np.maximum(by_month, cost + by_its_like[end, horizon] - by_its_like[switches, horizon])
-        by_month[(by_month > by_shorter[start, switches] * (1 + 1e-9))[:, :-1].any(axis=1)] = np.inf
+
+        # No node can save more than shorter contracts would charge for the same months.
+        is_out_of_reach = by_month > by_shorter[start, switches] * (1 + 1e-9)
+        cannot_pay = is_out_of_reach[:, :-1].any(axis=1)
+        by_month[cannot_pay] = np.inf
         most_saved = by_shorter[start, end] / item.node_capacity / menu.rents[start:end].sum()
         found.append(
             Hurdle(months=slice(start, end), first_months=first_months, most_saved=most_saved, by_month=by_month)

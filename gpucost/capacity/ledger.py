@@ -70,7 +70,8 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
         on_site = [holding for holding in holdings if _is_on_site(holding)]
         there = sum(capacity_of(situation, holding, futures) for holding in on_site)
         work["rented"] = situation.demand.above(there, scale) / situation.demand.mean
-        payments["data"] = at_month_end(cheapest_feeding(situation, work["rented"], futures)[1])
+        _, feeding = cheapest_feeding(situation, work["rented"], futures)
+        payments["data"] = at_month_end(feeding)
     if not situation.limits.may_rent:
         payments[WAITING] = payments.pop("on_demand") + payments.pop("data", 0)
     if situation.credits:
@@ -100,9 +101,10 @@ def _running(situation: Situation, purchases: list[Holding], busy: Floats, futur
         servers += working
         rated_kw += working * holding.source.max_kw
     site = situation.site
+    site_costs = site.monthly_costs(rated_kw, busy, futures.values[POWER])
     return {
         "staff": at_month_end(site.people(servers) * futures.values[STAFF] / 12),
-        "site": at_month_end(sum(site.monthly_costs(rated_kw, busy, futures.values[POWER]).values(), servers * 0)),
+        "site": at_month_end(sum(site_costs.values(), np.zeros(busy.shape))),
     }
 
 
@@ -118,8 +120,9 @@ def cheapest_feeding(situation: Situation, rented_share: Floats, futures: Future
     totals = []
     for route, costs in zip(situation.routes, monthly, strict=True):
         used = costs < streaming
-        first = used & (np.cumsum(used, axis=1) == 1)
-        totals.append(np.minimum(costs, streaming) + first * route.opening_cost(rented_share, rent_of_all))
+        is_first_use = used & (np.cumsum(used, axis=1) == 1)
+        opening = np.where(is_first_use, route.opening_cost(rented_share, rent_of_all), 0)
+        totals.append(np.minimum(costs, streaming) + opening)
     stacked = np.array(totals)
     best = np.argmin(stacked @ situation.discounts[1:], axis=0)
     return [situation.routes[index] for index in best], stacked[best, np.arange(len(best))]
@@ -141,10 +144,12 @@ def _credits_spent(situation: Situation, payments: Payments, by_provider: dict[s
     unpaid |= {f"at {provider}": amounts for provider, amounts in by_provider.items()}
     for credit in sorted(situation.credits, key=lambda credit: (credit.months_left, credit.provider, credit.amount)):
         worth = {f"at {provider_key(credit.provider)}": 1.0, **situation.credit_worth(credit)}
-        valid = (column <= credit.months_left) & bool(credit.months_left)
-        wanted = {name: valid * unpaid[name] / worth[name] for name in worth if name in unpaid}
-        so_far = np.minimum(np.cumsum(sum(wanted.values(), saved * 0), axis=1), credit.amount)
-        left = np.diff(so_far, axis=1, prepend=0)
+        is_valid = (column <= credit.months_left) & (credit.months_left > 0)
+        # The credit that each kind of payment could take, and then as much of their sum as the credit lasts for.
+        wanted = {name: np.where(is_valid, unpaid[name] / worth[name], 0) for name in worth if name in unpaid}
+        all_wanted = sum(wanted.values(), np.zeros(saved.shape))
+        spent_so_far = np.minimum(np.cumsum(all_wanted, axis=1), credit.amount)
+        left = np.diff(spent_so_far, axis=1, prepend=0)
         for name, amounts in wanted.items():
             spent = np.minimum(left, amounts)
             left = left - spent

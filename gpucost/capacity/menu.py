@@ -20,7 +20,8 @@ from gpucost.formulas._checks import Floats
 from gpucost.training.rates import Rate
 
 QUARTER = 3
-_MOST_PER_TERM = 3
+_MOST_PER_TERM = 3  # of the quotes that can be had in any number
+_MOST_PER_TERM_IN_ALL = 12
 _MOST_SERVERS = 2
 
 
@@ -58,6 +59,11 @@ class Menu:
     rents: Floats  # the present cost of each month of one unit on demand
 
 
+def without_dust(cost: float) -> float:
+    """To ten figures, so that floating-point dust never breaks a tie."""
+    return float(f"{cost:.10g}")
+
+
 def menu_of(situation: Situation, sources: Sequence[Source], keep: Source | None = None) -> Menu:
     """Without the sources that can never be chosen, except `keep`."""
     rents = rent(situation.on_demand, situation.uncertainty.likely)[0] * situation.discounts[1:]
@@ -80,15 +86,19 @@ def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: 
     hourly = situation.on_demand.effective_per_gpu_hour
     useful = [rate for rate in contracts if rate.effective_per_gpu_hour < hourly]
     lengths = {rate.term_months or 0 for rate in useful}
-    months = set(range(0, situation.horizon, 1 if min(lengths, default=QUARTER) < QUARTER else QUARTER))
+    has_short_term = any(length < QUARTER for length in lengths)
+    interval = 1 if has_short_term else QUARTER
+    months = set(range(0, situation.horizon, interval))
     ends = {holding.start_month + length_months(holding.source, likely) for holding in situation.held}
-    months |= ends | {rate.start_month + (rate.term_months or 0) for rate in useful if rate.start_month}
+    months |= ends
+    months |= {rate.start_month + (rate.term_months or 0) for rate in useful if rate.start_month}
     months |= {credit.months_left for credit in situation.credits}
     if has_servers:
         delivery = situation.site.terms.delivery_months
         life = int(likely.life_months.item())
-        months |= {end - delivery for end in ends} | set(range(life, situation.horizon, life))
-    for month in range(situation.horizon):
+        months |= {end - delivery for end in ends}
+        months |= set(range(life, situation.horizon, life))
+    for month in range(situation.horizon):  # whatever a review may sign ends at another
         if month in months:
             months |= {month + length for length in lengths}
     return tuple(sorted(month for month in months if 0 <= month < situation.horizon))
@@ -96,46 +106,46 @@ def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: 
 
 def _unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
     """Without those that a cheaper one matches in every other way."""
-
     usual_demand = situation.demand.mean * situation.uncertainty.likely_scale.mean()
 
     def price(rate: Rate) -> float:
         """With roughly the interest that its prepayment forgoes."""
-        years_early = (rate.term_months or 0) / 24
+        years_early = (rate.term_months or 0) / 24  # half the term, on average
         return rate.effective_per_gpu_hour * (1 + rate.prepaid_fraction * situation.discount_rate * years_early)
 
     def beats(cheaper: Rate, rate: Rate) -> bool:
         # Smaller nodes fit demand better, which is worth at most half a large one.
         larger_by = max(cheaper.node_gpus * cheaper.speed - rate.node_gpus * rate.speed, 0)
-        return (
-            price(cheaper) * (1 + larger_by / 2 / usual_demand) <= price(rate) * (1 + 1e-9)
-            and (cheaper.min_gpus <= max(rate.min_gpus, cheaper.node_gpus))
-            and math.isinf(cheaper.max_gpus)
-            and (cheaper.provider == rate.provider or not situation.has_credit(rate))
-        )
+        is_cheaper = price(cheaper) * (1 + larger_by / 2 / usual_demand) <= price(rate) * (1 + 1e-9)
+        allows_as_few = cheaper.min_gpus <= max(rate.min_gpus, cheaper.node_gpus)
+        has_no_cap = math.isinf(cheaper.max_gpus)
+        loses_no_credit = cheaper.provider == rate.provider or not situation.has_credit(rate)
+        return is_cheaper and allows_as_few and has_no_cap and loses_no_credit
 
     kept: dict[tuple[int | None, int], list[Rate]] = {}
-    for rate in sorted(contracts, key=lambda rate: float(f"{price(rate):.10g}")):
+    for rate in sorted(contracts, key=lambda rate: without_dust(price(rate))):
         if rate.start_month >= situation.horizon or rate.max_gpus < max(rate.min_gpus, rate.node_gpus):
             continue
         rivals = kept.setdefault((rate.term_months, rate.start_month), [])
         open_ended = [rival for rival in rivals if math.isinf(rival.max_gpus) and rival.min_gpus <= rival.node_gpus]
         is_special = situation.has_credit(rate) or rate.max_gpus < math.inf or rate.min_gpus > rate.node_gpus
-        if any(beats(rival, rate) for rival in rivals) or (len(open_ended) >= _MOST_PER_TERM and not is_special):
+        if any(beats(rival, rate) for rival in rivals):
             continue
-        if len(rivals) < 4 * _MOST_PER_TERM or not open_ended:
+        if len(open_ended) >= _MOST_PER_TERM and not is_special:
+            continue
+        if len(rivals) < _MOST_PER_TERM_IN_ALL or not open_ended:
             rivals.append(rate)
     return [rate for rivals in kept.values() for rate in rivals]
 
 
 def leading_servers(situation: Situation, servers: list[Server], keep: Source | None = None) -> list[Server]:
     """The cheapest for their work, and of the dearer ones those that are smaller or cost less to buy."""
-    likely = situation.uncertainty.likely
     peak = situation.demand.peak * situation.uncertainty.likely_scale.max()
 
     def cost_of_work(server: Server) -> float:
-        capacity = server.node_gpus * float(np.ravel(work_per_gpu(situation, server, likely))[0])
-        return float(_node_costs(situation, server, np.zeros((1, 1), dtype=int))[0]) / min(capacity, peak)
+        today = np.zeros((1, 1), dtype=int)
+        cost = float(_node_costs(situation, server, today)[0])
+        return cost / min(_node_capacity(situation, server), peak)
 
     budget = situation.limits.purchase_budget
     costs = {server: cost_of_work(server) for server in servers if server.price <= budget}
@@ -145,8 +155,10 @@ def leading_servers(situation: Situation, servers: list[Server], keep: Source | 
             kept.append(server)
             continue
         # A smaller one can fit the demand or a budget better, which is worth at most half a large one.
-        fit = math.inf if budget < math.inf else 1 + kept[0].node_gpus * kept[0].speed / 2 / peak
-        if len(kept) < _MOST_SERVERS and server.price < kept[-1].price and costs[server] < fit * costs[kept[0]]:
+        best = kept[0]
+        dearer_by_at_most = math.inf if budget < math.inf else 1 + best.node_gpus * best.speed / 2 / peak
+        is_near_the_best = costs[server] < dearer_by_at_most * costs[best]
+        if len(kept) < _MOST_SERVERS and server.price < kept[-1].price and is_near_the_best:
             kept.append(server)
     if isinstance(keep, Server) and keep not in kept:
         kept.append(keep)
@@ -159,9 +171,16 @@ def start_of(situation: Situation, source: Source, month: int) -> int:
     return max(month, source.start_month)
 
 
+def _node_capacity(situation: Situation, source: Source) -> float:
+    work = work_per_gpu(situation, source, situation.uncertainty.likely)
+    return source.node_gpus * float(np.ravel(work)[0])
+
+
 def _one_node(situation: Situation, source: Source, signed: np.ndarray) -> Holding:
     starts = np.array([[start_of(situation, source, month)] for month in signed.ravel()])
-    fittings = sum(situation.site.fittings(source, 1, beside=1).values()) if isinstance(source, Server) else 0
+    fittings = 0
+    if isinstance(source, Server):
+        fittings = sum(situation.site.fittings(source, 1, beside=1).values())
     return Holding(source, source.node_gpus, signed, starts, fittings)
 
 
@@ -172,9 +191,10 @@ def _node_costs(situation: Situation, source: Source, signed: np.ndarray) -> Flo
     costs: Floats = sum(payments_of(situation, node, futures).values(), np.zeros(1)) @ situation.discounts
     if isinstance(source, Server):
         site = situation.site
-        monthly = sum(site.monthly_costs(source.max_kw, 1, futures.values[POWER]).values())
-        monthly = monthly + futures.values[STAFF] / 12 / site.terms.servers_per_person
-        monthly = monthly - source.node_gpus * source.speed * _feeding_per_unit(situation)
+        housing = sum(site.monthly_costs(source.max_kw, 1, futures.values[POWER]).values())
+        staff = futures.values[STAFF] / 12 / site.terms.servers_per_person
+        feeding_spared = source.node_gpus * source.speed * _feeding_per_unit(situation)
+        monthly = housing + staff - feeding_spared
         costs = costs + (monthly * in_service(situation, node, futures)) @ situation.discounts[1:]
     return costs
 
@@ -189,10 +209,11 @@ def _feeding_per_unit(situation: Situation) -> float:
 def item_of(situation: Situation, source: Source, reviews: tuple[int, ...]) -> Item:
     likely = situation.uncertainty.likely
     starts = np.minimum([start_of(situation, source, month) for month in reviews], situation.horizon)
-    ends = np.minimum(starts + int(np.ravel(length_months(source, likely))[0]), situation.horizon)
+    length = int(np.ravel(length_months(source, likely))[0])
+    ends = np.minimum(starts + length, situation.horizon)
     return Item(
         source=source,
-        node_capacity=source.node_gpus * float(np.ravel(work_per_gpu(situation, source, likely))[0]),
+        node_capacity=_node_capacity(situation, source),
         starts=starts.tolist(),
         ends=ends.tolist(),
         cost=_node_costs(situation, source, np.array(reviews)[:, None]),
@@ -201,7 +222,9 @@ def item_of(situation: Situation, source: Source, reviews: tuple[int, ...]) -> I
 
 def shorter_than(item: Item, items: Sequence[Item]) -> list[Item]:
     """The contracts that can be had in any number and end sooner. Against a server, every such contract counts."""
-    term = item.source.term_months or 0 if isinstance(item.source, Rate) else math.inf
+    term = math.inf
+    if isinstance(item.source, Rate):
+        term = item.source.term_months or 0
     return [
         other
         for other in items

@@ -52,6 +52,14 @@ def capacity_of(situation: Situation, holding: Holding, futures: Futures) -> Any
     return holding.gpus * work_per_gpu(situation, holding.source, futures) * in_service(situation, holding, futures)
 
 
+def held_capacity(situation: Situation, futures: Futures) -> Floats:
+    """What the team's present holdings give together."""
+    capacity = np.zeros(futures.surprise.shape)
+    for holding in situation.held:
+        capacity += capacity_of(situation, holding, futures)
+    return capacity
+
+
 def rents_in(futures: Futures, month: Any) -> Floats:
     """A column of each future's rents in a month, or in a month of its own."""
     if isinstance(month, int):
@@ -88,8 +96,10 @@ def _schedule(situation: Situation, holding: Holding, term: int, prepaid: float)
     start = holding.start_month
     inside = np.clip(situation.horizon - start, 0, term)
     owed = inside if situation.continues else term
-    in_arrears = ((column > start) & (column <= start + term)) + (owed - inside) * (column == situation.horizon)
-    schedule: Floats = (1 - prepaid) * in_arrears + prepaid * owed * (column == holding.signed_month)
+    monthly = np.where((column > start) & (column <= start + term), 1, 0)
+    at_horizon = np.where(column == situation.horizon, owed - inside, 0)
+    at_signing = np.where(column == holding.signed_month, prepaid * owed, 0)
+    schedule: Floats = (1 - prepaid) * (monthly + at_horizon) + at_signing
     return schedule
 
 
@@ -114,7 +124,9 @@ def purchase_schedules(horizon: int, borrowed: float, rate: float, months: int) 
     age = np.arange(horizon + 1) - ordered
     payment = loan_payment(principal=borrowed, rate_per_year=rate, months=months)
     balance = loan_balance(principal=borrowed, rate_per_year=rate, months=months, paid_months=horizon - ordered)
-    schedules: Floats = (1 - borrowed) * (age == 0) + payment * ((age > 0) & (age <= months))
+    down_payment = np.where(age == 0, 1 - borrowed, 0)
+    instalments = np.where((age > 0) & (age <= months), payment, 0)
+    schedules: Floats = down_payment + instalments
     schedules[:, -1:] += balance
     return schedules
 
@@ -133,8 +145,9 @@ def _value_at_end(situation: Situation, holding: Holding, futures: Futures, end:
     if not situation.continues:
         return fetched(age)
     # Servers that go on working are charged evenly over their life, so the horizon bears only its own months.
-    monthly = (1 + situation.discount_rate) ** (-1 / 12)
-    borne = age / life if monthly == 1 else (1 - monthly**age) / (1 - monthly**life)
-    paid = (price + holding.fittings) * monthly**holding.signed_month
-    resold = fetched(life) * monthly ** (holding.start_month + life)
-    return (paid - borne * (paid - resold)) / monthly**end
+    discount = (1 + situation.discount_rate) ** (-1 / 12)  # for one month
+    share_borne = age / life if discount == 1 else (1 - discount**age) / (1 - discount**life)
+    present_paid = (price + holding.fittings) * discount**holding.signed_month
+    present_resale = fetched(life) * discount ** (holding.start_month + life)
+    present_borne = share_borne * (present_paid - present_resale)
+    return (present_paid - present_borne) / discount**end

@@ -11,7 +11,7 @@ from gpucost.capacity.futures import LEVEL
 from gpucost.capacity.holdings import Holding, Kept, Source, Step
 from gpucost.capacity.ledger import Ledger, ledger
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of, length_months, payments_of, rents_in, servers_price
+from gpucost.capacity.payments import capacity_of, held_capacity, length_months, payments_of, rents_in, servers_price
 from gpucost.capacity.search import Policy
 from gpucost.capacity.situation import Situation
 from gpucost.formulas import HOURS_PER_MONTH
@@ -53,8 +53,9 @@ class Trial:
     def work_by_source(self) -> dict[Source, float]:
         """The capacity that each source gives in the likely future, as a share of the demand beyond what is held."""
         situation, likely = self.situation, self.situation.uncertainty.likely
-        held = sum(capacity_of(situation, holding, likely) for holding in situation.held)
-        unmet = max(float(situation.demand.above(held, self.ledger.work["scale"]).sum()), 1e-9)
+        held = held_capacity(situation, likely)
+        unmet_by_month = situation.demand.above(held, self.ledger.work["scale"])
+        unmet = max(float(unmet_by_month.sum()), 1e-9)
         work: dict[Source, float] = defaultdict(float)
         for holding in self.holdings:
             if not isinstance(holding.source, Kept):
@@ -132,8 +133,10 @@ def is_close(best: Trial, rival: Trial) -> bool:
 def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, name: str | None = None) -> CapacityPlan:
     """With its odds against some plans, which it joins if it is not one of them."""
     same = next((other for other in among if np.allclose(other.costs, trial.costs, rtol=1e-12)), None)
-    field_of_play = list(among) if same else [*among, trial]
-    win_share = win_shares(field_of_play)[field_of_play.index(same or trial)]
+    if same:
+        win_share = win_shares(among)[among.index(same)]
+    else:
+        win_share = win_shares([*among, trial])[-1]
     regret = trial.costs - np.min([other.costs for other in (*among, trial)], axis=0)
 
     situation = trial.situation
@@ -142,15 +145,22 @@ def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, nam
     owned_gpus = sum(step.gpus for step in today if step.action == "buy")
     contracts = [step for step in today if step.action == "commit"]
     largest = max(contracts, key=lambda step: (step.gpus, step.term_months), default=None)
-    kind = "committed" if contracts else "on_demand"
+    if owned_gpus:
+        kind = "owned"
+    elif contracts:
+        kind = "committed"
+    else:
+        kind = "on_demand"
 
-    years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12
+    years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12  # of each payment, counted from 0
     cash = trial.ledger.cash[0]
-    work = {name: float(amounts[0, 0]) for name, amounts in trial.ledger.work.items()}
-    idle = max(work["capacity"] - (work["scale"] * situation.demand.mean - work["overflow"]), 0)
+    first_month = {name: float(amounts[0, 0]) for name, amounts in trial.ledger.work.items()}
+    capacity = first_month["capacity"]
+    in_use = first_month["scale"] * situation.demand.mean - first_month["overflow"]
+    idle = max(capacity - in_use, 0)
     review_month, add_at_gpus = _next_review(trial)
     return CapacityPlan(
-        kind="owned" if owned_gpus else kind,
+        kind=kind,
         owned_gpus=owned_gpus,
         committed_gpus=sum(step.gpus for step in contracts),
         provider=largest.provider if largest else None,
@@ -166,7 +176,7 @@ def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, nam
         signed_for=sum(_owed(situation, holding) for holding in trial.holdings if holding.signed_month == 0),
         paid_today=float(cash[0]),
         idle_gpus=idle,
-        idle_fraction=idle / work["capacity"] if work["capacity"] else 0,
+        idle_fraction=idle / capacity if capacity else 0,
         review_month=review_month,
         add_at_gpus=add_at_gpus,
         allowed=allowed,
@@ -183,11 +193,17 @@ def _step(situation: Situation, holding: Holding) -> Step:
     source, likely = holding.source, situation.uncertainty.likely
     rents = _single(rents_in(likely, holding.signed_month))
     if isinstance(source, Kept):
-        action, provider, price = "keep", source.provider, source.cost_per_gpu_month / HOURS_PER_MONTH
+        action = "keep"
+        provider = source.provider
+        price = source.cost_per_gpu_month / HOURS_PER_MONTH
     elif isinstance(source, Rate):
-        action, provider, price = "commit", source.provider, source.price_per_gpu_hour * rents
+        action = "commit"
+        provider = source.provider
+        price = source.price_per_gpu_hour * rents
     else:
-        action, provider, price = "buy", None, source.price * rents
+        action = "buy"
+        provider = None
+        price = source.price * rents
     return Step(
         month=holding.signed_month if action == "buy" else holding.start_month,
         action=action,
@@ -230,7 +246,8 @@ def _next_review(trial: Trial) -> tuple[int | None, float | None]:
             added += holding.gpus[:, 0]
     if not added.any():
         return month, None
-    if added[0]:
+    if added[0]:  # it signs even at the lowest demand that was tried
         return month, 0
     likely_demand = situation.demand.mean * situation.uncertainty.likely_scale[month]
-    return month, float(multiples[np.argmax(added > 0)] * likely_demand)
+    least_multiple = multiples[np.flatnonzero(added)[0]]
+    return month, float(least_multiple * likely_demand)

@@ -15,7 +15,7 @@ from gpucost.capacity.holdings import Holding, Source
 from gpucost.capacity.hurdles import Hurdle, hurdles
 from gpucost.capacity.menu import Item, Menu, start_of
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of, in_service, servers_price
+from gpucost.capacity.payments import capacity_of, held_capacity, in_service, servers_price
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import Floats
 
@@ -34,12 +34,10 @@ class Course:
         self.futures = futures
         self._may_buy = np.ones(len(futures), dtype=bool)  # at later reviews
         self.holdings: list[Holding] = []
-        self.capacity = np.zeros(futures.surprise.shape)
+        self.capacity = held_capacity(self.situation, futures)
         self._servers = np.zeros(futures.surprise.shape)
         self.spent = np.zeros(len(futures))
-        self._nodes: dict[Source, Any] = {}  # in service, of each source that has a most
-        for holding in self.situation.held:
-            self.capacity += capacity_of(self.situation, holding, futures)
+        self._nodes: dict[Source, Any] = {}  # in service, of each source whose quantity is capped
 
     def sign(self, source: Source, month: int, nodes: Floats) -> None:
         """A number of nodes for each future."""
@@ -50,7 +48,8 @@ class Course:
         column = nodes[:, None]
         fittings = 0
         if isinstance(source, Server):
-            fittings = sum(situation.site.fittings(source, column, self._servers_in(start)[:, None]).values())
+            beside = self._servers_in(start)[:, None]
+            fittings = sum(situation.site.fittings(source, column, beside).values())
         holding = Holding(source, column * source.node_gpus, month, start, fittings)
         self.holdings.append(holding)
         self.capacity += capacity_of(situation, holding, futures)
@@ -67,11 +66,11 @@ class Course:
         for item, allowed in items:
             self._may_buy |= allowed & item.is_server
         for review, month in enumerate(self.menu.reviews[1:], 1):
-            is_held = np.broadcast_to(np.greater_equal(month, first_month), len(self.futures))
+            is_due = np.broadcast_to(np.greater_equal(month, first_month), len(self.futures))
             for item, allowed in items:
                 # A quote with a later start is signed today, or else after it has begun.
                 if isinstance(item.source, Server) or month > item.source.start_month:
-                    self.sign(item.source, month, self.wanted(item, review, is_held & allowed))
+                    self.sign(item.source, month, self.wanted(item, review, is_due & allowed))
 
     def wanted(self, item: Item, review: int, allowed: Any = True) -> Floats:
         """The nodes that pay, in each future in which they are allowed."""
@@ -83,7 +82,8 @@ class Course:
             if nodes.any() and (item.is_server or not item.is_plentiful):
                 nodes = self._if_the_order_pays(window, nodes)
         if item.is_server and not self.situation.limits.may_rent and item.starts[review] < self.situation.horizon:
-            nodes = self._within_limits(item, review, np.maximum(nodes, self._nodes_to_serve(item, review)))
+            needed = np.maximum(nodes, self._nodes_to_serve(item, review))
+            nodes = self._within_limits(item, review, needed)
         return nodes
 
     def forecast(self, review: int, months: slice) -> Floats:
@@ -98,7 +98,9 @@ class Course:
 
     def node_capacity(self, item: Item) -> Floats:
         factors = self.futures.speed_factors.get(item.source.gpu)
-        return np.full((len(self.futures), 1), item.node_capacity) if factors is None else item.node_capacity * factors
+        if factors is None:
+            return np.full((len(self.futures), 1), item.node_capacity)
+        return item.node_capacity * factors
 
     def _nodes_to_serve(self, item: Item, review: int) -> Floats:
         start = item.starts[review]
@@ -121,7 +123,9 @@ class Course:
         rows = np.flatnonzero(nodes)
         ordered = nodes[rows]
         wanted = np.minimum(paying[rows], ordered)
-        saved = window.total_savings(rows, 0 * wanted, wanted) + window.total_savings(rows, wanted, ordered - wanted)
+        saved_by_wanted = window.total_savings(rows, np.zeros_like(wanted), wanted)
+        saved_by_surplus = window.total_savings(rows, wanted, ordered - wanted)
+        saved = saved_by_wanted + saved_by_surplus
         cost = ordered * item.cost[review]
         if item.is_server:
             cost += self._cost_of_a_first_server(window.hurdle.months)[rows]
@@ -137,19 +141,23 @@ class Course:
         monthly = site.people(1) * self.situation.uncertainty.ranges[STAFF].likely / 12
         alone = self._servers[:, months] == 0
         discounts = self.situation.discounts[1:][months]
-        cost: Floats = monthly * (alone @ discounts) + site.storage_price * alone[:, 0] * discounts[0]
+        people = monthly * (alone @ discounts)
+        storage = np.where(alone[:, 0], site.storage_price * discounts[0], 0)
+        cost: Floats = people + storage
         return cost
 
     def _within_limits(self, item: Item, review: int, nodes: Floats) -> Floats:
         source, start = item.source, item.starts[review]
         in_use = self._nodes[source][:, start] if source in self._nodes else 0
-        nodes = np.minimum(np.where(nodes > 0, np.maximum(nodes, item.least_nodes), 0), item.most_nodes - in_use)
+        nodes = np.where(nodes > 0, np.maximum(nodes, item.least_nodes), 0)
+        nodes = np.minimum(nodes, item.most_nodes - in_use)
         budget = self.situation.limits.purchase_budget
         if isinstance(source, Server) and budget < np.inf:
             fittings = self.situation.site.fittings(source, nodes, self._servers_in(start))
             price = source.price * self.futures.rents[:, self.menu.reviews[review]]
             each = price + (fittings["network"] + fittings["cooling"]) / np.maximum(nodes, 1)
-            nodes = np.minimum(nodes, np.floor((budget - self.spent - fittings["nvme"]) / each + 1e-9))
+            left = budget - self.spent - fittings["nvme"]
+            nodes = np.minimum(nodes, np.floor(left / each + 1e-9))
         return np.where(nodes >= item.least_nodes, nodes, 0)
 
 
@@ -174,30 +182,44 @@ class _Window:
 
     def total_savings(self, rows: Rows, after: Floats, nodes: Floats) -> Floats:
         added = nodes[:, None] * self.node_capacity[rows]
-        return np.minimum(self._rent_saved(rows, after, added), self.hurdle.most_saved * added) @ self.rents
+        saved = self._rent_saved(rows, after, added)
+        return np.minimum(saved, self.hurdle.most_saved * added) @ self.rents
 
     def paying_nodes(self, allowed: Any, could_add_servers: Any) -> Floats:
         """Each further node saves less than the one before, so the last that pays is found by halving."""
+        hurdle_rows = np.where(could_add_servers, 1, 0)  # the row of `by_month` for each future
+        most = np.where(allowed, self._most_that_could_pay(hurdle_rows), 0)
+        least = np.zeros(most.size)
+        rows = np.flatnonzero(least < most)
+        while rows.size:
+            middle = np.ceil((least[rows] + most[rows]) / 2)
+            pays = self._last_node_pays(rows, middle, hurdle_rows[rows])
+            least[rows[pays]] = middle[pays]
+            most[rows[~pays]] = middle[~pays] - 1
+            rows = np.flatnonzero(least < most)
+        return least
+
+    def _most_that_could_pay(self, hurdle_rows: Rows) -> Floats:
+        """A node beyond these would not clear the hurdle of its first months, even in the busiest of them."""
         hurdle = self.hurdle
-        cost = self.item.cost[self.review]
-        case = could_add_servers.astype(np.intp)
         first = slice(hurdle.months.start, hurdle.months.start + hurdle.first_months)
         first_rents = self.node_capacity[:, 0] * self.rents[: hurdle.first_months].sum()
-        needed_share = np.maximum(hurdle.by_month[case, hurdle.first_months - 1] / first_rents, 1e-6)
+        first_hurdle = hurdle.by_month[hurdle_rows, hurdle.first_months - 1]
+        needed_share = np.maximum(first_hurdle / first_rents, 1e-6)
         level = self.course.rule.capacity_worth(needed_share * (1 - 1e-9))
         useful = level[:, None] * self.scale[:, : hurdle.first_months]
-        most = self.course.nodes_to_reach(self.item, first, useful) * allowed
+        return self.course.nodes_to_reach(self.item, first, useful)
 
-        least = np.zeros(most.size)
-        while (rows := np.flatnonzero(least < most)).size:
-            trial = np.ceil((least[rows] + most[rows]) / 2)
-            node = self.node_capacity[rows]
-            saved = self._rent_saved(rows, trial - 1, node)
-            pays = np.minimum(saved, hurdle.most_saved * node) @ self.rents > cost * (1 + 1e-9)
-            pays &= (np.cumsum(saved * self.rents, axis=1) >= hurdle.by_month[case[rows]] - 1e-9 * cost).all(axis=1)
-            least[rows[pays]] = trial[pays]
-            most[rows[~pays]] = trial[~pays] - 1
-        return least
+    def _last_node_pays(self, rows: Rows, nodes: Floats, hurdle_rows: Rows) -> NDArray[np.bool_]:
+        """It must save its cost over the whole term, and clear the hurdle of each month on the way."""
+        cost = self.item.cost[self.review]
+        node = self.node_capacity[rows]
+        saved = self._rent_saved(rows, nodes - 1, node)
+        saved_in_all = np.minimum(saved, self.hurdle.most_saved * node) @ self.rents
+        saved_so_far = np.cumsum(saved * self.rents, axis=1)
+        clears = saved_so_far >= self.hurdle.by_month[hurdle_rows] - 1e-9 * cost
+        pays: NDArray[np.bool_] = (saved_in_all > cost * (1 + 1e-9)) & clears.all(axis=1)
+        return pays
 
 
 class Rule:
@@ -208,7 +230,9 @@ class Rule:
         self.menu = menu
         self.hurdles = hurdles(situation, menu)
         self.levels, self._costs = _overflow_curve(situation)
-        self._saved = np.minimum.accumulate(-np.diff(self._costs) / np.maximum(np.diff(self.levels), 1e-12))
+        slopes = -np.diff(self._costs) / np.maximum(np.diff(self.levels), 1e-12)
+        # By a further unit at each level. It must never rise, even by rounding, because it is searched.
+        self._saved = np.minimum.accumulate(slopes)
 
     def overflow_cost(self, capacity: Floats, scale: Floats) -> Floats:
         """In units rented on demand."""
@@ -223,7 +247,7 @@ class Rule:
         """Today's `nodes` of each item on the menu, and all that the reviews then add."""
         course = Course(self, futures)
         for item, count in zip(self.menu.items, nodes, strict=True):
-            course.sign(item.source, 0, count + np.zeros(len(futures)))
+            course.sign(item.source, 0, np.full(len(futures), count, dtype=float))
         course.review_all(first_month, is_open)
         return course.holdings
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from gpucost.capacity.holdings import Source
 from gpucost.capacity.inputs import renting_situation, situation_of
-from gpucost.capacity.menu import leading_servers, start_of
+from gpucost.capacity.menu import leading_servers, start_of, without_dust
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of, servers_price
+from gpucost.capacity.payments import held_capacity, servers_price
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import allowed_sources, as_written, best_policy
 from gpucost.capacity.situation import Situation
@@ -33,16 +33,17 @@ def built_on(situation: Situation, source: Source, others: Sequence[Source]) -> 
     """The best plan that meets half the open demand from one source. A plan that loses would shrink to a token."""
     likely = situation.uncertainty.likely
     month = min(start_of(situation, source, 0), situation.horizon - 1)
-    held = sum(capacity_of(situation, holding, likely) for holding in situation.held)
+    held = held_capacity(situation, likely)
     unmet = situation.demand.above(held, situation.uncertainty.likely_scale[None, :])[0, month]
-    nodes = int(np.ceil(max(unmet / 2 / source.speed, source.min_gpus, 1e-9) / source.node_gpus - 1e-12))
-    return Trial(situation, best_policy(situation, [source, *others], at_least=(source, max(nodes, 1))))
+    gpus = max(unmet / 2 / source.speed, source.min_gpus)
+    nodes = max(int(np.ceil(gpus / source.node_gpus - 1e-12)), 1)
+    return Trial(situation, best_policy(situation, [source, *others], at_least=(source, nodes)))
 
 
 def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
     """The cheapest of each shape, cheapest first. Of two that cost the same, the earlier stays."""
     kept: dict[object, Trial] = {}
-    for trial in sorted(trials, key=lambda trial: float(f"{trial.mean:.10g}")):
+    for trial in sorted(trials, key=lambda trial: without_dust(trial.mean)):
         kept.setdefault(trial.shape, trial)
     return tuple(kept.values())
 
@@ -58,9 +59,12 @@ def _committing(situation: Situation, so_far: list[Trial]) -> list[Trial]:
     starts_in_time = [rate for rate in situation.contracts if rate.start_month < situation.horizon]
     if not starts_in_time or any(trial.backbone in situation.contracts for trial in so_far):
         return []
-    # Months owed beyond the horizon make a term dearer.
-    rate = min(starts_in_time, key=lambda r: r.effective_per_gpu_hour * max(r.term_months or 0, situation.horizon))
-    return [built_on(situation, rate, [])]
+
+    def dearness(rate: Rate) -> float:
+        """Months owed beyond the horizon make a term dearer."""
+        return rate.effective_per_gpu_hour * max(rate.term_months or 0, situation.horizon)
+
+    return [built_on(situation, min(starts_in_time, key=dearness), [])]
 
 
 @remembered
@@ -119,11 +123,14 @@ def contest(scenario: Scenario) -> Contest:
     best = best_trial(situation)
     trials = [best, *_without_backbone(best)]
 
-    rented = (
-        situation if situation.limits.may_rent else replace(situation, limits=replace(situation.limits, may_rent=True))
-    )
     has_servers = any(isinstance(item.source, Server) for item in best.policy.menu.items)
-    renting = best_trial(rented, rented.contracts) if has_servers or rented is not situation else best
+    if not situation.limits.may_rent:
+        free_to_rent = replace(situation, limits=replace(situation.limits, may_rent=True))
+        renting = best_trial(free_to_rent, free_to_rent.contracts)
+    elif has_servers:
+        renting = best_trial(situation, situation.contracts)
+    else:
+        renting = best
     owning = best if _buys_today(best) else _owning(situation)
     for trial in (renting, owning):
         is_guess = any(source.gpu in situation.untried_gpus for source in trial.policy.today)
@@ -133,4 +140,6 @@ def contest(scenario: Scenario) -> Contest:
         trials.append(Trial(situation, as_written(situation)))
         trials += _committing(situation, trials)
     ranked = different(trials)
-    return Contest(ranked, ranked[0] if _buys_today(ranked[0]) else owning, renting)
+    if _buys_today(ranked[0]):
+        owning = ranked[0]
+    return Contest(ranked, owning, renting)

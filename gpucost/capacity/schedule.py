@@ -12,7 +12,7 @@ from gpucost.capacity.futures import STAFF
 from gpucost.capacity.holdings import Source
 from gpucost.capacity.menu import Item, item_of
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of
+from gpucost.capacity.payments import held_capacity
 from gpucost.capacity.reviews import Rule
 from gpucost.formulas._checks import Floats
 from gpucost.training.rates import Rate
@@ -72,16 +72,18 @@ def best_schedule(rule: Rule, least_today: list[int]) -> list[tuple[int, Source,
         enough = max(np.ceil(peak / item.node_capacity), item.least_nodes, least)
         for month in months:
             waits_for_its_start = isinstance(item.source, Rate) and 0 < month <= item.source.start_month
-            if month and (waits_for_its_start or item.starts[month] == item.ends[month]):
+            never_works = item.starts[month] == item.ends[month]
+            if month > 0 and (waits_for_its_start or never_works):
                 continue
-            unknown = nodes[month, item] = program.unknown(item.cost[month], min(enough, item.most_nodes))
+            unknown = program.unknown(item.cost[month], min(enough, item.most_nodes))
+            nodes[month, item] = unknown
             for served in range(item.starts[month], item.ends[month]):
                 working[served][unknown] = item
-            if item.least_nodes > 1:
+            if item.least_nodes > 1:  # either none, or from its least up to enough
                 is_signed = program.unknown(0, 1)
                 program.at_most({unknown: 1, is_signed: -enough}, 0)
                 program.at_most({unknown: -1, is_signed: item.least_nodes}, 0)
-        program.at_most({nodes[0, item]: -1}, -least)
+        program.at_most({nodes[0, item]: -1}, -least)  # that is, at least so many today
 
     _add_months(program, rule, working, peak)
     if situation.limits.purchase_budget < np.inf:
@@ -91,30 +93,38 @@ def best_schedule(rule: Rule, least_today: list[int]) -> list[tuple[int, Source,
     solution = program.solve()
     if solution is None:
         return []
-    signed = [(month, item.source, round(solution[unknown])) for (month, item), unknown in nodes.items()]
-    return sorted((entry for entry in signed if entry[2]), key=lambda entry: entry[0])
+    signed = []
+    for (month, item), unknown in nodes.items():
+        count = round(solution[unknown])
+        if count:
+            signed.append((month, item.source, count))
+    return sorted(signed, key=lambda signature: signature[0])
 
 
 def _add_months(program: _Program, rule: Rule, working: dict[int, dict[int, Item]], peak: float) -> None:
     """Each month's overflow, its limits on quantity, and the first people of a cluster."""
     situation = rule.situation
     likely = situation.uncertainty.likely
-    held = sum((capacity_of(situation, holding, likely) for holding in situation.held), 0 * likely.surprise)[0]
+    held = held_capacity(situation, likely)[0]
     corners = rule.levels
     if corners.size > _SEGMENTS + 1:
         corners = np.unique(np.quantile(corners, np.linspace(0, 1, _SEGMENTS + 1), method="nearest"))
     rent_per_unit = -np.diff(rule.overflow_cost(corners, np.ones(1))) / np.diff(corners)
 
     for month, scale in enumerate(situation.uncertainty.likely_scale):
+        # What is signed and what is rented must cover the peak beyond what is held. At least is at most, negated.
         supplied = {unknown: -item.node_capacity for unknown, item in working[month].items()}
         for width, share in zip(np.diff(corners), rent_per_unit, strict=True):
-            supplied[program.unknown(share * rule.menu.rents[month], width * scale, is_whole=False)] = -1
+            rented = program.unknown(share * rule.menu.rents[month], width * scale, is_whole=False)
+            supplied[rented] = -1
         program.at_most(supplied, held[month] - corners[-1] * scale)
 
         for limited in dict.fromkeys(item for item in working[month].values() if item.most_nodes < np.inf):
             own = [unknown for unknown, item in working[month].items() if item is limited]
             program.at_most(dict.fromkeys(own, 1), limited.most_nodes)
-        if servers := {unknown: item.node_capacity for unknown, item in working[month].items() if item.is_server}:
+
+        servers = {unknown: item.node_capacity for unknown, item in working[month].items() if item.is_server}
+        if servers:  # they can work only in a month that is staffed
             monthly = float(situation.site.people(1)) * situation.uncertainty.ranges[STAFF].likely / 12
             is_staffed = program.unknown(monthly * situation.discounts[month + 1], 1)
             most = peak + max(item.least_nodes * item.node_capacity for item in working[month].values())

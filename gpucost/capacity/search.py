@@ -10,9 +10,9 @@ import numpy as np
 from gpucost.capacity.futures import Futures
 from gpucost.capacity.holdings import Holding, Source
 from gpucost.capacity.ledger import ledger
-from gpucost.capacity.menu import Menu, menu_of
+from gpucost.capacity.menu import Menu, menu_of, without_dust
 from gpucost.capacity.owning import Server
-from gpucost.capacity.payments import capacity_of
+from gpucost.capacity.payments import held_capacity
 from gpucost.capacity.reviews import SERVED_ON_SITE, Course, Rule
 from gpucost.capacity.schedule import best_schedule
 from gpucost.capacity.situation import Situation
@@ -21,6 +21,10 @@ from gpucost.formulas._checks import Floats
 _NEAR = 1.02  # a start that costs at most this much of the best is improved too
 _WORTH_FIXING = 0.998  # a fixed schedule must cost less than this much of the best plan with reviews
 _FINEST = 0.015  # of demand: under uncertainty, no finer change of size is tried
+_MOST_LEADERS = 2  # of the starts, that are improved
+_FIRST_STEP = 1 / 8  # of demand
+_STEP_SHRINKS_BY = 3
+_STEADY = 0.9  # demand that is there for this share of the time is steady
 
 
 @dataclass(frozen=True)
@@ -63,12 +67,11 @@ class Policy:
 
 
 def _main_source(menu: Menu, choice: Choice) -> Source | None:
-    pairs = zip(menu.items, choice.nodes, strict=True)
-    work = {
-        item.source: nodes * item.node_capacity * max(item.ends[0] - item.starts[0], 1e-6)
-        for item, nodes in pairs
-        if nodes
-    }
+    work: dict[Source, float] = {}
+    for item, nodes in zip(menu.items, choice.nodes, strict=True):
+        if nodes:
+            months = max(item.ends[0] - item.starts[0], 1e-6)
+            work[item.source] = nodes * item.node_capacity * months
     return max(work, key=lambda source: work[source], default=None)
 
 
@@ -88,9 +91,11 @@ def best_policy(
     situation: Situation, sources: Sequence[Source] | None = None, at_least: tuple[Source, int] | None = None
 ) -> Policy:
     """Among `sources`, or all that are allowed. `at_least` asks for so many nodes of one of them today."""
-    keep = at_least[0] if at_least else None
-    menu = menu_of(situation, allowed_sources(situation) if sources is None else sources, keep)
-    least = [at_least[1] if at_least and item.source == keep else 0 for item in menu.items]
+    if sources is None:
+        sources = allowed_sources(situation)
+    keep, nodes_to_keep = at_least or (None, 0)
+    menu = menu_of(situation, sources, keep)
+    least = [nodes_to_keep if item.source == keep else 0 for item in menu.items]
     search = _Search(situation, menu, least)
     choice = search.best()
     if menu.items and situation.limits.may_rent and situation.uncertainty.demand_is_certain:
@@ -138,39 +143,50 @@ class _Search:
         finest = min(item.node_capacity for item in self.menu.items)
         if len(self.futures) > 1:
             finest = max(finest, _FINEST * demand)
-        steps = dict.fromkeys(list(leaders.values())[:2], max(demand / 8, finest))
+        first_step = max(_FIRST_STEP * demand, finest)
+        best_leaders = list(leaders.values())[:_MOST_LEADERS]
+        steps = dict.fromkeys(best_leaders, first_step)
         while steps:
             nearby = {choice: list(self._neighbours(choice, step)) for choice, step in steps.items()}
-            self._priced(itertools.chain(*nearby.values()))
+            self._priced(itertools.chain(*nearby.values()))  # all at once, which is quicker
             following = {}
             for choice, step in steps.items():
                 better = self._priced([choice, *nearby[choice]])[0]
                 if better != choice:
                     following[better] = step
                 elif step > finest:
-                    following[choice] = max(step / 3, finest)
+                    following[choice] = max(step / _STEP_SHRINKS_BY, finest)
             steps = following
         return self._priced(self.costs)[0]
 
     def _priced(self, choices: Iterable[Choice]) -> list[Choice]:
         """The choices within the limits, best first. Those not yet priced go through the ledger together."""
         possible = list(dict.fromkeys(self._within_limits(choice) for choice in choices))
-        if new := [choice for choice in possible if choice not in self.costs]:
-            each = len(self.futures)
-            futures = self.futures.take(np.tile(np.arange(each), len(new)))
-            nodes = np.repeat([choice.nodes for choice in new], each, axis=0).T
-            first_month = np.repeat([choice.first_month for choice in new], each)
-            is_open = [np.repeat([place not in c.barred for c in new], each) for place in range(len(nodes))]
-            holdings = self.rule.unfold(futures, list(nodes), first_month, is_open)
-            means = ledger(self.situation, holdings, futures).present_cost.reshape(len(new), each).mean(axis=1)
-            self.costs |= zip(new, means.tolist(), strict=True)
+        new = [choice for choice in possible if choice not in self.costs]
+        if new:
+            self.costs |= zip(new, self._mean_costs(new), strict=True)
         return sorted(possible, key=self._rank)
+
+    def _mean_costs(self, choices: list[Choice]) -> list[float]:
+        """From one ledger, with a row for each choice in each typical future."""
+        each = len(self.futures)
+        futures = self.futures.take(np.tile(np.arange(each), len(choices)))
+        nodes = np.repeat([choice.nodes for choice in choices], each, axis=0).T
+        first_month = np.repeat([choice.first_month for choice in choices], each)
+        is_open = []
+        for place in range(len(self.menu.items)):
+            is_open.append(np.repeat([place not in choice.barred for choice in choices], each))
+        holdings = self.rule.unfold(futures, list(nodes), first_month, is_open)
+        costs = ledger(self.situation, holdings, futures).present_cost
+        means: list[float] = costs.reshape(len(choices), each).mean(axis=1).tolist()
+        return means
 
     def _rank(self, choice: Choice, slack: float = 1) -> tuple[float, ...]:
         """Serving enough on site comes before cost. Of two that cost the same, the one that signs less is better."""
         signed = sum(nodes * item.node_capacity for item, nodes in zip(self.menu.items, choice.nodes, strict=True))
         lacking = round(max(self.needed_on_site - signed, 0), 6)
-        return lacking, float(f"{self.costs[choice] * slack:.10g}"), signed, choice.first_month, len(choice.barred)
+        cost = without_dust(self.costs[choice] * slack)
+        return lacking, cost, signed, choice.first_month, len(choice.barred)
 
     def _needed_on_site(self) -> float:
         """From today's purchase: enough for nearly all the likely work when it arrives, and to hold the job."""
@@ -181,30 +197,37 @@ class _Search:
         months = slice(arrival, arrival + next_review)
         wanted = situation.demand.capacity_serving(SERVED_ON_SITE) * situation.uncertainty.likely_scale[months]
         job = situation.limits.job_gpus * (1 - situation.site.terms.maintenance_fraction)
-        held = sum((capacity_of(situation, holding, likely) for holding in situation.held), 0 * likely.surprise)
+        held = held_capacity(situation, likely)
         return float((np.maximum(wanted, job) - held[0, months]).max())
 
     def _starts(self) -> Iterator[Choice]:
         """Nothing; each source alone; and each ladder from one source down to the shortest term."""
         places = range(len(self.menu.items))
         contracts = [place for place in places if not isinstance(self.menu.items[place].source, Server)]
-        ladders: list[list[int]] = [[], *([place] for place in places)]
-        ladders += [[place, *(later for later in contracts if later > place)] for place in places]
-        for ladder in dict.fromkeys(map(tuple, ladders)):
+        ladders: list[tuple[int, ...]] = [()]
+        ladders += [(place,) for place in places]
+        for place in places:
+            shorter = [later for later in contracts if later > place]
+            if shorter:
+                ladders.append((place, *shorter))
+        for ladder in ladders:
             nodes = self._as_a_review_would(ladder)
             others = frozenset(places) - set(ladder)
             for first_month in self._pauses():
                 yield Choice(nodes, first_month)
             yield Choice(nodes, barred=others)
-            yield Choice(tuple(count * 2 // 3 for count in nodes), barred=others)
+            two_thirds = tuple(count * 2 // 3 for count in nodes)
+            yield Choice(two_thirds, barred=others)
         for place in places:  # a review rates a first server's people rather high, so one that only just pays is missed
-            yield Choice(tuple(self._for_steady_demand(place) if other == place else 0 for other in places))
+            alone = [0] * len(places)
+            alone[place] = self._for_steady_demand(place)
+            yield Choice(tuple(alone))
 
     def _for_steady_demand(self, place: int) -> int:
         item = self.menu.items[place]
         month = min(item.starts[0], self.situation.horizon - 1)
         course = Course(self.rule, self.situation.uncertainty.likely)
-        steady = self.rule.capacity_worth(np.array([[0.9]])) * self.situation.uncertainty.likely_scale[month]
+        steady = self.rule.capacity_worth(np.array([[_STEADY]])) * self.situation.uncertainty.likely_scale[month]
         return int(course.nodes_to_reach(item, slice(month, month + 1), steady).item())
 
     def _as_a_review_would(self, ladder: Sequence[int]) -> tuple[int, ...]:
@@ -227,7 +250,10 @@ class _Search:
         items = self.menu.items
 
         def changed(by_place: dict[int, int]) -> Choice:
-            return replace(choice, nodes=tuple(n + by_place.get(place, 0) for place, n in enumerate(choice.nodes)))
+            nodes = list(choice.nodes)
+            for place, change in by_place.items():
+                nodes[place] += change
+            return replace(choice, nodes=tuple(nodes))
 
         for place, item in enumerate(items):
             held = choice.nodes[place]
@@ -238,11 +264,14 @@ class _Search:
                 for other, rival in enumerate(items):
                     if other != place:
                         exchanged = max(round(removed * item.node_capacity / rival.node_capacity), 1)
-                        yield changed({place: -removed, other: max(exchanged, rival.least_nodes - choice.nodes[other])})
-            yield replace(choice, barred=choice.barred ^ {place})
-        for month in self.menu.reviews[2:] if self.situation.credits else ():
-            if month <= self._pauses()[-1]:
-                yield replace(choice, first_month=month)
+                        to_reach_its_least = rival.least_nodes - choice.nodes[other]
+                        yield changed({place: -removed, other: max(exchanged, to_reach_its_least)})
+            yield replace(choice, barred=choice.barred ^ {place})  # bar it, or lift its bar
+        if self.situation.credits:
+            last_expiry = self._pauses()[-1]
+            for month in self.menu.reviews[2:]:  # to pause until the first later review is not to pause
+                if month <= last_expiry:
+                    yield replace(choice, first_month=month)
         yield replace(choice, first_month=0)
 
     def _within_limits(self, choice: Choice) -> Choice:

@@ -3,7 +3,8 @@
 from pytest import approx
 
 from gpucost import load
-from gpucost.capacity.flips import flips, gpu_trial
+from gpucost.capacity.flips import flips
+from gpucost.capacity.gpu_trial import gpu_trial
 from gpucost.capacity.rivals import contest
 from gpucost.training.rates import demand_unit
 

@@ -6,7 +6,7 @@ from pytest import approx
 
 import gpucost
 from gpucost.capacity import monthly_costs
-from gpucost.capacity.demand import generated
+from gpucost.capacity.generated import generated
 from gpucost.chapters import inference
 from gpucost.chapters.commitments import study
 from gpucost.errors import InputError

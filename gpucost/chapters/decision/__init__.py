@@ -7,7 +7,8 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from gpucost._notes import Note
-from gpucost.capacity.flips import Flip, GpuTrial, flips, gpu_trial
+from gpucost.capacity.flips import Flip, flips
+from gpucost.capacity.gpu_trial import GpuTrial, gpu_trial
 from gpucost.capacity.inputs import own_plans, situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close

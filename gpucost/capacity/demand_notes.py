@@ -1,0 +1,73 @@
+"""What a team should know about its history of demand."""
+
+import numpy as np
+
+from gpucost._notes import Note, caution
+from gpucost._words import count, number, percent
+from gpucost.formulas._checks import Floats
+from gpucost.readers.histories import Demand
+from gpucost.scenario import Scenario
+from gpucost.training.logs import log_notes, too_short
+
+_SHORT_HOURS = 60 * 24
+_NEARLY_FULL = 0.96  # of the highest use
+_OFTEN_FULL = 0.1  # of the time: more than this at the highest use is a ceiling
+_TREND = 1.3  # a steady change by this factor is pointed out
+_TREND_WEEKS = 6  # the fewest that can show one
+_TREND_CORRELATION = 0.7
+
+
+def history_notes(scenario: Scenario, series: Demand) -> list[Note]:
+    notes = log_notes(series, "the demand history")
+    known = float(series.hours.sum())
+    if known < _SHORT_HOURS:
+        question = f"stand for {count(scenario.money.horizon_months, 'month')}"
+        notes.insert(0, too_short("The demand history", known, question, "Get several months before you sign."))
+    types = [name for name, hours in series.gpu_hours_by_type.items() if hours]
+    if len(types) > 1:
+        notes.append(
+            caution(
+                f"The history mixes {len(types)} types of GPU, and each is counted as one "
+                f"{scenario.demand.gpu or scenario.job.gpu}. If most are slower, that overstates demand: scale it "
+                "with demand.level, or export one partition."
+            )
+        )
+    is_full = series.gpus >= _NEARLY_FULL * series.gpus.max()
+    full = series.hours[is_full].sum() / known
+    if full > _OFTEN_FULL:
+        notes.append(
+            caution(
+                f"Use sits at a ceiling of about {number(series.gpus.max())} GPUs for {percent(full)} of the time. A "
+                "full cluster does all the work that it accepts but hides the peaks, and work that was never submitted."
+            )
+        )
+    if series.queued is not None and series.queued.any():
+        queue = f"{number(series.queued @ series.hours / known, 2)} GPUs on average"
+        if scenario.demand.count_queued:
+            text = f"Queued GPUs are counted, and add {queue}. That overstates demand: a job counts while it waits too."
+            notes.append(caution(text))
+        else:
+            notes.append(Note(f"The queue, of {queue}, is left out: waiting is not work, and a job counts as it runs."))
+    return notes
+
+
+def trend_notes(weeks: Floats) -> list[Note]:
+    """A trend is a large change that a straight line through the weekly means explains well."""
+    known = np.flatnonzero(np.isfinite(weeks))
+    if known.size < _TREND_WEEKS or np.ptp(weeks[known]) < 1e-9:
+        return []
+    correlation = np.corrcoef(known, weeks[known])[0, 1]
+    if abs(correlation) < _TREND_CORRELATION:
+        return []
+    first = float(weeks[known[:2]].mean())
+    last = float(weeks[known[-2:]].mean())
+    if first / _TREND < last < first * _TREND:
+        return []
+    direction = "rose" if last > first else "fell"
+    return [
+        caution(
+            f"Demand {direction} from about {number(first, 2)} to {number(last, 2)} GPUs over "
+            f"{count(weeks.size, 'week')}. Will that go on? The plan assumes not: if it will, set demand.forecast or "
+            "demand.growth_per_year."
+        )
+    ]
