@@ -51,23 +51,33 @@ def route(scenario: Scenario, provider: str, strategy: str, link: str, read_tb_p
     missed_gb = read_gb * (1 - given.hit_fraction)
     new_gb = 1000 * given.new_tb_per_day
 
-    copied_gb, inbound_gb = 0.0, read_gb
-    storage, requests, writing_per_gb = 0.0, 0.0, 0.0
+    # Streaming keeps nothing at the provider.
+    copied_gb = 0.0
+    inbound_gb = read_gb
+    storage = 0.0
+    requests = 0.0
+    writing_per_gb = 0.0
     if strategy == "cache":
-        copied_gb, inbound_gb = hot_gb, new_gb + missed_gb
+        copied_gb = hot_gb
+        inbound_gb = new_gb + missed_gb
         storage = hot_gb * tariff.disk_per_gb_month
     if strategy == "mirror":
-        copied_gb, inbound_gb = whole_gb, new_gb
+        copied_gb = whole_gb
+        inbound_gb = new_gb
         storage = whole_gb * tariff.object_per_gb_month + hot_gb * tariff.disk_per_gb_month
         writing_per_gb = given.writes_per_1000 / given.object_mb
         reading_per_gb = given.reads_per_1000 / given.object_mb
         requests = DAYS_PER_MONTH * ((missed_gb + new_gb) * reading_per_gb + new_gb * writing_per_gb)
 
     returned_gb = 1000 * given.returned_tb_per_day * DAYS_PER_MONTH
-    gbps, link_cost, outbound = given.internet_gbps, 0.0, tariff.egress_cost(returned_gb)
     if link == "dedicated":
-        gbps, link_cost = given.dedicated_gbps, given.dedicated_per_month
+        gbps = given.dedicated_gbps
+        link_cost = given.dedicated_per_month
         outbound = returned_gb * given.dedicated_egress_per_gb
+    else:
+        gbps = given.internet_gbps
+        link_cost = 0.0
+        outbound = tariff.egress_cost(returned_gb)
     days_a_gb = float(transfer_days(gb=1, link_gbps=gbps, usable_fraction=given.usable_fraction))
     return Route(
         strategy=strategy,

@@ -28,6 +28,8 @@ TYPICAL = 32  # futures over which plans are sized and ranked
 _COLUMNS = (LEVEL, GROWTH, RENTS, LIFE, RESALE, POWER, STAFF)  # of the design behind those futures, after the paths'
 _PATH_COLUMNS = 3  # for the largest shapes of each of the two paths
 _SPEED_COLUMNS = 5
+_POINTS_PER_SLICE = 64  # from which a slice's mean is taken
+_SHUFFLES = 4000  # from which the design's orders are chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,8 @@ class Futures:
         if not month:
             return lasting
         ahead = np.arange(self.surprise.shape[1])[coming] - month + 1
-        expected: Floats = lasting * np.exp(self.passing[:, month - 1, None] * wandering("demand").persistence ** ahead)
+        still_passing = self.passing[:, month - 1, None] * wandering("demand").persistence ** ahead
+        expected: Floats = lasting * np.exp(still_passing)
         return expected
 
     @property
@@ -82,7 +85,7 @@ class Uncertainty:
 
     @property
     def demand_wanders(self) -> bool:
-        return not self.stated >= {LEVEL, GROWTH}
+        return LEVEL not in self.stated or GROWTH not in self.stated
 
     @property
     def rents_wander(self) -> bool:
@@ -102,7 +105,8 @@ class Uncertainty:
     def at(self, changes: Mapping[str, ArrayLike]) -> Futures:
         """The likely future with some inputs changed. A list of values gives a future for each."""
         values = {key: changes.get(key, ends.likely) for key, ends in self.ranges.items()}
-        columns = np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, dtype=float)) for value in values.values()))
+        arrays = [np.atleast_1d(np.asarray(value, dtype=float)) for value in values.values()]
+        columns = np.broadcast_arrays(*arrays)
         return self._futures(dict(zip(values, columns, strict=True)))
 
     @cached_property
@@ -111,7 +115,8 @@ class Uncertainty:
         has_ranges = any(ends.low < ends.high for ends in self.ranges.values())
         if not (has_ranges or self.demand_wanders or self.rents_wander):
             return self.likely
-        chances = (np.arange(64 * TYPICAL) + 0.5) / (64 * TYPICAL)
+        points = _POINTS_PER_SLICE * TYPICAL
+        chances = (np.arange(points) + 0.5) / points
         values = {}
         for key, ends in self.ranges.items():
             slices = triangular(ends, chances).reshape(TYPICAL, -1).mean(axis=1)
@@ -200,7 +205,7 @@ def _column(key: str) -> int:
 @cache
 def _design() -> list[NDArray[np.intp]]:
     """An order of the slices for each input: of many shuffles, the one least correlated with those before it."""
-    shuffles = np.random.default_rng(0).permuted(np.tile(np.arange(TYPICAL), (4000, 1)), axis=1)
+    shuffles = np.random.default_rng(0).permuted(np.tile(np.arange(TYPICAL), (_SHUFFLES, 1)), axis=1)
     scores = (shuffles - shuffles.mean()) / shuffles.std()
     spreads = scores**2 - 1
     likeness = np.zeros(len(shuffles))
@@ -208,6 +213,8 @@ def _design() -> list[NDArray[np.intp]]:
     while len(chosen) < 2 * _PATH_COLUMNS + len(_COLUMNS) + _SPEED_COLUMNS:
         last = chosen[-1]
         weight = 4 if len(chosen) <= 2 * _PATH_COLUMNS + 3 else 1  # demand and rents matter most
-        likeness += weight * (4 * (scores @ scores[last]) ** 2 + (spreads @ spreads[last]) ** 2)
+        in_direction = (scores @ scores[last]) ** 2
+        in_size = (spreads @ spreads[last]) ** 2
+        likeness += weight * (4 * in_direction + in_size)
         chosen.append(int(np.argmin(likeness)))
     return [shuffles[row] for row in chosen]

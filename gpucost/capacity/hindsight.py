@@ -58,7 +58,9 @@ def backtests(scenario: Scenario, quote: Rate) -> tuple[Backtest, ...]:
     for cut in end - length * np.arange(cuts, 0, -1):
         last_month = _between(scenario, series, cut - _HOURS_TO_LEARN, cut)
         after = _between(scenario, series, cut, cut + length)
-        is_known = min(last_month.hours.sum() / _HOURS_TO_LEARN, after.hours.sum() / length) >= _KNOWN_SHARE
+        known_before = last_month.hours.sum() / _HOURS_TO_LEARN
+        known_after = after.hours.sum() / length
+        is_known = min(known_before, known_after) >= _KNOWN_SHARE
         if is_known and last_month.gpus.any():
             then = _situation_then(scenario, _between(scenario, series, 0, cut), quote, months)
             found.append(_paid(then, after, day=float(cut) / 24))
@@ -76,8 +78,9 @@ def _between(scenario: Scenario, series: Demand, first_hour: float, last_hour: f
 def _situation_then(scenario: Scenario, before: Demand, quote: Rate, months: int) -> Situation:
     """Two prices that never move, and nothing held. What the team states of demand is about today, so it is unused."""
     today = renting_situation(scenario)
+    level = level_range(before, count_queued=False) or defaults()[LEVEL].value
     ranges = {
-        LEVEL: Range(*(level_range(before, count_queued=False) or defaults()[LEVEL].value)),
+        LEVEL: Range(*level),
         GROWTH: Range(*defaults()[GROWTH].value),
         RENTS: Range(0, 0, 0),
         LIFE: today.uncertainty.ranges[LIFE],

@@ -166,14 +166,15 @@ def _contract(scenario: Scenario, step: PlannedStep, place: str) -> Rate:
         if provider_key(rate.provider) == provider_key(provider) and rate.gpu == step.gpu
     ]
     alike = [rate for rate in theirs if rate.term_months == step.term_months]
-    open_to_it = [r for r in alike if r.min_gpus <= step.gpus <= r.max_gpus and r.start_month <= step.month]
+    open_to_it = [
+        rate for rate in alike if rate.min_gpus <= step.gpus <= rate.max_gpus and rate.start_month <= step.month
+    ]
     if step.price_per_gpu_hour is None and not open_to_it:
         quote = f"{step.gpu} at {provider} for {count(step.term_months or 0, 'month')}"
-        lack = (
-            f"no quote for {quote} allows {step.gpus} GPUs from month {step.month}"
-            if alike
-            else f"no {quote} is quoted"
-        )
+        if alike:
+            lack = f"no quote for {quote} allows {step.gpus} GPUs from month {step.month}"
+        else:
+            lack = f"no {quote} is quoted"
         raise InputError(f"{place}: {lack}. Correct the step or the sheet, or give the step a price_per_gpu_hour.")
 
     if theirs:

@@ -24,6 +24,10 @@ from gpucost.training.tariffs import provider_key
 
 _SUSPECT_SHARE = 0.4  # of the others' median price
 _MATTERS = 0.1  # of a plan's cost
+_MOSTLY = 0.5  # of a plan's cost
+_WASTEFUL = 1.25  # the cost of whole instances, over that of the GPUs in use
+_CHECKED_MONTHS = 3
+_TOO_MUCH_WAITING = 1.2 * (1 - SERVED_ON_SITE)  # of the work: clearly more than the servers are sized for
 
 
 def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
@@ -70,15 +74,17 @@ def _overflow_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
         yield caution(f"{rate.name} is priced as if it could take any overflow today, although its quote has limits.")
     hourly = [other for other in situation.rates if other.mode == "on_demand"]
     cheaper = [other for other in hourly if other.effective_per_gpu_hour < rate.effective_per_gpu_hour * 0.999]
-    if limited := next((other for other in cheaper if other in situation.quotes), None):
+    limited = next((other for other in cheaper if other in situation.quotes), None)
+    if limited:
         yield Note(f"{limited.name} is cheaper on demand, but its quantity or start rules it out for the overflow.")
     elif cheaper:
         yield Note(f"{cheaper[0].name} lists at less for the same estimated work. It is left out until you try it.")
 
     # Overflow is priced by the GPU, which flatters a team that is small beside an instance.
     node = rate.node_gpus * rate.speed
-    ratio = float(ceil(demand.levels / node) @ demand.shares) * node / demand.mean
-    if ratio > 1.25 and rate.node_gpus > 1 and _overflow_share(trial) > 0.5:
+    mean_nodes = float(ceil(demand.levels / node) @ demand.shares)
+    ratio = mean_nodes * node / demand.mean
+    if ratio > _WASTEFUL and rate.node_gpus > 1 and _overflow_share(trial) > _MOSTLY:
         yield caution(
             f"Renting is priced by the GPU, but {rate.provider} rents {rate.node_gpus:g} at a time. If the spare ones "
             f"sit idle it costs {times(ratio)} as much, and a smaller instance may be the better buy."
@@ -100,7 +106,8 @@ def _speed_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
     gpus = {source.gpu for source in sources_used(trial) if speed_basis(scenario, source.gpu) == "estimated"}
     guesses = []
     for gpu in sorted(gpus):
-        if ends := trial.situation.uncertainty.ranges.get(SPEEDS + gpu):
+        ends = trial.situation.uncertainty.ranges.get(SPEEDS + gpu)
+        if ends:
             low, high = triangular(ends, np.array([0.1, 0.9]))
             guesses.append(f"{gpu} at {ends.likely:.2f}× (likely {low:.1f} to {high:.1f})")
     if guesses:
@@ -138,7 +145,7 @@ def _credit_notes(trial: Trial) -> Iterator[Note]:
 
 
 def _evidence_notes(trial: Trial) -> Iterator[Note]:
-    if trial.situation.uncertainty.demand_wanders and trial.situation.horizon > 3:
+    if trial.situation.uncertainty.demand_wanders and trial.situation.horizon > _CHECKED_MONTHS:
         yield Note("The range of demand was checked on real clusters over three months. Beyond that it is assumed.")
 
 
@@ -174,8 +181,7 @@ def _server_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
     )
     work = trial.ledger.work
     arrived = slice(scenario.owned.delivery_months, None)
-    waits = work["overflow"][0, arrived].sum() / max(
-        work["scale"][0, arrived].sum() * trial.situation.demand.mean, 1e-9
-    )
-    if waits > 1.2 * (1 - SERVED_ON_SITE):
+    all_work = work["scale"][0, arrived].sum() * trial.situation.demand.mean
+    waits = work["overflow"][0, arrived].sum() / max(all_work, 1e-9)
+    if waits > _TOO_MUCH_WAITING:
         yield caution(f"With the servers that you allow, {percent(waits)} of the likely work finds no GPU at once.")

@@ -21,6 +21,7 @@ from gpucost.training.rates import demand_unit, gpu_speed, machine_share, standa
 from gpucost.training.saves import checkpoint_gb
 
 _SERVER_OVER_GPU_WATTS = 10_200 / (8 * 700)  # as for the H100 server
+_POWER_TIMES = (0.8, 1, 1.4)  # the range around a region's price
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,13 +126,14 @@ def power_price(scenario: Scenario) -> Range:
     if scenario.owned.power_per_kwh:
         return scenario.owned.power_per_kwh
     row = next(row for row in data_rows("power_prices.csv") if row["region"] == scenario.owned.region)
-    rate = {**(scenario.exchange_rates or {}), scenario.currency: 1}.get(row["currency"])
+    exchange_rates = {**(scenario.exchange_rates or {}), scenario.currency: 1}
+    rate = exchange_rates.get(row["currency"])
     if rate is None:
         raise InputError(
             f"owned.region: its power price is in {row['currency']}. Give that rate, or owned.power_per_kwh."
         )
     price = rate * float(row["per_kwh"])
-    return Range(0.8 * price, price, 1.4 * price)
+    return Range(*(factor * price for factor in _POWER_TIMES))
 
 
 def servers_of(scenario: Scenario) -> tuple[Server, ...]:
@@ -163,7 +165,8 @@ def _server(scenario: Scenario, gpu: str, gpus: int | None, price: float | None,
     if speed is None:
         raise InputError(f"The job cannot be priced on a server of {gpu}. Give its speed in demand.speeds, or drop it.")
 
-    kw = kw or owned.server_kw or float(listed.get("max_kw") or 0) * gpus / 8
+    listed_kw = float(listed.get("max_kw") or 0) * gpus / 8
+    kw = kw or owned.server_kw or listed_kw
     if not kw:
         if gpu not in specifications():
             raise InputError(f"The draw of a server of {gpu} is not known. Set owned.server_kw.")

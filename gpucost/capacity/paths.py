@@ -46,7 +46,8 @@ def departures(model: Wandering, months: int, orders: list[np.ndarray], rng: np.
     shapes = (shapes * np.sqrt(np.maximum(sizes, 0)))[:, ::-1]
     shapes *= np.where(shapes[-1] < 0, -1, 1)  # a shape's sign is arbitrary, and must not differ between machines
     count = len(orders[0])
-    ranks = [*orders, *(rng.permutation(count) for _ in range(months))][:months]
+    shuffles = [rng.permutation(count) for _ in range(months)]
+    ranks = [*orders, *shuffles][:months]
     paths = _normal_scores(count)[np.array(ranks).T] @ shapes.T
     scaled: Floats = paths * np.sqrt(np.diag(covariance)) / np.maximum(paths.std(axis=0), 1e-12)
     return scaled

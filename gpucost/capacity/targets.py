@@ -12,6 +12,9 @@ from gpucost.training.rates import Rate
 
 LARGEST_CUT = 0.6  # no seller would go further, so no lower price is given
 _SEARCHED = 3  # kinds of contract, cheapest first
+_TOLERANCE = 0.015  # of the price that is found
+_TOLERANCE_IF_CERTAIN = 0.0005
+_JUST_BELOW = 0.97  # of that price: a contract that loses there only wavers
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,9 @@ def targets(best: Trial, untried_gpus: frozenset[str] = frozenset()) -> tuple[Ta
         return ()
     found: dict[tuple[object, ...], Target] = {}
     levels = _hourly_levels(best) | _contract_levels(best, untried_gpus)
-    for rate, level in sorted(levels.items(), key=lambda pair: -pair[1] / pair[0].effective_per_gpu_hour):
-        price = level / rate.effective_per_gpu_hour * rate.price_per_gpu_hour
+    shares_of_price = {rate: level / rate.effective_per_gpu_hour for rate, level in levels.items()}
+    for rate in sorted(shares_of_price, key=lambda rate: -shares_of_price[rate]):
+        price = shares_of_price[rate] * rate.price_per_gpu_hour
         target = Target(rate.provider, rate.gpu, rate.mode, rate.term_months, rate.price_per_gpu_hour, price, rate)
         if 0 <= target.cut <= LARGEST_CUT:
             found.setdefault(_name(rate), target)
@@ -81,16 +85,18 @@ def _contract_levels(best: Trial, untried_gpus: frozenset[str]) -> dict[Rate, fl
         groups.setdefault(terms, []).append(rate)
 
     winner = largest_contract(best.policy)
+    winner_name = _name(winner) if winner else None
     levels: dict[Rate, float] = {}
     searched = 0
     for leader, *others in groups.values():
         if leader == winner:
             levels |= dict.fromkeys(others, leader.effective_per_gpu_hour)
-        elif searched < _SEARCHED and not (winner and _name(leader) == _name(winner)):
+        elif searched < _SEARCHED and _name(leader) != winner_name:
             searched += 1
-            if level := winning_level(situation, leader):
+            level = winning_level(situation, leader)
+            if level:
                 levels |= dict.fromkeys([leader, *others], level)
-    return {rate: level for rate, level in levels.items() if not (winner and _name(rate) == _name(winner))}
+    return {rate: level for rate, level in levels.items() if _name(rate) != winner_name}
 
 
 def winning_level(situation: Situation, rate: Rate) -> float | None:
@@ -99,9 +105,10 @@ def winning_level(situation: Situation, rate: Rate) -> float | None:
     if loses(1 - LARGEST_CUT):
         return None
     # Counted from the lowest price, the tolerance is at most that share of the price found.
-    tolerance = 0.0005 if len(situation.uncertainty.typical) == 1 else 0.015
+    is_certain = len(situation.uncertainty.typical) == 1
+    tolerance = _TOLERANCE_IF_CERTAIN if is_certain else _TOLERANCE
     bracket = crossing(lambda share: not loses(share), 1 - LARGEST_CUT, 1, tolerance)
-    if bracket is None or loses(0.97 * bracket[0]):
+    if bracket is None or loses(_JUST_BELOW * bracket[0]):
         return None
     return bracket[0] * rate.effective_per_gpu_hour
 

@@ -14,7 +14,10 @@ def slow_speed(situation: Situation, gpu: str) -> float:
 def cautious_policy(situation: Situation) -> Policy:
     """The best policy when each untried GPU may be bought, but is certain to be slow."""
     ranges = dict(situation.uncertainty.ranges)
-    factors = {gpu: slow_speed(situation, gpu) / ranges.pop(SPEEDS + gpu).likely for gpu in situation.untried_gpus}
+    factors = {}
+    for gpu in situation.untried_gpus:
+        ends = ranges.pop(SPEEDS + gpu)  # its speed is no longer uncertain
+        factors[gpu] = slow_speed(situation, gpu) / ends.likely
     servers = tuple(replace(server, speed=server.speed * factors.get(server.gpu, 1)) for server in situation.servers)
     uncertainty = replace(situation.uncertainty, ranges=ranges) if factors else situation.uncertainty
     return best_policy(replace(situation, servers=servers, uncertainty=uncertainty, untried_gpus=frozenset()))

@@ -1,5 +1,6 @@
 """How much should the team commit to, if it buys nothing?"""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 _EXAMPLE_SHARE = 0.7  # of the on-demand price: the made-up quote that the page works with if there is no real one
 _EXAMPLE_MONTHS = 12
+_MOST_COMPARED = 20  # of a term's quotes, cheapest first, by their full price
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +83,7 @@ def study(scenario: Scenario) -> Commitments:
     best = trials[0]
     situation = best.situation
     options = tuple(described(trial, trials) for trial in trials)
-    in_time = [rate for rate in situation.contracts if rate.start_month < situation.horizon]
-    lengths = sorted({rate.term_months or 0 for rate in in_time})
-    terms = tuple(_term(situation, [rate for rate in in_time if rate.term_months == months]) for months in lengths)
+    terms = _terms(situation)
     close_rival = next((plan for plan in options[1:] if is_close(best, plan.trial)), None)
     return Commitments(
         demand_gpu=situation.unit_gpu,
@@ -106,9 +106,20 @@ def study(scenario: Scenario) -> Commitments:
     )
 
 
+def _terms(situation: Situation) -> tuple[Term, ...]:
+    """Shortest first, of the contracts that start inside the horizon."""
+    by_length: dict[int, list[Rate]] = defaultdict(list)
+    for rate in situation.contracts:
+        if rate.start_month < situation.horizon:
+            by_length[rate.term_months or 0].append(rate)
+    return tuple(_term(situation, by_length[months]) for months in sorted(by_length))
+
+
 def _term(situation: Situation, rates: list[Rate]) -> Term:
     trial = best_trial(situation, rates)
-    rate = largest_contract(trial.policy) or min(rates[:20], key=lambda rate: _full_price(situation, rate))
+    rate = largest_contract(trial.policy)
+    if rate is None:
+        rate = min(rates[:_MOST_COMPARED], key=lambda rate: _full_price(situation, rate))
     certain = replace(situation, uncertainty=situation.uncertainty.made_certain())
     price = _full_price(situation, rate)
     return Term(
@@ -192,7 +203,10 @@ def _history_hours(scenario: Scenario) -> list[tuple[str, str, float]]:
     if history is None or not history.gpu_hours_by_outcome:
         return []
     splits = {"outcome": history.gpu_hours_by_outcome, "type": history.gpu_hours_by_type}
-    return [(split, name, hours) for split, parts in splits.items() for name, hours in parts.items() if hours]
+    rows = []
+    for split, parts in splits.items():
+        rows += [(split, name, hours) for name, hours in parts.items() if hours]
+    return rows
 
 
 def _quote_row(result: Commitments) -> dict[str, object]:

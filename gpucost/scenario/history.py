@@ -9,7 +9,7 @@ from gpucost.formulas.demand import recent_mean, weekly_means
 from gpucost.readers.histories import Demand
 
 _SHARE_THAT_LASTS = 0.5  # of a usual change between weeks: the standard deviation of the level
-_WIDEST = 0.9
+_WIDEST = 0.9  # so that the low end stays above zero
 
 
 def wanted(series: Demand, count_queued: bool) -> Floats:
@@ -26,6 +26,7 @@ def level_range(series: Demand, count_queued: bool) -> list[float] | None:
     level = recent_mean(start_hours=series.start_hours, hours=series.hours, gpus=gpus)
     if not changes.size or level < 1e-9:
         return None
-    spread = _SHARE_THAT_LASTS * math.sqrt(np.mean(changes**2)) / level
+    usual_change = math.sqrt(np.mean(changes**2))
+    spread = _SHARE_THAT_LASTS * usual_change / level
     reach = min(round(math.sqrt(6) * spread, 3), _WIDEST)  # the half-width of a triangle with that spread
     return [1 - reach, 1, 1 + reach]

@@ -84,7 +84,9 @@ def study(scenario: Scenario) -> Decision:
         return described(trial, found.trials, allowed=is_allowed(trial, situation), name=name)
 
     close = [trial for trial in found.trials[1:] if is_close(best, trial)]
-    rivals = [*close[:1], *found.trials[1:]] or [found.renting if found.owning is best else found.owning]
+    rivals = [*close[:1], *found.trials[1:]]  # a close one is the runner-up
+    if not rivals:
+        rivals = [found.renting if found.owning is best else found.owning]
     plans = [plan_of(trial) for trial in dict.fromkeys([best, *rivals])]
     unchanged = plan_of(all_on_demand(situation))
     is_new = all(abs(plan.present_cost.mean - unchanged.present_cost.mean) > 1e-6 for plan in plans)
@@ -92,6 +94,9 @@ def study(scenario: Scenario) -> Decision:
         plan_of(Trial(situation, as_written(situation, holdings)), name)
         for name, holdings in own_plans(scenario).items()
     ]
+    shown = list(plans)
+    if is_new:
+        shown.append(unchanged)
 
     job = _job(scenario, best)
     findings = checks(scenario, best)
@@ -114,7 +119,7 @@ def study(scenario: Scenario) -> Decision:
         oldest_price=min(dates, default=None),
         newest_price=max(dates, default=None),
         notes=_notes(scenario, best, job),
-        plans=(*plans, *([unchanged] if is_new else []), *own),
+        plans=(*shown, *own),
     )
 
 
@@ -140,11 +145,16 @@ def _notes(scenario: Scenario, best: Trial, job: JobAdvice) -> tuple[Note, ...]:
 def _job(scenario: Scenario, best: Trial) -> JobAdvice:
     if scenario.requirements.data_stays_on_site:
         places = signed_places(scenario, best)
-        speed = places[0].pace if places else demand_unit(scenario).pace
+        if places:
+            gpu = places[0].machine.gpu
+            speed = places[0].pace
+        else:
+            gpu = demand_unit(scenario).gpu
+            speed = demand_unit(scenario).pace
         interval = best_firm_interval(scenario, speed)
         return JobAdvice(
             provider=None,
-            gpu=places[0].machine.gpu if places else demand_unit(scenario).gpu,
+            gpu=gpu,
             policy="owned",
             interval_minutes=60 * interval,
             interval_steps=steps_between_saves(scenario, speed, interval),

@@ -21,6 +21,10 @@ CONSTRAINTS = {
     "data_location": "the data's location",
     "deadline": "the deadline",
 }
+# The severities of hard limits, which rank above any share.
+_DATA_MUST_STAY = 2
+_LATE_ON_WHAT_IS_SIGNED = 2.5
+_LATE_ON_EVERY_PLAN = 3
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,11 @@ def signed_places(scenario: Scenario, trial: Trial) -> list[Place]:
     today = trial.policy.today
     for source in sorted(today, key=lambda source: source != trial.policy.main_source):
         if isinstance(source, Server):
-            name, node = "your servers", source.machine
+            name = "your servers"
+            node = source.machine
         else:
-            name, node = source.name, machine_of(scenario, source.offer)
+            name = source.name
+            node = machine_of(scenario, source.offer)
         speed = pace(scenario, node)
         if isinstance(speed, Pace):
             places.append(Place(name, today[source] * source.node_gpus, node, speed, run_at(scenario, speed)))
@@ -62,7 +68,7 @@ def checks(scenario: Scenario, trial: Trial) -> tuple[Check, ...]:
     places = signed_places(scenario, trial)
     found = [_late_on(scenario, place) for place in places if place.gpus >= scenario.job.gpus]
     if scenario.requirements.data_stays_on_site:
-        found.append(Check("data_location", True, 2, "the data may not leave the site"))
+        found.append(Check("data_location", True, _DATA_MUST_STAY, "the data may not leave the site"))
     else:
         rented = spot.study(scenario).best.bill
         places.append(Place(rented.name, scenario.job.gpus, rented.machine, rented.pace, rented.run))
@@ -124,7 +130,7 @@ def _deadline(scenario: Scenario) -> Check:
     if best.late_chance > risk:
         late_chance = chance(best.late_chance, best.trials)
         finding = f"the nearest plan, on {best.bill.name}, misses {limit} with a chance of {late_chance}"
-        return Check("deadline", True, 3, finding)
+        return Check("deadline", True, _LATE_ON_EVERY_PLAN, finding)
     considered = [plan for plan in result.plans if plan.gpu == best.gpu or is_named(scenario, plan.gpu)]
     too_risky = [plan for plan in considered if plan.late_chance > risk]
     late = min(too_risky, key=lambda plan: plan.cost.mean, default=best)
@@ -145,7 +151,8 @@ def _late_on(scenario: Scenario, place: Place) -> Check:
     if limit is None:
         return Check("deadline", False, 0, f"{taken}, and has no deadline")
     on_time_share = min(max(1 - scenario.spot.accepted_risk, 0.001), 0.999)
-    slow = place.pace.scaled(float(time_factors(place.pace.basis, place.machine.gpu, on_time_share)))
+    time_factor = float(time_factors(place.pace.basis, place.machine.gpu, on_time_share))
+    slow = place.pace.scaled(time_factor)
     slow_hours = run_at(scenario, slow).hours
     late = slow_hours > limit
     if late and place.run.hours <= limit:
@@ -153,4 +160,5 @@ def _late_on(scenario: Scenario, place: Place) -> Check:
     if scenario.requirements.data_stays_on_site and scenario.owned.delivery_months:
         late = True
         taken += f", after {count(scenario.owned.delivery_months, 'month')} for delivery"
-    return Check("deadline", late, 2.5 if late else 0, f"{taken}, against {duration(limit)}")
+    severity = _LATE_ON_WHAT_IS_SIGNED if late else 0
+    return Check("deadline", late, severity, f"{taken}, against {duration(limit)}")

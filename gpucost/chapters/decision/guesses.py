@@ -15,6 +15,7 @@ from gpucost.training.pace import measured_rates
 from gpucost.training.rates import Rate, speed_basis, stated_machine
 
 _NEAR = 1  # a flip this many of an input's ranges away makes it a deciding input
+_OWNING_IS_NEAR = 1.1  # times the best plan's cost
 _NEXT_STEPS = {
     LEVEL: "how far your history may be from true demand",
     GROWTH: "a range for growth, from your plans",
@@ -62,15 +63,17 @@ def _guesses(scenario: Scenario) -> Iterator[Guess]:
         yield Guess("demand.file", "demand", "a few months of GPU use")
     if any(rate.is_list_price or rate.offer.made_up for rate in (*rates, best.situation.on_demand)):
         yield Guess("prices", "the prices", "quotes from providers that have the capacity")
-    buying_is_near = best.situation.limits.may_buy and found.owning.mean < 1.1 * best.mean
+    buying_is_near = best.situation.limits.may_buy and found.owning.mean < _OWNING_IS_NEAR * best.mean
     if best.situation.servers[0].is_list_price and (buys or buying_is_near):
         yield Guess(SERVER_PRICE, "a server's price", "a quote for a server")
     if not job_is_given(scenario):
         yield Guess("job.tokens", "the job", "your job's model, GPUs and tokens")
 
     gpus = [source.gpu for source in used if speed_basis(scenario, source.gpu) != "stated"]
-    gpus += [job.gpu] if job else []
-    if untried := [gpu for gpu in dict.fromkeys(gpus) if gpu not in measured_rates(scenario)]:
+    if job:
+        gpus.append(job.gpu)
+    untried = [gpu for gpu in dict.fromkeys(gpus) if gpu not in measured_rates(scenario)]
+    if untried:
         label = f"the job's speed on {listed(untried)}" if measured_rates(scenario) else "the job's speed"
         yield Guess("job.tokens_per_s_per_gpu", label, f"an hour's trial of the job on {listed(untried)}")
     if (job and job.fabric_assumed) or any(stated_machine(scenario, rate.offer) is None for rate in rates):
@@ -83,6 +86,7 @@ def _guesses(scenario: Scenario) -> Iterator[Guess]:
     for key in near:
         if key in _NEXT_STEPS and not scenario.given(key):
             yield Guess(key, label_of(key), _NEXT_STEPS[key])
-    if buys and (unstated := [key for key in _RUNNING if not scenario.given(key)]):
+    unstated = [key for key in _RUNNING if not scenario.given(key)]
+    if buys and unstated:
         next_step = "your own figures for staff, the site, support and the servers' life"
         yield Guess(unstated[0], "the costs of running servers", next_step)
