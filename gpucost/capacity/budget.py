@@ -1,6 +1,6 @@
 """The yearly budget of an owned cluster, and the use at which it matches each way to rent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -171,7 +171,8 @@ def waiting(scenario: Scenario) -> Wait | None:
     choice = best.policy.choice
     no_nodes = (0,) * len(choice.nodes)
     later = Choice(no_nodes, first_month=max(choice.first_month, WAIT_MONTHS))
-    waited = Trial(best.situation, Policy(best.policy.menu, later))
+    ways = [later, replace(later, barred=choice.barred)]
+    waited = min((Trial(best.situation, Policy(best.policy.menu, way)) for way in ways), key=lambda trial: trial.mean)
     least_costs = np.min([trial.costs for trial in trials], axis=0)
     regret = np.maximum(waited.costs - least_costs, 0)
     return Wait(waited.mean - best.mean, float(np.quantile(regret, 0.9)))

@@ -144,8 +144,8 @@ def _as_it_is_now(scenario: Scenario, series: Demand) -> tuple[Floats, Floats, l
         return gpus, series.hours, [caution(text)]
 
     notes: list[Note] = []
-    if abs(level / whole_mean - 1) > _WORTH_SAYING:
-        start = f"Demand starts from {number(level)} GPUs, where the history ends"
+    if abs(level / whole_mean - 1) > _WORTH_SAYING and not scenario.demand.forecast:
+        start = f"Demand is measured where the history ends, at {number(level)} GPUs"
         notes.append(Note(f"{start}; all of it averages {number(whole_mean)}."))
     if not (scenario.given("demand.growth_per_year") or scenario.demand.forecast):
         notes += trend_notes(weekly_means(start_hours=series.start_hours, hours=series.hours, gpus=gpus))

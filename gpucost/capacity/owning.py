@@ -140,15 +140,16 @@ def servers_of(scenario: Scenario) -> tuple[Server, ...]:
     """The team's quotes, or else every listed server that can do the work."""
     owned = scenario.owned
     servers = [
-        _server(scenario, quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw)
+        _server(scenario, quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw or owned.server_kw)
         for quote in owned.quotes or ()
     ]
     if owned.server_price or (not servers and (owned.gpu or owned.gpus_per_server)):
         gpu = owned.gpu or demand_unit(scenario).gpu
-        servers.append(_server(scenario, gpu, owned.gpus_per_server, owned.server_price, None))
+        servers.append(_server(scenario, gpu, owned.gpus_per_server, owned.server_price, owned.server_kw))
     if not servers:
+        stated_kw = {demand_unit(scenario).gpu: owned.server_kw}  # it says nothing of another GPU's server
         able = [row["gpu"] for row in data_rows("servers.csv") if gpu_speed(scenario, row["gpu"])]
-        servers = [_server(scenario, gpu, None, None, None) for gpu in able]
+        servers = [_server(scenario, gpu, None, None, stated_kw.get(gpu)) for gpu in able]
     if not servers:
         raise InputError("No listed server can run the job. Give a quote for one that can, under owned.quotes.")
     return tuple(sorted(set(servers), key=lambda server: (server.gpu, server.price, server.node_gpus, server.max_kw)))
@@ -166,7 +167,7 @@ def _server(scenario: Scenario, gpu: str, gpus: int | None, price: float | None,
         raise InputError(f"The job cannot be priced on a server of {gpu}. Give its speed in demand.speeds, or drop it.")
 
     listed_kw = float(listed.get("max_kw") or 0) * gpus / 8
-    kw = kw or owned.server_kw or listed_kw
+    kw = kw or listed_kw
     if not kw:
         if gpu not in specifications():
             raise InputError(f"The draw of a server of {gpu} is not known. Set owned.server_kw.")

@@ -189,8 +189,8 @@ def test_the_end_of_a_holding_is_a_date_to_look_again(team_of):
     credit = dict(provider="A", amount=4 * HOURS * 5 / 12, months_left=12)
     changes = {"holdings": [HELD], "credits": [credit], "requirements.no_purchase": True, "money.horizon_months": 24}
     text = memo(team_of(ROWS, CASE, changes)).text
-    assert f"Look again before {month_text(7)}, when a holding ends, and in {month_text(12)}." in text
-    assert "sized for a mean demand of 32 H100 SXM" in text
+    assert f"Look again in {month_text(7)}." in text
+    assert f"{month_text(12)}: commit to 32 H100 SXM" in text
 
 
 def test_a_budget_that_bites_later_says_so(team_of):

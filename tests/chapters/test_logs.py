@@ -142,7 +142,11 @@ def test_sacct_sizes_the_commitment_and_a_day_is_too_short(team_of, tmp_path):
     )
     team = team_of(ROW, PLAIN, FLAT, {"demand.file": jobs, "demand.spot_fraction": 0})
     result = commitments.study(team)
-    assert (result.mean_gpus, result.peak_gpus, result.committed_gpus) == (24, 48, 16)
+    # An hour counts half as much after 120 hours. The second job ran from 18 to 12 hours before the end.
+    its_weight = (0.5 ** (12 / 120) - 0.5 ** (18 / 120)) / (1 - 0.5 ** (24 / 120))
+    assert result.mean_gpus == approx(16 + 32 * its_weight)
+    assert result.peak_gpus == approx(2 * result.mean_gpus)
+    assert result.committed_gpus == 16
     assert "too short" in calc("on_prem", team).to_dict()["notes"][0]
 
 

@@ -4,6 +4,7 @@ from helpers import FLAT, OWNED, PLAIN, page_of
 from pytest import approx
 
 from gpucost import calc, report
+from gpucost.capacity.owning import servers_of
 from gpucost.chapters import commitments, data_locality
 from gpucost.chapters.on_prem import study
 from gpucost.errors import InputError
@@ -155,3 +156,16 @@ def test_data_locality_by_hand(team_of):
     assert (result.renting.present_cost.mean, result.owning.present_cost.mean) == approx(
         (3 * 1_121_280 + 36 * 800 + first_copy, 3 * 523_560)
     )
+
+
+def test_other_sizes_cost_more_than_a_purchase_that_was_scheduled(team_of):
+    growing = {"demand.baseline_gpus": 128, "demand.growth_per_year": 0.6, "money.futures": 100}
+    team = team_of(None, {"demand.level": 1, "money.rental_change_per_year": 0, "job.allowed_gpus": ["H100"]}, growing)
+    costs = calc("on_prem", team).tables["sizes"]["mean_cost"]
+    assert costs.is_unique
+
+
+def test_a_stated_draw_is_that_of_the_teams_own_gpu(team_of):
+    draws = {server.gpu: server.max_kw for server in servers_of(team_of(None, {"owned.server_kw": 7}))}
+    assert draws["H100 SXM"] == 7
+    assert draws["B200"] > 10  # eight GPUs of 1 kW, and the rest of the server

@@ -75,7 +75,10 @@ def _sizes(owning: Trial, cluster: OwnedCluster, required: Situation) -> list[di
     for servers in sorted(counts):
         nodes = list(policy.choice.nodes)
         nodes[place] = servers
-        trial = Trial(owning.situation, replace(policy, choice=replace(policy.choice, nodes=tuple(nodes))))
+        choice = replace(policy.choice, nodes=tuple(nodes))
+        trial = owning
+        if choice != policy.choice:
+            trial = Trial(owning.situation, replace(policy, choice=choice, fixed=None))
         rows.append({"servers": servers, "mean_cost": trial.mean, "allowed": is_allowed(trial, required)})
     return rows
 
