@@ -2,7 +2,7 @@
 
 import math
 
-from gpucost._words import listed, money, number, percent
+from gpucost._words import listed, money, number, percent, times
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.plans import CapacityPlan, win_shares
 from gpucost.chapters.decision import Decision
@@ -36,9 +36,10 @@ def _trial(result: Decision, currency: str) -> str:
     if trial.wins_above_tokens_per_s_per_gpu < 2000:
         needed = number(math.ceil(trial.wins_above_tokens_per_s_per_gpu), 5)
     action = strong(f"try the job on {trial.gpu}")
+    compared = f"{times(trial.wins_above_speed)} the speed of {result.capacity.trial.situation.unit_gpu}"
     return (
-        f"First {action}: buying those wins above {needed} tokens a second for each GPU, "
-        f"and would save {money(trial.saving, currency)} at their estimated speed."
+        f"First {action}: buying those wins above {needed} tokens a second for each GPU ({compared}), "
+        f"and would save {money(trial.saving, currency)} at the estimated {times(trial.estimated_speed)}."
     )
 
 
