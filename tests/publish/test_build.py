@@ -96,7 +96,12 @@ def test_an_input_that_only_a_chapter_refuses_is_one_plain_message(old_book):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_build_leaves_the_last_book_and_no_kernel(old_book, stop):
     before = contents(old_book)
-    process = psutil.Popen([BIN / "gpucost", "build", "--out", old_book], stderr=subprocess.PIPE, text=True)
+    process = psutil.Popen(
+        [BIN / "gpucost", "build", "--out", old_book],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
+    )
     while not process.children() and process.poll() is None:
         time.sleep(0.05)
     time.sleep(0.5)
