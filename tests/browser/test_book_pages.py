@@ -22,7 +22,7 @@ CLIPPED = """() => {
 @pytest.mark.parametrize("name", PAGES)
 def test_page_reads_cleanly_on_a_phone(site, page, name):
     assert page.goto(f"{site}/{name}.html", wait_until="load").ok
-    assert not re.search(r"(?<!np\.)\bnan\b|Traceback|\\frac|\\text|\$\$", page.locator("article").first.inner_text())
+    assert not re.search(r"\bnan\b|Traceback|\\frac|\\text|\$\$", page.locator("article").first.inner_text())
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not page.faults
     for source, alt in page.eval_on_selector_all("article img", "all => all.map(one => [one.src, one.alt])"):
