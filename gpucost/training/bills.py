@@ -161,12 +161,6 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     )
 
 
-def spot_price_factor(scenario: Scenario, spot_bill: Bill) -> float:
-    """Hours billed on spot for each hour that the same work takes on firm machines."""
-    on_spot, _ = spot_run(scenario, spot_bill.pace, spot_bill.provider, spot_bill.gpu)
-    return on_spot.hours / run_at(scenario, spot_bill.pace).hours
-
-
 def rebill(scenario: Scenario, original: Bill, speed: Pace) -> Bill:
     """The bill for the same offer and price at another pace."""
     price = Price(original.mode, original.term_months, original.price_per_gpu_hour)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ USABLE_MEMORY = 0.95  # of the nominal gigabytes; the rest goes to the runtime a
 SHARDING_ALIASES = {"none": "ddp", "fsdp": "zero3"}
 _SHARED_BLAME = 0.1  # how far a miss in computing is also taken to be one in the network, and the reverse
 _LARGEST_CORRECTION = 60.0  # as a logarithm
+_normal_scores = np.vectorize(NormalDist().inv_cdf, otypes=[float])  # SciPy's would slow every command's start
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,9 @@ class Spreads:
     gpu_spread: float  # a further, independent error, for a GPU whose speed is not known
 
     def factors(self, basis: str, gpu_is_known: ArrayLike, chances: ArrayLike) -> Floats:
-        from scipy.special import ndtri  # slow to import
-
         usual = {"estimated": self.estimated_spread, "calibrated": self.calibrated_spread}[basis]
         spread = np.where(gpu_is_known, usual, math.hypot(usual, self.gpu_spread))
-        factors: Floats = np.exp(spread * ndtri(np.asarray(chances, dtype=float)))
+        factors: Floats = np.exp(spread * _normal_scores(chances))
         return factors
 
 
