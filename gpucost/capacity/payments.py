@@ -74,10 +74,11 @@ def _end_months(situation: Situation, purchase: Holding, futures: Futures) -> An
 
 def _at_the_end(situation: Situation, purchase: Holding, futures: Futures, amounts: Floats) -> Floats:
     """Each order's amount, put in the column of the month in which it ends."""
-    columns = np.zeros((len(futures), situation.horizon + 1))
-    rows = np.arange(len(futures))[:, None]
-    np.add.at(columns, (rows, _end_months(situation, purchase, futures)), amounts)
-    return columns
+    shape = (len(futures), situation.horizon + 1)
+    row_starts = np.arange(len(futures))[:, None] * shape[1]
+    cells, amounts = np.broadcast_arrays(row_starts + _end_months(situation, purchase, futures), amounts)
+    sums = np.bincount(cells.ravel(), weights=amounts.ravel(), minlength=math.prod(shape))
+    return np.asarray(sums, dtype=float).reshape(shape)
 
 
 def work_per_gpu(situation: Situation, source: Kept | Source, futures: Futures) -> Any:

@@ -36,7 +36,10 @@ class Rule:
         self.levels, self._costs = _overflow_curve(situation)
         slopes = -np.diff(self._costs) / np.maximum(np.diff(self.levels), 1e-12)
         # By a further unit at each level. It must never rise, even by rounding, because it is searched.
-        self._saved = np.minimum.accumulate(slopes)
+        self._saved = np.append(np.minimum.accumulate(slopes), 0)
+        self.rents_so_far = np.tri(situation.horizon) * menu.rents  # a row for each month: the rents up to it
+        self._hurdles = hurdles(situation, menu)
+        self.held = held_capacity(situation, futures)
         self._forecasts: dict[int, Floats] = {}
         self._windows: dict[tuple[Item, int], _Window] = {}
 
@@ -52,7 +55,7 @@ class Rule:
 
     def window(self, item: Item, review: int) -> "_Window | None":
         """None where the item cannot pay, whatever the demand."""
-        hurdle = hurdles(self.situation, self.menu)[item][review]
+        hurdle = self._hurdles[item][review]
         if hurdle and (item, review) not in self._windows:
             self._windows[item, review] = _Window(self, item, review, hurdle)
         return self._windows.get((item, review))
@@ -81,8 +84,8 @@ class Rule:
 
     def part_needed(self, share_of_rent: Floats) -> Any:
         """A node that saves this share of its rent has at least this part of itself within the capacity worth it."""
-        beyond = np.append(self._saved, 0)[np.searchsorted(-self._saved, -share_of_rent)]
-        return np.clip((share_of_rent - beyond) / np.maximum(1 - beyond, 1e-9) - 1e-6, 0, 0.999)
+        beyond = self._saved[np.searchsorted(-self._saved, -share_of_rent)]
+        return ((share_of_rent - beyond) / np.maximum(1 - beyond, 1e-9) - 1e-6).clip(0, 0.999)
 
 
 class Course:
@@ -96,7 +99,7 @@ class Course:
         self.futures = rule.futures.take(self._future)
         self._may_buy = np.ones(len(self.futures), dtype=bool)  # at later reviews
         self.holdings: list[Holding] = []
-        self.capacity = held_capacity(situation, rule.futures)[self._future]
+        self.capacity = rule.held[self._future]
         self._servers = np.zeros(self.capacity.shape)
         self._taken: dict[object, Floats] = defaultdict(lambda: np.zeros(self.capacity.shape))  # GPUs, of each stock
         self.spent = np.zeros(len(self.futures))
@@ -153,11 +156,11 @@ class Course:
     def wanted(self, item: Item, review: int, allowed: NDArray[np.bool_]) -> Floats:
         """The nodes that pay, in each row in which they are allowed."""
         nodes = np.zeros(len(self.futures))
-        window = self.rule.window(item, review)
+        room = self._room_for(item, review, allowed)
+        window = self.rule.window(item, review) if room.any() else None
         if window:
-            able = self._with_money_for(item, review, allowed)
             capacity = self.capacity[:, window.hurdle.months]
-            nodes = window.paying_nodes(self._future, capacity, self._could_add_servers(review), able)
+            nodes = window.paying_nodes(self._future, capacity, self._could_add_servers(review), room)
             if (item.is_server or not item.is_plentiful) and nodes.any():
                 self._keep_orders_that_pay(window, nodes)
         if self.situation.can_wait and item.starts[review] < self.situation.horizon:
@@ -183,18 +186,24 @@ class Course:
                 needed = needed - quantity[:, months]
         return self.nodes_to_reach(item, months, needed)
 
-    def _with_money_for(self, item: Item, review: int, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Without the rows whose budget is too small for even one server."""
+    def _room_for(self, item: Item, review: int, allowed: NDArray[np.bool_]) -> Floats:
+        """A quick bound on the nodes that each row could sign, by the seller's quantity and by the budget."""
+        source = item.source
+        room = np.where(allowed, np.inf, 0)
+        if source.max_gpus < np.inf:
+            taken = self._taken[stock_of(source)][:, min(item.starts[review], self.situation.horizon - 1)]
+            room = np.minimum(room, np.floor((source.max_gpus - taken) / source.node_gpus))
         budget = self.situation.limits.purchase_budget
-        if not isinstance(item.source, Server) or budget == np.inf:
-            return allowed
-        price = item.source.price * self.futures.rents[:, self.menu.reviews[review]]
-        return allowed & (self.spent + price <= budget * (1 + 1e-9))
+        if isinstance(source, Server) and budget < np.inf:
+            price = source.price * self.futures.rents[:, self.menu.reviews[review]]
+            room = np.minimum(room, np.floor((budget * (1 + 1e-9) - self.spent) / price))
+        room[room < item.least_nodes] = 0
+        return room
 
     def _could_add_servers(self, review: int) -> Rows:
         """1 without a budget in the way, or the people and storage that a first server needs. Otherwise 0."""
         if self.situation.limits.purchase_budget < np.inf:
-            return np.zeros_like(self._future)
+            return np.zeros(len(self.futures), dtype=np.intp)
         arrival = self.menu.reviews[review] + self.situation.site.terms.delivery_months
         could = self._may_buy & (self._servers_in(arrival) > 0)
         return could.astype(np.intp)
@@ -204,11 +213,12 @@ class Course:
         item, review, months = window.item, window.review, window.hurdle.months
         rows = nodes.nonzero()[0]
         ordered = self._within_limits(item, review, rows, nodes[rows])
-        wanted = np.minimum(nodes[rows], ordered)
+        wanted = np.minimum(nodes[rows], ordered)[:, None]
+        extra = ordered[:, None] - wanted
         futures, capacity = self._future[rows], self.capacity[rows, months]
         saved = window.savings(futures, capacity, 0, wanted)[1]
-        if (ordered > wanted).any():
-            saved += window.savings(futures, capacity, wanted[:, None], ordered - wanted)[1]
+        if extra.any():
+            saved += window.savings(futures, capacity, wanted, extra)[1]
         cost = ordered * item.cost[review]
         if isinstance(item.source, Server):
             cost += self._cost_of_a_first_server(item.source, rows, ordered, months)
@@ -260,28 +270,30 @@ class _Window:
         self.rents = rule.menu.rents[hurdle.months]
         self.scale = rule.forecast(review)[:, hurdle.months]
         self.node_capacity = rule.node_capacity(item)
-        self._rents_so_far = np.tri(self.rents.size) * self.rents
+        self._rents_so_far = rule.rents_so_far[hurdle.months, hurdle.months]
+        self._to_clear = hurdle.by_month.T - 1e-9 * item.cost[review]
         first = slice(hurdle.first_months)
         first_rents = self.node_capacity * self.rents[first].sum()
         # For each hurdle, future and first month: capacity beyond this would not clear the hurdle of those months.
-        needed_share = np.maximum(hurdle.by_month[:, hurdle.first_months - 1, None, None] / first_rents, 1e-6)
-        level, part = rule.capacity_worth(needed_share * (1 - 1e-9)), rule.part_needed(needed_share * (1 - 1e-9))
+        first_hurdle = hurdle.by_month[:, hurdle.first_months - 1, None, None]
+        needed_share = np.maximum(first_hurdle / first_rents, 1e-6) * (1 - 1e-9)
+        level, part = rule.capacity_worth(needed_share), rule.part_needed(needed_share)
         self._useful = level * self.scale[:, first] - part * self.node_capacity
 
-    def savings(self, futures: Rows, capacity: Floats, after: Any, nodes: Floats | int) -> tuple[Floats, Floats]:
+    def savings(self, futures: Rows, capacity: Floats, after: Any, nodes: Any) -> tuple[Floats, Floats]:
         """By some nodes on top of `after` others: each month's in units on demand, and the present value of all."""
         scale = self.scale.take(futures, axis=0)
         node = self.node_capacity.take(futures, axis=0)
         before = capacity + after * node
-        added = node * np.reshape(nodes, (-1, 1))
+        added = node * nodes
         cost, months = self.rule.overflow_cost, self.hurdle.months
         saved = cost(before, scale, months) - cost(before + added, scale, months)
         return saved, np.minimum(saved, self.hurdle.most_saved * added) @ self.rents
 
-    def paying_nodes(self, futures: Rows, capacity: Floats, hurdle_rows: Rows, allowed: NDArray[np.bool_]) -> Floats:
+    def paying_nodes(self, futures: Rows, capacity: Floats, hurdle_rows: Rows, room: Floats) -> Floats:
         """Each further node saves less than the one before, so the last that pays is found by halving."""
         lacking = self._useful[hurdle_rows, futures] - capacity[:, : self.hurdle.first_months]
-        most = allowed * _nodes_for(lacking, self.node_capacity.take(futures, axis=0))
+        most = np.minimum(room, _nodes_for(lacking, self.node_capacity.take(futures, axis=0)))
         least = np.zeros(most.size)
         rows = most.nonzero()[0]
         while rows.size:
@@ -296,7 +308,7 @@ class _Window:
         """It must save its cost over the whole term, and clear the hurdle of each month on the way."""
         cost = self.item.cost[self.review]
         saved, saved_in_all = self.savings(futures, capacity, nodes[:, None] - 1, 1)
-        clears = self._rents_so_far @ saved.T >= (self.hurdle.by_month.T - 1e-9 * cost).take(hurdle_rows, axis=1)
+        clears = self._rents_so_far @ saved.T >= self._to_clear.take(hurdle_rows, axis=1)
         pays: NDArray[np.bool_] = (saved_in_all > cost * (1 + 1e-9)) & clears.all(axis=0)
         return pays
 
