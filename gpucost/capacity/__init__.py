@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from gpucost.capacity.bargaining import targets
     from gpucost.capacity.budget import break_evens, owned_cluster, purchase_of, waiting, yearly_budget
     from gpucost.capacity.deciding import deciding_defaults
+    from gpucost.capacity.flip_search import flips, nearest_flip
     from gpucost.capacity.hindsight import backtests
     from gpucost.capacity.inputs import renting_situation, situation_of
     from gpucost.capacity.plans import described
     from gpucost.capacity.rivals import contest, renting_plans
-    from gpucost.capacity.sensitivity import flips, nearest_flip
     from gpucost.capacity.tables import monthly_costs
     from gpucost.capacity.words import flip_text, option_text, plan_label, rate_text
     from gpucost.capacity.worth_asking import gpu_trial, server_to_quote
@@ -56,7 +56,7 @@ __getattr__, __dir__ = lazily(
         "capacity.inputs": ["renting_situation", "situation_of"],
         "capacity.plans": ["described"],
         "capacity.rivals": ["contest", "renting_plans"],
-        "capacity.sensitivity": ["flips", "nearest_flip"],
+        "capacity.flip_search": ["flips", "nearest_flip"],
         "capacity.tables": ["monthly_costs"],
         "capacity.worth_asking": ["gpu_trial", "server_to_quote"],
     },

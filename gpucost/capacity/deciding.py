@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from gpucost._notes import Condition
 from gpucost._words import listed
+from gpucost.capacity.flip_search import advice_at, advice_of, near_changes
 from gpucost.capacity.futures import SPEEDS
 from gpucost.capacity.owning import RUNNING_COSTS
 from gpucost.capacity.rivals import buys_today, contest
 from gpucost.capacity.search import best_policy
-from gpucost.capacity.sensitivity import SERVER_PRICE, label_of, near_changes, nearest_flip
+from gpucost.capacity.sensitivity import SERVER_PRICE, label_of
 from gpucost.capacity.situation import Situation, once
 
 
@@ -27,12 +28,12 @@ def deciding_defaults(situation: Situation) -> tuple[Condition, ...]:
     for key, label in RUNNING_COSTS.items():
         if key not in situation.given and buys_today(best_policy(_scaled(situation, key, 2 if buys else 0))) != buys:
             labels[key] = label
-    for key, value in near_changes(situation).items():
+    for key, value in near_changes(situation):
         if key == SERVER_PRICE or key.startswith(SPEEDS) or key in situation.given:
             continue
         ends = situation.uncertainty.ranges[key]
-        flip = nearest_flip(situation, key) if ends.low <= value <= ends.high else None
-        if flip and ends.low <= flip.value <= ends.high and (flip.winner.action == "buy") != buys:
+        end = ends.low if value < ends.likely else ends.high
+        if end != ends.likely and advice_at(situation, key, end).buys != advice_of(best.policy.main_source).buys:
             labels[key] = label_of(key)
     if not labels:
         return ()

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, listed, number, percent, term_length, term_text, times
+from gpucost.capacity.flip_search import advice_of
 from gpucost.capacity.futures import GROWTH
 from gpucost.capacity.holdings import Kept, Source
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import best_policy
-from gpucost.capacity.sensitivity import advice_of
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import ceil
 from gpucost.records.offers import Offer

@@ -6,11 +6,12 @@ from datetime import date
 
 from gpucost._html import strong
 from gpucost._words import count, listed, mode_text, money, number, percent
+from gpucost.capacity.flip_search import Flip, advice_of
 from gpucost.capacity.futures import GROWTH, LEVEL, LIFE, POWER, RENTS, RESALE, SPEEDS, STAFF
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.labels import summary_of
 from gpucost.capacity.plans import CapacityPlan
-from gpucost.capacity.sensitivity import Flip, advice_of, label_of
+from gpucost.capacity.sensitivity import label_of
 from gpucost.capacity.worth_asking import ServerToQuote
 from gpucost.training.rates import Rate
 

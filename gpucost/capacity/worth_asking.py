@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from gpucost._notes import NextStep
 from gpucost._search import crossing
 from gpucost._words import count, listed, money
+from gpucost.capacity.flip_search import Flip
 from gpucost.capacity.futures import SPEEDS
 from gpucost.capacity.holdings import Source
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import best_trial, buys_today, contest, server_to_price
 from gpucost.capacity.search import best_policy
-from gpucost.capacity.sensitivity import Flip, with_faster_offers
+from gpucost.capacity.sensitivity import with_faster_offers
 from gpucost.capacity.situation import Situation, once
 from gpucost.scenario import Scenario
 from gpucost.training.rates import ORDINARY_NETWORK, Rate, rate_table

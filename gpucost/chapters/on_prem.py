@@ -12,13 +12,13 @@ from gpucost._words import count, listed, money, percent
 from gpucost.capacity import budget as budgets
 from gpucost.capacity.budget import BreakEven, Cluster, Wait
 from gpucost.capacity.deciding import deciding_defaults
+from gpucost.capacity.flip_search import Flip, flips
 from gpucost.capacity.futures import POWER, RENTS, RESALE
 from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.ledger import WAITING, Ledger, ledger
 from gpucost.capacity.notes import plan_notes, sources_used
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close, win_shares
 from gpucost.capacity.rivals import Contest, contest, is_allowed, is_open
-from gpucost.capacity.sensitivity import Flip, flips
 from gpucost.capacity.words import month_text, option_text, server_price_text, step_text, waiting_text
 from gpucost.capacity.worth_asking import ServerToQuote, server_to_quote
 from gpucost.chapters.result import Inputs, Result, plan_tables

@@ -11,10 +11,10 @@ from teams import random_team
 from gpucost import load
 from gpucost._files import DATA
 from gpucost.capacity.bargaining import targets
+from gpucost.capacity.flip_search import advice_of, flips
 from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.plans import described, is_close
 from gpucost.capacity.rivals import contest
-from gpucost.capacity.sensitivity import advice_of, flips
 
 UNCERTAIN = {"demand.level": [0.8, 1, 1.2], "money.rental_change_per_year": [-0.2, 0, 0.15], "money.futures": 100}
 
@@ -37,6 +37,14 @@ def check_flips(scenario, most=None):
 
 def test_the_nearest_flips_of_the_default_team():
     assert len(check_flips(load(), most=2)) == 2
+
+
+def test_a_flip_is_not_lost_where_a_rival_plan_wins_a_little_longer():
+    renewal = load(DATA / "examples/renewal/scenario.yml")
+    assert advice(renewal.replace({"demand.level": [0.8, 0.9, 1.0]})) != advice(renewal)  # half its range lower
+    (nearest,) = check_flips(renewal, most=1)
+    assert nearest.key == "demand.level"
+    assert 0.9 < nearest.value < 1
 
 
 def test_the_few_that_are_asked_for_lead_the_whole_list():

@@ -7,8 +7,8 @@ from helpers import FLAT
 
 from gpucost import calc
 from gpucost._html import prose
+from gpucost.capacity.flip_search import Advice, Flip
 from gpucost.capacity.futures import GROWTH, RENTS
-from gpucost.capacity.sensitivity import Advice, Flip
 from gpucost.capacity.words import flip_text
 from gpucost.chapters import decision
 

@@ -12,12 +12,12 @@ from typing import Any
 from gpucost._notes import Note
 from gpucost.capacity.bargaining import Target, targets
 from gpucost.capacity.deciding import deciding_defaults
+from gpucost.capacity.flip_search import Flip, flips, near_changes
 from gpucost.capacity.inputs import own_plans, situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.outlook import outlook_of
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
 from gpucost.capacity.rivals import Contest, all_on_demand, contest, is_allowed, is_open, nothing_new, own_trial
-from gpucost.capacity.sensitivity import Flip, flips, near_changes
 from gpucost.capacity.worth_asking import GpuTrial, ServerToQuote, gpu_trial, questions, server_to_quote
 from gpucost.chapters.decision.guesses import Guess, guesses
 from gpucost.chapters.decision.job import Check, Job, checks, job_in_hand, rental_of
@@ -238,6 +238,8 @@ def completed(
     trial = gpu_trial(best.situation)
     if not advice.project:
         notes = _different([*notes, *deciding_defaults(best.situation), *questions(team, best)])
+    near = [flip.key for flip in flips if flip.distance <= 1]
+    near += [key for key, _ in near_changes(best.situation)]
     return replace(
         advice,
         is_complete=True,
@@ -246,7 +248,7 @@ def completed(
         requirements=requirements,
         gpu_trial=trial.refined_by(flips) if trial else None,
         server_to_quote=server_to_quote(best.situation),
-        defaults=guesses(team, advice.found, advice.job, near_changes(best.situation)),
+        defaults=guesses(team, advice.found, advice.job, near),
         notes=notes,
     )
 
