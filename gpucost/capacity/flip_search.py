@@ -21,7 +21,7 @@ from gpucost.scenario.types import Range
 # Of a flip's distance from the likely value: where it is confirmed, and the gap in which it is first caught.
 _JUST_BEFORE = 0.95
 _JUST_AFTER = 1.05
-_TOLERANCE = 0.1
+_TOLERANCE = 0.04
 _TOLERANCE_IF_CERTAIN = 0.005
 _SMALLEST_GAP = 1e-4  # of the input's range
 _MOST_SHIFTS = 4
@@ -76,6 +76,9 @@ class _Gap:
     far: float
 
 
+Adviser = Callable[[Situation, str, float], Advice]  # with one input moved to a value
+
+
 def advice_of(source: Source | None) -> Advice:
     if source is None:
         return Advice("nothing")
@@ -102,10 +105,11 @@ def nearest_flip(situation: Situation, key: str) -> Flip | None:
 def near_changes(situation: Situation) -> list[tuple[str, float]]:
     """The inputs that change the advice when they move by the width of their range, each with that value."""
     ours = _advice(situation)
+    advise = _quickest_adviser(situation)
     changes = []
     for key in movable_keys(situation):
         for gap in _first_gaps(situation, key):
-            if gap.near == range_of(situation, key).likely and _searched_at(situation, key, gap.far) != ours:
+            if gap.near == range_of(situation, key).likely and advise(situation, key, gap.far) != ours:
                 changes.append((key, gap.far))
     return changes
 
@@ -118,9 +122,16 @@ def advice_at(situation: Situation, key: str, value: float) -> Advice:
     return _decided_at(situation, key, value)
 
 
+@once
+def _quickest_adviser(situation: Situation) -> Adviser:
+    """One search at each value nearly always agrees with the whole decision, unless a rival beats it even now."""
+    search_agrees = advice_of(best_policy(situation).main_source) == _advice(situation)
+    return _searched_at if search_agrees else advice_at
+
+
 def _nearest_first(situation: Situation, keys: Iterable[str]) -> Iterator[Flip]:
-    """One search at each value is quick, and nearly always agrees with the whole decision, which has the last word."""
-    for key, value in _changes(situation, keys, _searched_at):
+    """The whole decision has the last word."""
+    for key, value in _changes(situation, keys, _quickest_adviser(situation)):
         flip = _confirmed(situation, key, value)
         if flip is None:
             for _, decided_value in _changes(situation, [key], _decided_at):
@@ -140,9 +151,7 @@ def _first_gaps(situation: Situation, key: str) -> list[_Gap]:
     return [gap for gap in gaps if gap.near != gap.far]
 
 
-def _changes(
-    situation: Situation, keys: Iterable[str], advise: Callable[[Situation, str, float], Advice]
-) -> Iterator[tuple[str, float]]:
+def _changes(situation: Situation, keys: Iterable[str], advise: Adviser) -> Iterator[tuple[str, float]]:
     """Each input's nearest change, the nearest first. Only the nearest gap is halved, so the far ones cost little."""
     ours = _advice(situation)
     tolerance = _TOLERANCE_IF_CERTAIN if len(situation.uncertainty.typical) == 1 else _TOLERANCE
