@@ -75,7 +75,7 @@ class Stock:
             holdings = ()
         changes: dict[str, Any] = dict(self.budgets)
         if month:  # a later run signs nothing today
-            changes.pop("requirements.signing_budget", None)
+            changes["requirements.signing_budget"] = None
         if self.team.holdings is not None or workload.team.holdings:
             own = [item.after(month) for item in (*(workload.team.holdings or ()), *holdings)]
             changes["holdings"] = plain([item for item in own if item.months_left])

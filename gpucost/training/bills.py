@@ -19,14 +19,14 @@ from gpucost.formulas.billing import billed_hours, storage_cost, whole_instances
 from gpucost.records.fabrics import preset
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
-from gpucost.scenario.fields import Storage
+from gpucost.scenario.fields import Requirements, Storage
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.credits import CREDIT_WEIGHT, Credit, credit_spent, credits_at
 from gpucost.training.job import dataset_notes, description_advice, job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import Machine, if_asked, is_fast, machine_of, was_timed_there, with_offers
 from gpucost.training.pace import NO_CLUSTER, Pace, conflicts, pace, read_seconds
-from gpucost.training.requirements import BARRED, renting_notes, ruled_out, unmet_error
+from gpucost.training.requirements import BARRED, OWES_TOO_MUCH, renting_notes, ruled_out, unmet_error
 from gpucost.training.run import Run, hours_at, run_at, spot_run
 from gpucost.training.saves import Saving, saving_of, stored_gb
 from gpucost.training.step_model import validated_gpus
@@ -266,6 +266,11 @@ def objection(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> st
     return f"so many {cause} that the job never ends"
 
 
+def owes_too_much(requirements: Requirements, found: Bill) -> bool:
+    limit = requirements.signing_budget
+    return bool(found.term_months) and limit is not None and found.compute_cost > limit
+
+
 def _pace_today(scenario: Scenario, offer: Offer) -> Pace | str:
     """The pace on an offer, or why the job cannot start on it today."""
     if offer.start_month > 0:
@@ -292,8 +297,12 @@ def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, 
         for price in prices_of(offer):
             if reason := objection(scenario, offer, price, speed):
                 unfit[reason].append(offer)
+                continue
+            found = bill(scenario, offer, price, speed)
+            if owes_too_much(scenario.requirements, found):
+                unfit[OWES_TOO_MUCH].append(offer)
             else:
-                bills.append(bill(scenario, offer, price, speed))
+                bills.append(found)
     bills.sort(key=lambda bill: bill.total_cost)
     return tuple(bills), dict(unfit)
 

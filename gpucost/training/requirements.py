@@ -18,14 +18,17 @@ LIFTED: dict[str, Any] = {  # the value of each key that asks for nothing
 }
 _SPOT_BARRED = "a spot price that your requirements rule out"
 _TERM_BARRED = "a longer term than your requirements allow"
-BARRED = {  # the reasons that `ruled_out` gives, and the requirement behind each
+OWES_TOO_MUCH = "a contract that owes more than your signing budget"
+BARRED = {  # why a price may be ruled out, and the requirement behind each reason
     _SPOT_BARRED: "requirements.no_interruptions",
     _TERM_BARRED: "requirements.longest_term_months",
+    OWES_TOO_MUCH: "requirements.signing_budget",
 }
 _WORDING = {
     "requirements.data_stays_on_site": "the data may not leave the site",
     "requirements.no_purchase": "no servers may be bought",
     "requirements.no_interruptions": "jobs may not be preempted",
+    "requirements.signing_budget": "a contract must stay within your signing budget",
 }
 _EFFECTS_ON_RENTING = {
     "requirements.data_stays_on_site": "renting is priced here for comparison only",

@@ -8,7 +8,17 @@ from gpucost.records.gpus import Gpu
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Job
-from gpucost.training.bills import HELD, Bill, Price, bill, instances_paid, objection, prices_of, with_credits
+from gpucost.training.bills import (
+    HELD,
+    Bill,
+    Price,
+    bill,
+    instances_paid,
+    objection,
+    owes_too_much,
+    prices_of,
+    with_credits,
+)
 from gpucost.training.credits import Credit, credits_at
 from gpucost.training.job import Workload, is_allowed_gpu, model_slices, workload_of
 from gpucost.training.machines import STANDARD_GPUS, machine_of, with_offers
@@ -247,4 +257,6 @@ def _bill_at(scenario: Scenario, size: Size, speed: Pace) -> Bill | None:
         offer = replace(offer, min_gpus=in_all)
         price = replace(price, per_gpu_hour=price.per_gpu_hour * size.rented_gpus / in_all)
     found = replace(bill(scenario, offer, price, speed), held_gpus=size.held_gpus)
+    if owes_too_much(scenario.requirements, found):
+        return None
     return with_credits(found, size.supply.credits)

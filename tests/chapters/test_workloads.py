@@ -228,11 +228,33 @@ def test_a_signing_budget_caps_contracts_and_servers_alike(team_of, budget, gpus
     assert (plan["committed_gpus"], plan["owned_gpus"], plan["signed_for"]) == (gpus, 0, approx(gpus * 3 * 8760))
 
 
-def test_a_project_signs_no_more_than_the_budget(team_of):
-    rows = "provider,gpu,gpus,per,price,term\nA,H100,8,gpu-hour,4,\nB,H100,8,gpu-hour,1,1 week\n"
-    team = team_of(rows, RUN)
-    assert calc("project", team)["best"]["provider"] == "B"
-    assert calc("project", team.replace({"requirements.signing_budget": 5000}))["best"]["provider"] == "A"
+A_WEEK = "provider,gpu,gpus,per,price,term\nB,H100,8,gpu-hour,1,1 week\n"  # 64 GPUs owe 64 x 168 = 10,752
+A_WEEK_OR_HOURLY = A_WEEK + "A,H100,8,gpu-hour,4,\n"
+
+
+@pytest.mark.parametrize("chapter", ["project", "job_cost", "spot"])
+@pytest.mark.parametrize(("budget", "provider"), [(10_752, "B"), (10_751, "A")])
+def test_a_job_signs_no_more_than_the_budget(team_of, chapter, budget, provider):
+    team = team_of(A_WEEK_OR_HOURLY, RUN, {"requirements.signing_budget": budget})
+    assert calc(chapter, team)["best"]["provider"] == provider
+
+
+def test_a_projects_memo_keeps_the_quote_that_the_budget_rules_out_and_says_what_that_costs(team_of):
+    result = calc("decision", team_of(A_WEEK_OR_HOURLY, RUN, FREE_JOB, {"requirements.signing_budget": 5000}))
+    contract, hourly = result["quotes"]
+    assert (contract["is_used"], "signing budget" in contract["outcome"], hourly["is_used"]) == (False, True, True)
+    assert "$14,800" in str(result)  # 64 x 100 x 4 = 25,600, less 10,752
+
+
+def test_a_budget_that_rules_out_the_only_quote_is_named(team_of):
+    with pytest.raises(InputError, match=r"requirements\.signing_budget"):
+        calc("project", team_of(A_WEEK, RUN, {"requirements.signing_budget": 5000}))
+
+
+def test_a_later_run_is_not_held_to_todays_signing_budget(team_of):
+    changes = {"workloads": {"run": RUN | {"start_months": [0, 6]}}, "requirements.signing_budget": 5000}
+    (run,) = calc("decision", team_of(A_WEEK_OR_HOURLY, YEAR, changes))["workloads"]
+    assert [step["provider"] for step in run["steps"]] == ["A", "B"]
 
 
 def test_every_quote_and_server_has_a_cost_or_a_reason(team_of):

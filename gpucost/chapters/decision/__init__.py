@@ -25,13 +25,13 @@ from gpucost.chapters.decision.quotes import Quote, of_a_fleet, of_a_project
 from gpucost.chapters.project import INPUTS as PROJECT_INPUTS
 from gpucost.chapters.project import Budget, budget_of
 from gpucost.chapters.project.notes import project_notes
-from gpucost.chapters.project.sizing import Project, search
+from gpucost.chapters.project.sizing import Project, limit_costs, search
 from gpucost.chapters.result import Inputs
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.job import job_is_given
 from gpucost.training.plans import Odds
-from gpucost.training.requirements import LIFTED, in_force
+from gpucost.training.requirements import BARRED, LIFTED, in_force
 
 _OF_DEMAND = (
     "file",
@@ -107,6 +107,11 @@ class Decision:
     def quotes(self) -> list[Quote]:
         """What became of each that the team gave."""
         return of_a_project(self.project) if self.project else of_a_fleet(self.team, self.capacity.trial)
+
+    @cached_property
+    def limit_costs(self) -> dict[str, float]:
+        """Of a project, by the key of each limit."""
+        return limit_costs(self.project) if self.project else {}
 
     @property
     def is_a_toss_up(self) -> bool:
@@ -221,7 +226,7 @@ def requirement_costs(team: Scenario) -> list[RequirementCost]:
         instead = contest(situation_of(free)).trials[0]
         job_cost = 0.0
         rents_the_job = not team.requirements.data_stays_on_site
-        if rents_the_job and key in ("requirements.no_interruptions", "requirements.longest_term_months"):
+        if rents_the_job and key in BARRED.values():
             job_cost = max(rental_of(team).best.cost.mean - rental_of(free).best.cost.mean, 0)
         extra = max(best.mean - instead.mean, 0)
         plan = described(instead, [instead])

@@ -19,6 +19,7 @@ from gpucost.training.requirements import ruled_out
 from gpucost.training.sizing import cheapest
 
 _MOST_SIZED = 24  # prices for which a project is sized one by one
+_OVER_THE_CAP = "It would commit you to more than your signing budget"
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
         return "Its nodes are small, and the quote names no network"
     if rate is None:
         return "It cannot finish the work, or the same seller has it cheaper"
+    if rate.owed_for(max(rate.min_gpus, rate.node_gpus)) > best.situation.limits.signing_budget:
+        return _OVER_THE_CAP
     if rate.mode == "spot" and not best.situation.spot_fraction:
         return "Your work cannot run on spot"
     used = [source for source in (*best.policy.today, *best.rented_from) if isinstance(source, Rate)]
@@ -112,6 +115,7 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
 
 def of_a_project(found: Project) -> list[Quote]:
     team, chosen = found.team, found.nearest
+    without_a_cap = team.replace({"requirements.signing_budget": None})
     prices = _own_prices(team)
     quotes = []
     for name, offer, price in prices:
@@ -125,6 +129,8 @@ def of_a_project(found: Project) -> list[Quote]:
             outcome = "It cannot run this job on time, or the same seller has it cheaper"
         elif len(prices) > _MOST_SIZED:
             outcome = "It costs more for the run, or misses the deadline"
+        elif sized is None and price.term_months and cheapest(without_a_cap, supplies):
+            outcome = _OVER_THE_CAP
         elif sized is None:
             outcome = "It cannot meet the deadline and the budget"
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:

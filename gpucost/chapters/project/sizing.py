@@ -8,14 +8,14 @@ from gpucost._words import count
 from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, prices_of, refuse_the_job
+from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
 from gpucost.training.job import job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
-from gpucost.training.machines import STANDARD_GPUS, with_offers
+from gpucost.training.machines import STANDARD_GPUS
 from gpucost.training.pace import whole_run_on
 from gpucost.training.plans import deadline_hours, plans_of
 from gpucost.training.rates import pace_on, standard_machine
-from gpucost.training.requirements import BARRED, LIFTED, unmet_error
+from gpucost.training.requirements import BARRED, LIFTED, in_force, unmet_error
 from gpucost.training.run import work_factors_at
 from gpucost.training.sizes import Supply, ceilings, counts, resized, scenario_of, supplies
 from gpucost.training.sizing import HARDLY_EVER, SizedPlan, cheapest, earliest, score
@@ -60,14 +60,6 @@ def search(scenario: Scenario) -> Project:
     elif soonest and soonest.plan.sure_hours <= deadline:  # a smaller run, which is on time only at its own factor
         best, on_time, trial = _best(scenario, found)
     nearest = on_time or soonest
-    most_owed = scenario.requirements.signing_budget
-    if (
-        nearest
-        and most_owed is not None
-        and nearest.plan.bill.term_months
-        and nearest.plan.bill.compute_cost > most_owed
-    ):
-        return search(_without_that_term(scenario, nearest, most_owed))
     promised = [sized.plan.sure_hours for sized in (soonest, nearest) if sized]
     return Project(
         team=scenario,
@@ -81,18 +73,18 @@ def search(scenario: Scenario) -> Project:
     )
 
 
-def _without_that_term(scenario: Scenario, sized: SizedPlan, most_owed: float) -> Scenario:
-    """For a team that may not sign for so much. The rest of that quote stays."""
-    supply = sized.size.supply
-    others = tuple(term for term in supply.offer.commitments if term.term_months != supply.price.term_months)
-    offers = [
-        replace(offer, commitments=others) if offer == supply.offer else offer for offer in scenario.loaded.offers
-    ]
-    if not any(map(prices_of, offers)):
-        raise InputError(
-            f"requirements.signing_budget: every contract for this job costs over {most_owed:,.0f}. Raise it."
-        )
-    return with_offers(scenario, [offer for offer in offers if prices_of(offer)])
+def limit_costs(project: Project) -> dict[str, float]:
+    """What each of the team's limits adds to the run's average cost, by its key."""
+    team = project.team
+    lifted = {key: LIFTED[key] for key in in_force(team.requirements) if key in BARRED.values()}
+    if team.money.minimise == "p90":
+        lifted["money.minimise"] = "mean"
+    costs = {}
+    for key, value in lifted.items():
+        free = search(team.replace({key: value}))
+        if project.best and free.best:
+            costs[key] = max(project.best.plan.cost.mean - free.best.plan.cost.mean, 0)
+    return costs
 
 
 def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:

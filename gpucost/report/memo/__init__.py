@@ -28,7 +28,8 @@ def memo_of(decision: Decision, whole: workloads.Whole | None = None) -> Result:
         data, notes = data | workloads.figures(whole), whole.notes
         page = workloads_memo(whole)
     elif decision.project:
-        page = project_memo(decision.project, decision.budget, [note for note in notes if note != EXAMPLE_FLEET])
+        of_the_job = [note for note in notes if note != EXAMPLE_FLEET]
+        page = project_memo(decision.project, decision.budget, of_the_job, decision.limit_costs)
         page += box("detail", quotes_table(decision.quotes, decision.team.currency, "the whole run"))
     else:
         page = _fleet_memo(decision)

@@ -1,6 +1,6 @@
 """The one-page memo on a single job: what to rent, when it ends and what to ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from gpucost._html import Html, box, bullets, code, heading, prose, strong, table
@@ -10,7 +10,7 @@ from gpucost.chapters.project import Budget, SpeedTrial, plan_sentences
 from gpucost.chapters.project.sizing import Project
 from gpucost.report.inputs import price_age, quotes_as_read
 from gpucost.report.memo.bars import Bar, bars
-from gpucost.report.memo.shared import ASK_THE_SELLER, one_page
+from gpucost.report.memo.shared import ASK_THE_SELLER, limit_text, one_page
 from gpucost.scenario import Scenario
 from gpucost.training.job import model_is_given, size_is_given, workload_of
 from gpucost.training.run import work_of
@@ -27,7 +27,9 @@ _ALLOWANCES = {
 }
 
 
-def project_memo(project: Project, budget: Budget | None, notes: Sequence[Note]) -> Html:
+def project_memo(
+    project: Project, budget: Budget | None, notes: Sequence[Note], limit_costs: Mapping[str, float]
+) -> Html:
     scenario, choice = project.team, project.nearest
     page = box("warning", prose(_defaults(scenario)) + bullets(note.text for note in notes if note.is_caution))
     sentences = plan_sentences(project)
@@ -42,6 +44,7 @@ def project_memo(project: Project, budget: Budget | None, notes: Sequence[Note])
         page += _time_bars(choice, project.deadline_hours)
         page += heading("What to ask for" if project.best else "What it would need")
         page += _budget(scenario, budget, choice.plan.credit.p50)
+        page += prose(*(limit_text(scenario, key, extra) for key, extra in limit_costs.items()))
         page += heading("What to check first") + bullets(_checks(project, choice, budget)) + ASK_THE_SELLER
         page += box("small", quotes_as_read(scenario, [choice.size.supply.offer]))
         page += _for_the_team(scenario, choice, notes)

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 
 from gpucost._html import Html, box, strong
+from gpucost._words import money
 from gpucost.capacity.plans import CapacityPlan
+from gpucost.scenario import Scenario
+from gpucost.training.requirements import requirement_text
 
 SPOT_NEEDS = "Spot needs automatic checkpoints and restarts."
 
@@ -29,3 +32,12 @@ def uses_spot(plan: CapacityPlan) -> bool:
 def replace_defaults(next_steps: Iterable[str]) -> str:
     """The three most useful things to get."""
     return f"{strong('Replace the defaults')} with: {'; '.join(list(next_steps)[:3])}."
+
+
+def limit_text(team: Scenario, key: str, extra: float) -> str:
+    """What a requirement, or the choice by the bad case, adds to the average cost."""
+    limit = "Planning for a bad case"
+    if key != "money.minimise":
+        limit = f"Your requirement that {requirement_text(team.requirements, key, team.currency)}"
+    amount = money(extra, team.currency) if extra >= 0.5 else "nothing"
+    return f"{limit} costs {strong(amount)} on average."

@@ -9,7 +9,7 @@ from gpucost.chapters.workloads import Answer, Whole
 from gpucost.report.inputs import price_age
 from gpucost.report.memo.outlook import next_review, outlook
 from gpucost.report.memo.quotes import quotes_table
-from gpucost.report.memo.shared import ASK_THE_SELLER, SPOT_NEEDS, one_page, replace_defaults, uses_spot
+from gpucost.report.memo.shared import ASK_THE_SELLER, SPOT_NEEDS, limit_text, one_page, replace_defaults, uses_spot
 
 _MOST_ROWS = 8
 _MOST_LINES = 4
@@ -25,7 +25,7 @@ def workloads_memo(whole: Whole) -> Html:
         f"{count(team.money.horizon_months, 'month')}, in today's money.",
         f"In 80% of our simulations it costs {strong(f'{low} to {high}')}." if low != high else "",
         f"Signing today commits you to {strong(money(signed_for, currency))}." if signed_for else "Sign nothing today.",
-        *(_caution_cost(whole, key) for key in whole.requirement_costs),
+        *(limit_text(team, key, extra) for key, extra in whole.requirement_costs.items()),
     ]
     rows = [(answer.name, _advice(answer), money(answer.mean, currency)) for answer in whole.answers]
     if whole.unshared:
@@ -93,9 +93,3 @@ def _advice(answer: Answer) -> str:
         other = listed(map(step_text, answer.advice.runner_up.signed_today)) or "sign nothing today"
         sentences.append(f"It would cost about the same to {other}.")
     return " ".join(filter(None, [*sentences, waiting_text(plan)]))
-
-
-def _caution_cost(whole: Whole, key: str) -> str:
-    what = "Planning for a bad case" if key == "money.minimise" else "Your limit on what you sign today"
-    extra = whole.requirement_costs[key]
-    return f"{what} costs {strong(money(extra, whole.team.currency) if extra >= 0.5 else 'nothing')} on average."
