@@ -8,6 +8,7 @@ import numpy as np
 
 from gpucost._files import data_rows
 from gpucost._notes import Condition, Note, StandIn
+from gpucost._search import threshold
 from gpucost._words import money, number
 from gpucost.capacity.demand_notes import history_notes, is_too_short
 from gpucost.capacity.generated import generated
@@ -22,7 +23,7 @@ from gpucost.records.histories import Demand
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
-from gpucost.training.rates import demand_unit, rate_table
+from gpucost.training.rates import demand_unit, gpu_speed, rate_table
 
 _MOST_LEVELS = 400
 _LEAST_SHAPE_HOURS = 6 * 7 * 24
@@ -127,11 +128,26 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
         whose = f"of {present} " if present else ""
         raise InputError(f"demand.spend_per_month needs an on-demand price {whose}in your sheet, to tell what it buys.")
     rate = min(hourly, key=lambda rate: rate.gpu != demand_unit(scenario).gpu)
-    found = _typical("spend", spend / HOURS_PER_MONTH / rate.effective_per_gpu_hour)
+    rented = spend / HOURS_PER_MONTH / rate.effective_per_gpu_hour
+    running = [item for item in scenario.holdings or () if item.months_left and not item.start]
+    held = sum(item.gpus * (gpu_speed(scenario, item.gpu) or 1) for item in running)
+    found = _renting(rented, held, machine=max(rate.node_gpus, rate.min_gpus) * rate.speed)
     price = money(rate.price_per_gpu_hour, scenario.currency)
-    gpus = f"{number(found.mean / rate.speed)} {rate.gpu}"
-    text = f"We assume that your monthly spend rents {gpus} on average, at {price} an hour from {rate.provider}."
+    gpus = f"{number(rented / rate.speed)} {rate.gpu}"
+    text = f"We assume that your monthly spend rents {gpus} on average, at {price} an hour from {rate.provider}"
+    text += ", on top of the GPUs that you hold." if held else "."
     return replace(found, notes=(Condition(text), *found.notes))
+
+
+def _renting(rented: float, held: float, machine: float) -> Profile:
+    """The demand that leaves so much to be rented on average. A spend too small for a machine rents one at times."""
+    shape = _typical("spend", 1)
+    if held:
+        mean = threshold(lambda mean: bool(shape.above(held, mean) < rented), rented, 2 * (rented + held), steps=48)
+        return _typical("spend", mean or rented)
+    if rented * shape.peak < machine:
+        return _profile_of("spend", np.array([0, machine]), np.array([machine - rented, rented]))
+    return _typical("spend", rented)
 
 
 def history_profile(series: Demand, months: int, *, count_queued: bool = False) -> Profile:

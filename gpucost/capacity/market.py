@@ -7,7 +7,7 @@ from gpucost.capacity.demand import forecast_scale, profile
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
-from gpucost.training.job import refuse_unknown
+from gpucost.training.job import is_allowed_gpu, refuse_unknown
 from gpucost.training.machines import machine_of
 from gpucost.training.rates import (
     JOBS_FIT_ONE_MACHINE,
@@ -82,6 +82,14 @@ def _nothing_can_be_rented(scenario: Scenario, rates: tuple[Rate, ...]) -> Input
             "Your sheet has only terms of under four weeks, and we plan in whole months. Add a price on "
             "demand, or for a month or more."
         )
+    gpu = demand_unit(scenario).gpu
+    if not any(is_allowed_gpu(scenario.job, offer.gpu) for offer in offers):
+        name = scenario.loaded.inputs.part.name
+        place = f"workloads.{name}" if name else "prices"
+        return InputError(
+            f"{place}: your sheet has no quote for {gpu}. Add one, or say how "
+            f"fast a quoted GPU is, as in demand.speeds: {{{offers[0].gpu}: 2}} for twice the speed of {gpu}."
+        )
     if without_speed := _without_a_speed(scenario):
         required_speed(scenario, without_speed[0], "prices")
-    return InputError(f"No quote in your sheet is for whole GPUs that can do the work of {demand_unit(scenario).gpu}.")
+    return InputError(f"No quote in your sheet is for whole GPUs that can do the work of {gpu}.")

@@ -75,6 +75,17 @@ class Answer:
     def present_cost(self) -> Odds:
         return replace(Odds.of(self.costs), mean=self.mean)
 
+    @property
+    def quotes(self) -> list[Quote]:
+        """Of the fleet, or of the first run on each quote that a run uses."""
+        if self.advice:
+            return self.advice.quotes
+        first_runs: dict[object, Run] = {}
+        for run in self.runs:
+            supply = run.chosen.size.supply
+            first_runs.setdefault((supply.offer.row, supply.price), run)
+        return [quote for run in first_runs.values() for quote in of_a_project(run.project)]
+
 
 @dataclass(frozen=True)
 class Whole:
@@ -117,7 +128,7 @@ class Whole:
         """Each once for every workload that uses it, or else once for the first that could."""
         by_name: dict[tuple[str, float], list[Quote]] = {}
         for answer in self.answers:
-            for quote in answer.advice.quotes if answer.advice else of_a_project(answer.runs[0].project):
+            for quote in answer.quotes:
                 named = replace(quote, outcome=f"For {answer.name}: {quote.outcome[0].lower()}{quote.outcome[1:]}")
                 by_name.setdefault((quote.name, quote.price), []).append(named)
         quotes = []

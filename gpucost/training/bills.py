@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from numpy.typing import ArrayLike
 
-from gpucost._notes import Condition, Note, StandIn, caution
+from gpucost._notes import Condition, NextStep, Note, StandIn, caution
 from gpucost._words import count, duration, listed, money, span, times
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
@@ -436,7 +436,7 @@ def asking_notes(asked: Bill, cost: float, best_cost: float, currency: str) -> l
         return []
     saving = money(best_cost - cost, currency)
     step = "Set network.fabric for your own GPUs" if asked.mode == HELD else f"Ask {asked.provider} for its network"
-    return [Note(f"{step}: if it is InfiniBand, you save {saving}.")]
+    return [NextStep(f"{step}: if it is InfiniBand, you save {saving}.")]
 
 
 def _assumed_fabric_note(scenario: Scenario, bill: Bill) -> Note:

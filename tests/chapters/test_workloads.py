@@ -200,6 +200,37 @@ def test_a_monthly_spend_buys_gpus_at_the_present_providers_price(team_of):
     assert total(calc("decision", team.replace({"job.provider": "North"}))) == approx(6 * 73_000, rel=0.005)
 
 
+def test_a_spend_too_small_for_a_machine_rents_one_now_and_then(team_of):
+    result = calc("decision", team_of(HEADER + NORTH, YEAR, {"demand.spend_per_month": 500}))
+    assert total(result) == approx(12 * 500)
+    assert result["capacity"]["kind"] == "on_demand"
+
+
+def test_a_spend_by_the_hour_is_on_top_of_what_is_held(team_of):
+    held = {"kind": "committed", "gpu": "H100", "gpus": 16, "months_left": 12, "price_per_gpu_hour": 2}
+    changes = {"demand.spend_per_month": 50_000, "holdings": [held]}
+    team = team_of(HEADER + "North,H100,8,gpu-hour,4,,,InfiniBand NDR\n", YEAR, changes)
+    assert total(calc("decision", team)) == approx(12 * 50_000 + 16 * 2 * 8760)
+
+
+def test_a_quote_that_only_a_second_run_uses_is_shown_as_used(team_of):
+    rows = "Few,H100,8,gpu-hour,2,,64,InfiniBand NDR\n" + NORTH
+    result = decided(team_of, rows, {"run": RUN | {"start_months": [1, 1]}})
+    assert [quote["price"] for quote in result["quotes"] if quote["is_used"]] == [2, 4]
+
+
+def test_a_workload_without_a_quote_for_its_gpu_is_named(team_of):
+    with pytest.raises(InputError, match=r"workloads\.serving: .* no quote for L40S"):
+        decided(team_of, NORTH, {"tuning": TUNING, "serving": SERVING})
+
+
+@pytest.mark.parametrize("hours", [2, 100, 700])
+def test_a_timed_run_is_planned_at_the_hours_that_it_took(team_of, hours):
+    job = {"gpus": 16, "max_gpus": 16, "hours": hours, "deadline_hours": 1.2 * hours}
+    best = calc("project", team_of(HEADER + NORTH, {"job": job}))["best"]
+    assert (best["gpus"], best["hours"]["mean"]) == (16, approx(hours, rel=0.002))
+
+
 @pytest.mark.parametrize(("kind", "owed_months"), [("committed", 12), ("owned", 6)])
 def test_a_holding_that_starts_later(team_of, kind, owed_months):
     ramp = {"kind": kind, "gpu": "H100", "gpus": 8, "start_month": 6, "months_left": 18, "price_per_gpu_hour": 2}

@@ -9,14 +9,16 @@ from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
+from gpucost.training.defaults import with_default
 from gpucost.training.job import job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
-from gpucost.training.machines import STANDARD_GPUS
-from gpucost.training.pace import whole_run_on
+from gpucost.training.machines import STANDARD_GPUS, measured_on
+from gpucost.training.pace import pace, whole_run_on
 from gpucost.training.plans import deadline_hours, plans_of
 from gpucost.training.rates import pace_on, standard_machine
 from gpucost.training.requirements import BARRED, LIFTED, in_force, unmet_error
-from gpucost.training.run import work_factors_at
+from gpucost.training.run import best_interval, work_factors_at
+from gpucost.training.saves import saving_of
 from gpucost.training.sizes import Supply, ceilings, counts, resized, scenario_of, supplies
 from gpucost.training.sizing import HARDLY_EVER, SizedPlan, cheapest, earliest, score
 from gpucost.training.tryouts import Tryout, surest_gpus, tryout, wins_across_its_range
@@ -42,6 +44,7 @@ class Project:
 def search(scenario: Scenario) -> Project:
     """The cheapest plan that meets the deadline and the budget within the accepted risk, or else the nearest."""
     scenario = scenario if scenario.seed == _SEED else scenario.replace({"seed": _SEED})
+    scenario = _as_long_as_measured(scenario)
     check_tariffs(scenario)
     deadline = job_deadline(scenario, scenario.loaded.offers)
     found = _supplies(scenario, deadline)
@@ -71,6 +74,19 @@ def search(scenario: Scenario) -> Project:
         limit=None if best else _limit(scenario, on_time, soonest),
         trial=trial,
     )
+
+
+def _as_long_as_measured(scenario: Scenario) -> Scenario:
+    """Each size saves at its best interval. So did the timed run, or we would save it hours that it may never lose."""
+    job = scenario.job
+    if job.hours is None or scenario.given("checkpoint.interval_minutes"):
+        return scenario
+    timed = pace(scenario, measured_on(scenario, job.gpu))
+    if isinstance(timed, str):
+        return scenario
+    whole_length = timed.stretched(job.hours / timed.work_hours)  # the work that we infer can be no longer
+    best_hours = best_interval(whole_length, saving_of(scenario, timed.nodes))
+    return with_default(scenario, "checkpoint.interval_minutes", 60 * best_hours)
 
 
 def limit_costs(project: Project) -> dict[str, float]:
@@ -189,9 +205,9 @@ def _slow_hours(scenario: Scenario, gpus: int) -> float:
     gpu = scenario.job.gpu
     fewest = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(gpu), at_least=scenario.job.gpus)
     fitting = resized(scenario, fewest or scenario.job.gpus)
-    pace = pace_on(fitting, standard_machine(fitting, gpu))
-    if isinstance(pace, str):
+    speed = pace_on(fitting, standard_machine(fitting, gpu))
+    if isinstance(speed, str):
         return math.inf
-    pace = replace(pace, whole_run=whole_run_on(scenario, gpu, gpus))
-    slowness = float(work_factors_at(pace, 1 - HARDLY_EVER))
-    return slowness * pace.work_hours * fitting.job.gpus / gpus
+    speed = replace(speed, whole_run=whole_run_on(scenario, gpu, gpus))
+    slowness = float(work_factors_at(speed, 1 - HARDLY_EVER))
+    return slowness * speed.work_hours * fitting.job.gpus / gpus

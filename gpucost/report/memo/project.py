@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from gpucost._html import Html, box, bullets, code, heading, prose, strong, table
-from gpucost._notes import Condition, Note
+from gpucost._notes import Condition, NextStep, Note
 from gpucost._words import count, duration, large, listed, money, number, percent, times
 from gpucost.chapters.project import Budget, SpeedTrial, plan_sentences
 from gpucost.chapters.project.sizing import Project
@@ -45,7 +45,8 @@ def project_memo(
         page += heading("What to ask for" if project.best else "What it would need")
         page += _budget(scenario, budget, choice.plan.credit.p50)
         page += prose(*(limit_text(scenario, key, extra) for key, extra in limit_costs.items()))
-        page += heading("What to check first") + bullets(_checks(project, choice, budget)) + ASK_THE_SELLER
+        steps = [note.text for note in notes if isinstance(note, NextStep)]
+        page += heading("What to check first") + bullets(_checks(project, choice, budget) + steps) + ASK_THE_SELLER
         page += box("small", quotes_as_read(scenario, [choice.size.supply.offer]))
         page += _for_the_team(scenario, choice, notes)
     scope = f"This memo is for one job. To consider buying, or plans of your own, give {code('demand.file')}."
@@ -196,5 +197,5 @@ def _for_the_team(scenario: Scenario, choice: SizedPlan, notes: Sequence[Note]) 
         sentences.append(f"These figures assume {saving_text(choice.plan)}.")
     if scenario.given("job.gpus") and choice.size.gpus > scenario.job.gpus and not scenario.job.max_gpus:
         sentences.append(f"The plan uses more GPUs than your {scenario.job.gpus:,}. To cap them, set job.max_gpus.")
-    sentences += [note.text for note in notes if not note.is_caution and not isinstance(note, Condition)]
+    sentences += [note.text for note in notes if not note.is_caution and not isinstance(note, Condition | NextStep)]
     return box("small", prose(*sentences))
