@@ -58,7 +58,7 @@ class Supply:
     held_gpus: int = 0
     hours_left: float = math.inf  # of the holding
     credits: tuple[Credit, ...] = ()
-    whole_run_gpus: int | None = None  # the count whose whole-run factor all its sizes share; else each has its own
+    whole_run_gpus: int = 0  # a smaller size has the whole-run factor of this count, and not its own
 
     @property
     def deadline_hours(self) -> float:
@@ -206,7 +206,7 @@ def pace_at(scenario: Scenario, offer: Offer, gpus: int) -> Pace | None:
 
 
 def whole_run_of(scenario: Scenario, size: Size) -> WholeRun:
-    return whole_run_on(scenario, size.supply.offer.gpu, size.supply.whole_run_gpus or size.gpus)
+    return whole_run_on(scenario, size.supply.offer.gpu, max(size.supply.whole_run_gpus, size.gpus))
 
 
 def _pace_of(scenario: Scenario, size: Size) -> Pace | None:

@@ -115,14 +115,18 @@ Large,H100 SXM,8,gpu-hour,3,64,64,{FAST}
 """
 
 
-@pytest.mark.parametrize(("job", "factor"), [({}, 1), ({"job.gpus": 64}, 1.58)])
-def test_a_project_is_not_drawn_to_a_small_cluster_by_its_smaller_factor(team_of, job, factor):
+def test_a_project_is_not_drawn_to_a_small_cluster_by_its_smaller_factor(team_of):
     # 16 GPUs would be on time too, at a tenth more for each hour. At their own factor they would look far cheaper.
-    result = gpucost.calc("project", team_of(SMALL_OR_LARGE, job, {"job.deadline_hours": 1000}))
-    plan = result["best"]
-    assert (plan["provider"], plan["gpus"], plan["whole_run"]["factor"]) == ("Large", 64, approx(factor))
-    if factor == 1:
-        assert "58%" in result.answer
+    plan = best("project", team_of(SMALL_OR_LARGE, {"job.gpus": 64, "job.deadline_hours": 1000}))
+    assert (plan["provider"], plan["gpus"], plan["whole_run"]["factor"]) == ("Large", 64, approx(1.58))
+
+
+def test_a_large_cluster_never_gets_the_factor_of_a_small_one(team_of):
+    team = team_of(SMALL_OR_LARGE, {"job.deadline_hours": 1000})
+    small = best("project", team)
+    assert (small["provider"], small["gpus"], small["whole_run"]["factor"]) == ("Small", 16, 1)
+    large = best("project", team_of(SMALL_OR_LARGE.replace("3.3", "9"), {"job.deadline_hours": 1000}))
+    assert (large["provider"], large["gpus"], large["whole_run"]["factor"]) == ("Large", 64, approx(1.58))
 
 
 def test_a_small_cluster_is_found_where_it_is_on_time_only_at_its_own_factor(team_of):

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from gpucost._notes import Condition, Note
-from gpucost._words import count, duration, money, percent
+from gpucost._words import count, duration, money
 from gpucost.capacity.spare import credit_notes, holding_notes
 from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
 from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, speed_notes
 from gpucost.training.job import workload_of
 from gpucost.training.machines import if_asked
-from gpucost.training.pace import conflicts, whole_run_on
+from gpucost.training.pace import conflicts
 from gpucost.training.plans import is_acceptable, people_notes
 from gpucost.training.requirements import renting_notes
 from gpucost.training.sizes import Supply, resized, scenario_of
@@ -19,7 +19,6 @@ from gpucost.training.spot_history import history_notes
 from gpucost.training.zones import zone_is_known
 
 _EASY_TO_GET = 64  # GPUs
-_MUCH_LARGER = 1.15  # of two whole-run factors
 
 
 def project_notes(project: Project, ask: float) -> list[Note]:
@@ -60,11 +59,6 @@ def _plan_notes(scenario: Scenario, nearest: SizedPlan, ask: float) -> list[Note
         notes.append(Note(f"These figures assume that the job checkpoints {how_often}."))
     if size.gpus != scenario.job.gpus:
         notes.append(Note(f"Other chapters price this job on {count(scenario.job.gpus, 'GPU')}, which is job.gpus."))
-    its_own = whole_run_on(scenario, plan.gpu, size.gpus).likely
-    if its_own > _MUCH_LARGER * bill.pace.whole_run.likely:
-        longer = percent(its_own / bill.pace.whole_run.likely - 1)
-        text = f"Time the job at this size first: published runs this large suggest {longer} more hours than we count."
-        notes.append(Condition(text))
     batch = replace(workload_of(scenario), gpus=size.gpus).batch_samples
     if batch != workload_of(scenario).batch_samples:
         text = f"This many GPUs need a global batch of {batch:,} samples. If yours is fixed, set job.batch_samples."

@@ -182,7 +182,7 @@ def _scale_gpus(scenario: Scenario) -> int:
     """The count of `job.gpu` that holds the job and is safely on time, or the team's own count if that is larger.
 
     Large published runs have a larger whole-run factor, but renting fewer GPUs would not mend a team's software. So
-    every size is compared at this count's factor, which follows from the job and its deadline, and from no price.
+    no size gets a lower factor than this count's, which follows from the job and its deadline, and from no price.
     """
     job = scenario.job
     depends_on_size = whole_run_on(scenario, job.gpu, job.gpus).basis == "published"
