@@ -27,6 +27,7 @@ OFFLINE = "GPUCOST_OFFLINE"
 _PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json")
 _REVEAL_FILES = ("dist/reveal.js", "dist/reveal.css", "dist/plugin/notes.js", "LICENSE")
 _OF_CALCULATORS = ("__init__.py", "_lazy.py", "_search.py", "_words.py", "errors.py", "formulas/*.py", "explorers/*.py")
+_WITH_THE_WORKSHOPS_ANSWERS = ("workshop", "slides")  # modules that no page needs, and no learner should get
 _NOTICE = (
     "Pyodide is under the Mozilla Public License 2.0, with its source at https://github.com/pyodide/pyodide.\n"
     "It holds CPython, under the PSF licence. Each library's licence is inside its archive.\n"
@@ -172,6 +173,7 @@ def _zipped(patterns: Sequence[str], *, with_data: bool = False) -> bytes:
     """A part of this package, laid out as its wheel is. It has no dates, so equal sources give equal bytes."""
     package = Path(gpucost.__file__).parent
     paths = {path.relative_to(package): path for pattern in patterns for path in package.glob(pattern)}
+    paths = {place: path for place, path in paths.items() if place.stem not in _WITH_THE_WORKSHOPS_ANSWERS}
     if with_data:
         for path in (*DATA.glob("*.csv"), *DATA.glob("mixtures/*.json"), ROOT / "_toc.yml"):
             paths["_sources" / path.relative_to(ROOT)] = path
