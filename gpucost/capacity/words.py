@@ -126,7 +126,7 @@ def server_price_text(quote: ServerToQuote | None, currency: str) -> str:
     price = quote.wins_below_price // step * step  # rounded down, so that it does win
     text = (
         f"Buying would win if a server of {quote.gpus_per_server} {quote.gpu} cost under "
-        f"{strong(money(price, currency))}. An old list price for that server is {money(quote.list_price, currency)}"
+        f"{strong(money(price, currency))}; an old list price for it is {money(quote.list_price, currency)}"
     )
     return f"{text}, so get a quote before you sign." if price > quote.list_price else f"{text}."
 

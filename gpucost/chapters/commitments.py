@@ -218,9 +218,9 @@ def _advice(team: Scenario, best: CapacityPlan, terms: Sequence[Term]) -> str:
         reason = "the risk is too high that reserved GPUs sit idle or that prices fall"
     else:
         reason = "no contract in your price sheet would save money"
-    rent = "Rent the rest" if best.steps else "Rent"
-    text = f"{strong('Commit to nothing today')}: {reason}."
-    return f"{text} {rent} {overflow}." if overflow else text
+    rent = "rent the rest" if best.steps else "rent"
+    instead = f", and {rent} {overflow}" if overflow else ""
+    return f"{strong('Commit to nothing today')}{instead}: {reason}."
 
 
 def _costs(team: Scenario, best: CapacityPlan, nothing_new: CapacityPlan) -> str:

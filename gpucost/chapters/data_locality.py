@@ -141,8 +141,8 @@ def verdict(team: Scenario, *, rented: Rented, feeds: Sequence[Feed], reversals:
     dataset = f"{number(team.locality.dataset_tb)} TB"
     advice = f"With {dataset} on site, {strong(best.phrase)}."
     if team.requirements.data_stays_on_site:
-        advice = strong("Bring the GPUs to the data, since it may not leave the site.")
-        advice += f" We price moving it for comparison only: the cheapest way would be to {best.phrase}."
+        advice = strong("Bring the GPUs to the data, since it may not leave the site")
+        advice += f"; for comparison only, the cheapest way to move it would be to {best.phrase}."
     rent = money(rented.gpus * HOURS_PER_MONTH * rented.per_gpu_hour, team.currency)
     next_cost = money(runner_up.cost_per_month, team.currency, beside=best.cost_per_month)
     cost = (

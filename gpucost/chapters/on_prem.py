@@ -222,9 +222,8 @@ def verdict(
     months = count(situation.horizon, "month")
     reason = "" if plans.rival.allowed else f", since {obstacle(team, plans)}"
     sentences = [
-        f"{strong(_lead(plans, quote))}{reason}.",
-        f"The best plan is to {option_text(best)}, for an expected {cost} over {months} in today's money.",
-        _later_purchase(best),
+        f"{strong(_lead(plans, quote))}{reason}: the best plan is to {option_text(best)}, for an expected {cost} over "
+        f"{months} in today's money.",
         waiting_text(best),
     ]
     if situation.servers_on_offer or not situation.limits.may_buy:
@@ -232,7 +231,7 @@ def verdict(
     else:
         sentences.append(server_price_text(quote, team.currency))
     on_demand = _against(situation.on_demand.provider, situation.on_demand.mode, break_evens)
-    notes = [*plan_notes(team, best.trial), *deciding_defaults(situation), *dataset_notes(team)]
+    notes = [*_later_purchase(best), *plan_notes(team, best.trial), *deciding_defaults(situation), *dataset_notes(team)]
     return Result(
         team=team,
         figures={
@@ -288,13 +287,13 @@ def obstacle(team: Scenario, plans: Plans) -> str:
     )
 
 
-def _later_purchase(best: CapacityPlan) -> str:
+def _later_purchase(best: CapacityPlan) -> list[Note]:
     purchases = [step for step in best.later_steps if step.action == "buy"]
     if not purchases:
-        return ""
+        return []
     month = purchases[0].month
     first = listed(step_text(step) for step in purchases if step.month == month)
-    return f"If things go as expected you would {first} in {month_text(month)}, but decide that then."
+    return [Note(f"If things go as expected you would {first} in {month_text(month)}, but decide that then.")]
 
 
 def _rival_text(plans: Plans, currency: str) -> str:

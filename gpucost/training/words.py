@@ -51,7 +51,7 @@ def trial_text(trial: Tryout | None, leader: Bill, currency: str) -> str:
     where = f"spot on {trial.name}" if trial.mode == "spot" else trial.name
     given = ""
     if leader.pace.basis != "measured":
-        given = f". That assumes {number(trial.leader_tokens_per_s_per_gpu)} on {leader.gpu}, which you should time too"
+        given = f", against an estimated {number(trial.leader_tokens_per_s_per_gpu)} on {leader.gpu}, so time both"
     return (
         f"Give {where} a trial: the job may cost only {money(trial.cost, currency)} there, but we have not measured "
         f"its speed. It wins if it runs above about {number(trial.wins_above_tokens_per_s_per_gpu)} tokens a second "
