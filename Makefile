@@ -8,7 +8,7 @@ QUICK := gpucost tests/test_structure.py tests/formulas tests/scenario/test_load
 	tests/training/test_job_bills.py tests/training/test_job_odds.py tests/capacity/test_ledger.py \
 	tests/chapters/test_utilization.py tests/chapters/test_job_cost.py tests/report/test_parts.py
 
-.PHONY: book quick test lab bench setup
+.PHONY: book quick test types notebooks lab bench setup
 
 book: $(READY)
 	$(BIN)/gpucost build $(ARGS)
@@ -18,12 +18,17 @@ quick: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/pytest -q -n 2 $(QUICK)
 
-# nbval runs one notebook at a time: kernels that start together can take each other's ports, and it would not try again.
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(MAKE) -j 2 types notebooks
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+types: $(READY)
+	$(BIN)/mypy
+
+# nbval runs one notebook at a time: kernels that start together can take each other's ports, and it would not try again.
+notebooks: $(READY)
 	$(BIN)/pytest -q --nbval-lax --nbval-current-env notebooks
 
 lab: $(READY)

@@ -3,11 +3,12 @@ import re
 import subprocess
 
 import pytest
-from helpers import BIN, HEADER, gpucost, write
+from helpers import BIN, HEADER, write
 from matplotlib.figure import Figure
 from PIL import Image
 from playwright.sync_api import expect
 
+from gpucost import calc, load
 from gpucost._files import ROOT
 from gpucost._html import prose, table
 from gpucost.report import chart
@@ -75,12 +76,12 @@ def test_a_downloaded_notebook_runs(site, page, tmp_path):
     page.goto(f"{site}/notebooks/decision.html")
     address = page.locator("a.btn-download-source-button").evaluate("link => link.href")
     (tmp_path / "in.ipynb").write_bytes(page.request.get(address).body())
-    command = [BIN / "papermill", "in.ipynb", "out.ipynb", "-p", "horizon_months", "17"]
+    command = [BIN / "papermill", "in.ipynb", "out.ipynb", "-p", "horizon_months", "11"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert "17 months" in (tmp_path / "out.ipynb").read_text()
+    assert "11 months" in (tmp_path / "out.ipynb").read_text()
 
 
-def test_a_long_memo_prints_on_one_sheet_too(page, tmp_path):
+def test_a_long_memo_prints_on_one_sheet_too(site, page, tmp_path):
     rows = [
         f"{name} Public Cloud Services (Frankfurt am Main),H100,8,gpu-hour,{price},1.5,{price - 1.2},"
         for name, price in (("Alder", 3.4), ("Birch", 3.45), ("Cedar", 4))
@@ -90,10 +91,10 @@ def test_a_long_memo_prints_on_one_sheet_too(page, tmp_path):
     team = "team: the Applied Foundation Models group of the Institute for Medical Informatics"
     work = "job: {deadline_hours: 10}\ndemand: {baseline_gpus: 24, peak_gpus: 96, peak_fraction: 20%}"
     scenario = write(tmp_path / "s.yml", f"{team}\n{limits}\nmoney: {{horizon_months: 60}}\n{work}\n")
-    assert (
-        gpucost("build", scenario, "--prices", sheet, "--only", "decision", "--out", tmp_path / "out").returncode == 0
-    )
-    page.goto((tmp_path / "out/html/notebooks/decision.html").as_uri())
+    memo = calc("decision", load(scenario, sheet))._repr_html_()
+    page.goto(f"{site}/notebooks/decision.html")
+    page.locator(".gpucost-result").evaluate("(shown, memo) => shown.outerHTML = memo", memo)
+    expect(page.locator(".gpucost-memo")).to_contain_text("Applied Foundation Models")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
 
 

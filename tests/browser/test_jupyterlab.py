@@ -35,8 +35,7 @@ def lab(browser, tmp_path_factory):
     shutil.copytree(ROOT / "notebooks", folder / "notebooks")
     sliders = nbformat.read(ROOT / "notebooks/utilization.ipynb", 4)
     sliders.cells = [nbformat.v4.new_code_cell(SLIDERS)]
-    for width in (420, 1300):
-        nbformat.write(sliders, folder / f"notebooks/sliders-{width}.ipynb")
+    nbformat.write(sliders, folder / "notebooks/sliders.ipynb")
     homes = {f"JUPYTER_{name}_DIR": str(folder / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--LabApp.expose_app_in_browser=True"]
     options += ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
@@ -68,9 +67,8 @@ def test_a_slider_changes_the_answer(lab, page):
     assert page.locator(".gpucost mjx-container, .gpucost-sentence mjx-container").count() == 0
 
 
-@pytest.mark.parametrize("width", [420, 1300])
-def test_sliders_show_money_counts_and_whole_labels(lab, page, width):
-    run_notebook(lab, page, f"sliders-{width}", width)
+def test_sliders_show_money_counts_and_whole_labels(lab, page):
+    run_notebook(lab, page, "sliders", 1300)
     page.evaluate("jupyterapp.shell.collapseLeft()")
     sentence = page.locator(".gpucost-sentence")
     expect(sentence).to_have_text("1200000, 2.50, 16384", timeout=60_000)
@@ -78,11 +76,14 @@ def test_sliders_show_money_counts_and_whole_labels(lab, page, width):
     readouts = rows.locator("input")
     assert [readout.input_value() for readout in readouts.all()] == ["$1,200,000", "$2.50", "16,384"]
     expect(rows.first).to_contain_text("Staff, site, support and financing of the servers (USD a year)")
-    for row in rows.all():
-        for part in [row, *row.locator(".widget-html, .widget-html div, .widget-hbox, input").all()]:
-            assert part.evaluate("part => part.scrollWidth <= part.clientWidth + 1")
-            assert part.evaluate("part => part.scrollHeight <= part.clientHeight + 1")
-            assert part.evaluate("part => part.getBoundingClientRect().right") <= width
+    for width in (1300, 420):
+        page.set_viewport_size({"width": width, "height": 12000})
+        page.wait_for_function("jupyterapp.shell.currentWidget.node.getBoundingClientRect().right <= innerWidth")
+        for row in rows.all():
+            for part in [row, *row.locator(".widget-html, .widget-html div, .widget-hbox, input").all()]:
+                assert part.evaluate("part => part.scrollWidth <= part.clientWidth + 1")
+                assert part.evaluate("part => part.scrollHeight <= part.clientHeight + 1")
+                assert part.evaluate("part => part.getBoundingClientRect().right") <= width
 
     page.locator(".noUi-handle").first.press("ArrowRight")
     expect(readouts.first).to_have_value("$1,210,000", timeout=30_000)

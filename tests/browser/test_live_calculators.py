@@ -1,7 +1,6 @@
 """Each calculator, running in Pyodide, against the same explorer running here."""
 
 import pytest
-from helpers import gpucost
 from playwright.sync_api import expect
 
 from gpucost import calc, report
@@ -45,7 +44,7 @@ def test_a_calculator_gives_the_packages_number(live, name):
     assert form.locator(".gpucost-picture").inner_html() != picture
 
 
-def test_keyboard_bad_input_and_links(live, page):
+def test_keyboard_bad_input_links_and_commas(live, page):
     form, requests = live("utilization"), []
     page.context.on("request", lambda request: requests.append(request.url))
     form.locator("input").first.focus()
@@ -69,6 +68,12 @@ def test_keyboard_bad_input_and_links(live, page):
     expect(form.locator("output")).not_to_contain_text("$4.11")
     expect(form.locator(".gpucost-case")).to_contain_text("the chapter's own figures")
 
+    form.locator("[name=useful_a]").fill("50")
+    for keys, words in (("3,99", "$7.98 on A"), ("1,000", "$2,000 on A"), ("35", "$70.00 on A")):
+        form.locator("[name=price_a]").press("Control+a")
+        page.keyboard.type(keys)
+        expect(form.locator("output")).to_contain_text(words)
+
 
 def test_nothing_heavy_loads_before_the_calculator_is_reached(site, page):
     page.goto(f"{site}/notebooks/spot.html", wait_until="networkidle")
@@ -87,25 +92,13 @@ def test_from_a_file_the_page_says_how_to_turn_it_on(default_book, page):
     assert not page.faults
 
 
-def test_without_the_runtime_the_book_is_complete(site, default_book, page, tmp_path, monkeypatch):
-    monkeypatch.setenv(runtime.CACHE, str(tmp_path))
-    monkeypatch.setenv(runtime.OFFLINE, "1")
-    done = gpucost("build", "--only", "utilization", "--out", default_book.parent / "bare")
-    assert (done.returncode, "calculators are off" in done.stderr) == (0, True)
-    page.goto(site.replace("/out/", "/bare/") + "/notebooks/utilization.html" + LINK)
+def test_without_the_runtime_a_calculator_says_what_to_install(site, page):
+    page.route("**/_static/runtime/**", lambda route: route.fulfill(status=404))
+    page.goto(f"{site}/notebooks/utilization.html{LINK}")
     form = page.locator("form[data-calculator]")
     expect(form).to_contain_text("Install npm", timeout=30_000)
     expect(form.locator("output")).to_be_empty()
     assert not page.faults
-
-
-def test_a_comma_is_never_misread(live, page):
-    form = live("utilization")
-    form.locator("[name=useful_a]").fill("50")
-    for keys, words in (("3,99", "$7.98 on A"), ("1,000", "$2,000 on A"), ("35", "$70.00 on A")):
-        form.locator("[name=price_a]").press("Control+a")
-        page.keyboard.type(keys)
-        expect(form.locator("output")).to_contain_text(words)
 
 
 LINK = "#calculator=utilization&price_a=$1,85&useful_a=45%25&price_b=2.10&useful_b=85"
@@ -141,8 +134,15 @@ def test_a_failed_download_is_reported(site, page, file, status):
     expect(form).not_to_contain_text("is cheaper")
 
 
-def test_a_price_is_read_rightly_or_refused(live, page):
-    form = live("on_prem")
+def test_a_released_link_says_so_and_a_price_is_then_read_rightly_or_refused(live, site, page):
+    page.goto(f"{site}/notebooks/on_prem.html#calculator=on_prem&capital=900000&years=4&gpus=32&rent=3&used=70")
+    form = page.locator("form[data-calculator]")
+    expect(form).to_have_attribute("data-state", "invalid", timeout=120_000)
+    expect(form.locator("output")).to_contain_text("cannot be restored")
+    expect(form.locator("svg")).to_have_count(0)
+    form.get_by_role("button", name="Reset").click()
+    expect(form).to_have_attribute("data-state", "ready")
+
     output = form.locator("output")
     opening = output.inner_text()
     form.locator("[name=server_price]").fill("300k")
@@ -151,16 +151,6 @@ def test_a_price_is_read_rightly_or_refused(live, page):
     for typed, said in (("300.000", "two ways"), ("300000", answer), ("€300k", "in USD"), ("$0.3M", answer)):
         form.locator("[name=server_price]").fill(typed)
         expect(output).to_contain_text(said)
-
-
-def test_a_released_link_with_other_fields_says_so(live, site, page):
-    page.goto(f"{site}/notebooks/on_prem.html#calculator=on_prem&capital=900000&years=4&gpus=32&rent=3&used=70")
-    form = page.locator("form[data-calculator]")
-    expect(form).to_have_attribute("data-state", "invalid", timeout=120_000)
-    expect(form.locator("output")).to_contain_text("cannot be restored")
-    expect(form.locator("svg")).to_have_count(0)
-    form.get_by_role("button", name="Reset").click()
-    expect(form).to_have_attribute("data-state", "ready")
 
 
 @pytest.mark.parametrize("end", ["", "&usef", "&useful_b="])

@@ -7,6 +7,7 @@ import gpucost
 from gpucost import report
 
 VIT = {"job.model": "ViT-B/16", "job.gpus": 4, "job.samples": 1e6}
+SHORT = {"money.horizon_months": 6, "money.futures": 100}  # the search over a long horizon is slow
 GUESS = "116 GB, at ImageNet's 116 kB an image"
 
 
@@ -21,7 +22,7 @@ def test_an_image_is_as_large_as_those_of_imagenet():
 
 @pytest.mark.parametrize("chapter", ["job_cost", "fabric", "spot", "utilization", "checkpoints", "on_prem", "decision"])
 def test_the_guess_is_said_once(chapter):
-    assert sum(GUESS in text for text in calc(chapter)["notes"]) == 1
+    assert sum(GUESS in text for text in calc(chapter, **SHORT)["notes"]) == 1
 
 
 @pytest.mark.parametrize("chapter", ["job_cost", "fabric"])

@@ -12,6 +12,12 @@ NAMES = [name for name in chapters() if (ROOT / f"gpucost/explorers/{name}.py").
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("data/examples/*/scenario.yml"))
 
 
+@pytest.fixture(autouse=True)
+def without_flips(monkeypatch):
+    """They take most of `on_prem`'s time, and no calculator shows them."""
+    monkeypatch.setattr("gpucost.chapters.on_prem.flips", lambda situation: ())
+
+
 @cache
 def team(example):
     return load(example and ROOT / f"data/examples/{example}/scenario.yml")

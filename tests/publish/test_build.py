@@ -19,7 +19,7 @@ from ruamel.yaml import YAML
 from gpucost import calc
 from gpucost._files import ROOT, chapters
 from gpucost.errors import InputError
-from gpucost.publish import kernels, output
+from gpucost.publish import kernels, output, runtime
 from gpucost.publish.build import build
 from gpucost.scenario import load
 
@@ -44,13 +44,27 @@ def test_the_whole_book_builds_and_each_page_opens_with_its_verdict(default_book
         assert re.search(r"gpucost-(answer|memo)", page).start() < page.index('id="the-inputs"'), name
 
 
-def test_a_teams_book(tmp_path):
+@pytest.mark.xdist_group("book")
+def test_the_package_that_a_browser_gets_lacks_the_workshops_answers(default_book):
+    if reason := runtime.fetch():
+        pytest.skip(reason)
+    (archive,) = default_book.glob("html/_static/runtime/**/gpucost-*.zip")
+    names = zipfile.ZipFile(archive).namelist()
+    assert "gpucost/chapters/on_prem.py" in names
+    assert [name for name in names if re.search("workshop|slides|exercises/", name)] == []
+
+
+def test_a_teams_book_is_complete_even_without_the_browsers_python(tmp_path, monkeypatch):
+    monkeypatch.setenv(runtime.CACHE, str(tmp_path / "empty cache"))
+    monkeypatch.setenv(runtime.OFFLINE, "1")
     assert gpucost("init", tmp_path / "team").returncode == 0
     scenario, out = tmp_path / "team/scenario.yml", tmp_path / "out"
     sheet = write(tmp_path / "quotes.csv", HEADER + "Quill,H100,8,gpu-hour,3,,,\n")
     before = contents(tmp_path / "team")
     inputs = (scenario, "--prices", sheet, "--set", "job.gpus=16")
-    assert gpucost("build", *inputs, "--only", "job_cost", "--out", out).returncode == 0
+    done = gpucost("build", *inputs, "--only", "job_cost", "--out", out)
+    assert (done.returncode, "calculators are off" in done.stderr) == (0, True)
+    assert not (out / "html/_static/runtime").exists()
 
     results = json.loads((out / "results.json").read_text())
     assert results["job_cost"] == json.loads(gpucost("calc", "job_cost", *inputs, "--json").stdout)

@@ -15,6 +15,8 @@ from gpucost.publish.build import inputs_json
 from gpucost.publish.parameters import fill_in, parameters_of
 from gpucost.report import open_scenario
 
+pytestmark = pytest.mark.xdist_group("built project")
+
 CHAPTER = "utilization"
 BUILT = f"out/notebooks/{CHAPTER}.ipynb"
 DOWNLOAD = f"out/html/_sources/notebooks/{CHAPTER}.ipynb"

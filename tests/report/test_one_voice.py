@@ -17,6 +17,8 @@ from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import as_written
 from gpucost.training.job import job_is_given
 
+pytestmark = pytest.mark.xdist_group("one voice")  # so that each team is answered once
+
 EXAMPLES = ["europe", "lab", "renewal", "startup"]
 SEEDS = range(4)
 SHORT = {"money.horizon_months": 12, "money.futures": 200}  # the search over a long horizon is slow
