@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpucost._notes import Note, Scope, caution
-from gpucost._words import listed
+from gpucost._notes import NextStep, Note, Scope, caution
+from gpucost._words import listed, money, term_text
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
 from gpucost.capacity.outlook import outlook_of
@@ -270,10 +270,37 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
         notes += project_notes(run.project, 0)
         if run.project.best is None:
             notes.append(caution(" ".join(plan_sentences(run.project))))
+    notes += _one_contract_notes(runs)
     today = [run.chosen.plan.bill for run in runs if not run.month]
     signed_for = sum(bill.compute_cost for bill in today if bill.term_months)
     steps = [run.step for run in runs]
     return Answer(name=name, runs=runs, steps=steps, costs=costs, mean=mean, signed_for=signed_for, notes=notes)
+
+
+def _one_contract_notes(runs: list[Run]) -> list[Note]:
+    """Each run is rented by itself. Where they follow closely, one contract for them all may cost less."""
+    first = runs[0]
+    ends = [run.month + run.chosen.plan.hours.p90 / HOURS_PER_MONTH for run in runs]
+    at_once = max(sum(other.month <= run.month < end for other, end in zip(runs, ends, strict=True)) for run in runs)
+    gpus = at_once * max(run.chosen.size.rented_gpus for run in runs)
+    rent = sum(run.chosen.plan.bill.compute_cost for run in runs)
+    savings = {}
+    for supply in first.project.supplies:
+        offer, term = supply.offer, supply.price.term_months
+        is_new = supply != first.chosen.size.supply and offer.gpu == first.chosen.plan.gpu
+        if term and is_new and gpus <= (offer.max_gpus or math.inf):
+            hours = math.ceil((max(ends) - first.month) / term) * term * HOURS_PER_MONTH
+            owed = max(gpus, offer.min_gpus or 0) * hours * supply.price.per_gpu_hour
+            savings[offer.provider, term] = rent - owed
+    if len(runs) == 1 or max(savings.values(), default=0) <= 0:
+        return []
+    provider, term = max(savings, key=lambda contract: savings[contract])
+    saving = money(savings[provider, term], first.project.team.currency)
+    text = (
+        f"Each run is rented separately here. One {term_text(term)} with {provider} for them all could save {saving} "
+        "at today's prices: give these runs as demand to have that checked."
+    )
+    return [NextStep(text)]
 
 
 def figures(found: Whole) -> dict[str, Any]:
@@ -290,6 +317,11 @@ def figures(found: Whole) -> dict[str, Any]:
 
 def _run(workload: Workload, month: int, team: Scenario) -> Run:
     project = search(team)
+    if project.nearest is None and team.requirements.data_stays_on_site:
+        raise InputError(
+            f"workloads.{workload.name}: nothing may be rented, and no servers that you own are free for this run. "
+            "List them under holdings, or give the run's GPUs as demand, so that buying is considered."
+        )
     if project.nearest is None:
         raise InputError(f"workloads.{workload.name}: none of your allowed quotes can run it. Add one that can.")
     return Run(month, project, project.nearest)

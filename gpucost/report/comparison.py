@@ -1,5 +1,6 @@
 """Two runs side by side, as `gpucost.compare` returns them."""
 
+import json
 import math
 from copy import deepcopy
 from typing import Any
@@ -109,7 +110,7 @@ def _side_text(name: str, side: Side) -> str:
         period = ""
     else:
         advice = listed(_signed_first(side.plan)) or "sign nothing new"
-        if any(step["signed_month"] for step in side.plan.get("steps", ())):
+        if any(step["signed_month"] and step["action"] != "rent" for step in side.plan.get("steps", ())):
             advice += " for now, and add capacity later"
         period = f" over {count(side.value('money.horizon_months'), 'month')}"
     if side.costs is None:
@@ -166,11 +167,29 @@ def _change_lines(change: Change, before: Side, after: Side) -> list[str]:
     for key in change.inputs:
         if key == "prices" and before.offers and after.offers:
             lines += [f"{code(key)}: {text}" for text in _price_changes(before, after)]
+        elif key == "workloads":
+            lines += _workload_changes(before, after) or [f"{code(key)}: the contents of their files differ"]
         elif about(key).holds in ("file", "files") and before.value(key) and after.value(key):
             lines.append(f"{code(key)}: the contents differ")
         else:
             lines.append(f"{code(key)}: {_input_text(before, key)} → {_input_text(after, key)}")
     return lines
+
+
+def _workload_changes(before: Side, after: Side) -> list[str]:
+    old = _as_typed(before)
+    new = _as_typed(after)
+    keys = [key for key in old | new if old.get(key) != new.get(key)]
+    return [f"{code(key)}: {old.get(key, 'not given')} → {new.get(key, 'not given')}" for key in keys]
+
+
+def _as_typed(side: Side) -> dict[str, str]:
+    """Each input of each workload, by its dotted key."""
+    typed = {}
+    for name, inputs in (side.value("workloads") or {}).items():
+        for key, value in inputs.items():
+            typed[f"workloads.{name}.{key}"] = json.dumps(value, ensure_ascii=False).replace('"', "")
+    return typed
 
 
 def _input_text(side: Side, key: str) -> str:

@@ -200,6 +200,9 @@ def _workloads(name: str, value: Any, origin: str, source: str, where: str, find
     if not isinstance(layers, Mapping) or not all(isinstance(layer, Mapping | None) for layer in layers.values()):
         raise InputError(f"{where}: workloads needs a name for each workload, with its keys indented under that.")
     for workload, layer in layers.items():
+        for word in layer or ():
+            if word != START_MONTHS and _likeness(str(word), START_MONTHS) >= _NEAR:
+                raise InputError(f"{where}: unknown key {word} under {workload}. Did you mean {START_MONTHS}?")
         if not layer or START_MONTHS in layer:
             yield Setting(
                 "workloads", (str(workload), START_MONTHS), (layer or {}).get(START_MONTHS, []), origin, where

@@ -9,6 +9,7 @@ from pytest import approx
 
 from gpucost import calc, compare, load
 from gpucost._files import DATA
+from gpucost.capacity import contest, situation_of
 from gpucost.chapters import decision, prepared, workloads
 from gpucost.errors import InputError
 from gpucost.publish.build import inputs_json
@@ -160,6 +161,15 @@ def test_compare_is_of_the_whole_team(team_of, tmp_path):
     assert [(change["key"], change["effect"]) for change in found["changes"]] == [("workloads", approx(4 * 8760))]
 
 
+def test_a_comparison_in_words_names_only_the_inputs_of_workloads_that_differ(team_of):
+    named = {"tuning": TUNING | {"requirements": {"no_purchase": True}}, "run": RUN | {"start_months": [2, 8]}}
+    team = team_of(HEADER + NORTH, YEAR, {"workloads": named})
+    text = str(compare(team, team.replace({"workloads.run.start_months": [2]})))
+    assert "workloads.run.start_months: [2, 8] → [2]" in text
+    assert "baseline_gpus" not in text
+    assert "later" not in text
+
+
 def test_a_review_is_of_one_workload_and_nothing_is_signed_twice(team_of, tmp_path):
     team = team_of(HEADER + NORTH + POOL, YEAR, {"workloads": {"tuning": TUNING, "serving": SERVING}})
     results = stored(team, tmp_path, built_on="2026-01-01")
@@ -200,6 +210,17 @@ def test_a_monthly_spend_buys_gpus_at_the_present_providers_price(team_of):
     assert total(calc("decision", team.replace({"job.provider": "North"}))) == approx(6 * 73_000, rel=0.005)
 
 
+@pytest.mark.parametrize("demand", [{"spend_per_month": 50_000}, {"include_inference": True}, {"forecast": {0: 24}}])
+def test_every_kind_of_demand_has_a_workbook(team_of, tmp_path, demand):
+    team = team_of(HEADER + NORTH, YEAR, {"workloads": {"work": {"demand": demand}}})
+    fleet = prepared(team)
+    advice = decision.advise(fleet, contest(situation_of(fleet)))
+    write_workbook(advice, tmp_path / "book.xlsx", workloads.whole(team, advice))
+    sheet = openpyxl.load_workbook(tmp_path / "book.xlsx", data_only=True)["Team"]
+    (row,) = [row for row in sheet.iter_rows(values_only=True) if row[0] == "The whole team"]
+    assert row[1] == approx(advice.capacity.likely_present_cost)
+
+
 def test_a_spend_too_small_for_a_machine_rents_one_now_and_then(team_of):
     result = calc("decision", team_of(HEADER + NORTH, YEAR, {"demand.spend_per_month": 500}))
     assert total(result) == approx(12 * 500)
@@ -217,6 +238,31 @@ def test_a_quote_that_only_a_second_run_uses_is_shown_as_used(team_of):
     rows = "Few,H100,8,gpu-hour,2,,64,InfiniBand NDR\n" + NORTH
     result = decided(team_of, rows, {"run": RUN | {"start_months": [1, 1]}})
     assert [quote["price"] for quote in result["quotes"] if quote["is_used"]] == [2, 4]
+
+
+def test_runs_that_fill_a_year_are_pointed_to_a_contract(team_of):
+    run = {"job": {"gpus": 16, "max_gpus": 16, "hours": 700, "deadline_hours": 720}}
+    rows = "North,H100,8,gpu-hour,4,2,,InfiniBand NDR\n"
+    monthly = decided(team_of, rows, {"run": run | {"start_months": list(range(12))}}, FREE_JOB)
+    assert "$257,000" in monthly.answer  # 16 x (12 x 700 x 4 - 8,760 x 2)
+    twice = decided(team_of, rows, {"run": run | {"start_months": [0, 6]}}, FREE_JOB)
+    assert not [note for note in twice["notes"] if "1-year" in note]
+
+
+def test_the_offer_that_takes_the_overflow_is_not_called_needless(team_of):
+    result = calc("decision", team_of(HEADER + NORTH, YEAR, TUNING))
+    hourly, contract = result["quotes"]
+    assert (contract["is_used"], hourly["outcome"].startswith("Rent it")) == (True, True)
+
+
+def test_a_misspelt_start_is_recognised(team_of):
+    with pytest.raises(InputError, match="Did you mean start_months"):
+        decided(team_of, NORTH, {"run": RUN | {"start_month": 2}})
+
+
+def test_a_run_that_may_not_rent_says_so(team_of):
+    with pytest.raises(InputError, match="nothing may be rented"):
+        decided(team_of, NORTH, {"run": RUN}, {"requirements.data_stays_on_site": True})
 
 
 def test_a_workload_without_a_quote_for_its_gpu_is_named(team_of):

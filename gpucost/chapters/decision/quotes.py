@@ -102,6 +102,8 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
         return _OVER_THE_CAP
     if rate.mode == "spot" and not best.situation.spot_fraction:
         return "Your work cannot run on spot"
+    if rate in best.situation.queue:
+        return "Rent it by the hour only if demand is higher than expected"
     used = [source for source in (*best.policy.today, *best.rented_from) if isinstance(source, Rate)]
     if any(
         other.effective_per_gpu_hour <= rate.effective_per_gpu_hour and other.mode in (rate.mode, "on_demand")

@@ -14,6 +14,8 @@ _BASES = {
     "file": "your history",
     "numbers": "your baseline and peak",
     "forecast": "your forecast",
+    "spend": "your monthly spend",
+    "pool": "your inference traffic",
     "generated": "a generated example",
 }
 
