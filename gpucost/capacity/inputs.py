@@ -97,7 +97,7 @@ def situation_of(scenario: Scenario) -> Situation:
         speeds=_speeds(scenario, gpus),
         slow_ends=_slow_ends(scenario, gpus),
         servers=servers,
-        servers_on_offer=servers_are_on_offer(scenario),
+        servers_on_offer=servers_are_on_offer(scenario) and not servers[0].is_example,
         limits=_limits(scenario),
     )
 

@@ -1,7 +1,7 @@
 """The servers that the team might buy, and what their site charges to house and run them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Server:
     max_kw: float
     speed: float  # of one GPU, in the unit of demand
     is_list_price: bool
+    is_example: bool = False  # of a GPU that the team may not use, since none is listed for those that it may
     min_gpus: float = 0
     max_gpus: float = math.inf
     machine: Machine = field(repr=False, compare=False)
@@ -155,34 +156,43 @@ def power_price(scenario: Scenario) -> Range:
 
 def servers_are_on_offer(scenario: Scenario) -> bool:
     """The market is the team's sheet. Servers join it if the team names one, takes list prices, or may not rent."""
-    owned = scenario.owned
-    names_one = bool(owned.quotes or owned.server_price or owned.gpu)
     takes_list_prices = scenario.include_list_prices or not scenario.prices
-    return names_one or takes_list_prices or scenario.requirements.data_stays_on_site
+    return bool(_named_servers(scenario)) or takes_list_prices or scenario.requirements.data_stays_on_site
 
 
 def servers_of(scenario: Scenario) -> tuple[Server, ...]:
     """The team's quotes, or else every listed server that can do the work."""
-    owned = scenario.owned
-    servers = [
-        _server(scenario, quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw or owned.server_kw)
-        for quote in owned.quotes or ()
-    ]
-    if owned.server_price or (not servers and owned.gpu):
-        gpu = owned.gpu or demand_unit(scenario).gpu
-        servers.append(_server(scenario, gpu, owned.gpus_per_server, owned.server_price, owned.server_kw))
-    if not servers:
-        servers = _listed_servers(scenario)
+    servers = _named_servers(scenario) or _listed_servers(scenario)
     return tuple(sorted(set(servers), key=lambda server: (server.gpu, server.price, server.node_gpus, server.max_kw)))
+
+
+def _named_servers(scenario: Scenario) -> list[Server]:
+    """A workload passes over those that cannot do its work, since they may be meant for another."""
+    owned = scenario.owned
+    named: list[tuple[str, int | None, float | None, float | None]] = []
+    for quote in owned.quotes or ():
+        named.append((quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw or owned.server_kw))
+    if owned.server_price or (not named and owned.gpu):
+        gpu = owned.gpu or demand_unit(scenario).gpu
+        named.append((gpu, owned.gpus_per_server, owned.server_price, owned.server_kw))
+    is_workload = bool(scenario.loaded.inputs.part.name)
+    servers = []
+    for gpu, gpus, price, kw in named:
+        if not is_workload or gpu_speed(scenario, gpu):
+            servers.append(_server(scenario, gpu, gpus, price, kw))
+    return servers
 
 
 def _listed_servers(scenario: Scenario) -> list[Server]:
     """Those that can do the work, of the size that the team asks for."""
     owned = scenario.owned
     rows = [row for row in data_rows("servers.csv") if gpu_speed(scenario, row["gpu"])]
+    if not rows and scenario.job.allowed_gpus and not scenario.requirements.data_stays_on_site:
+        of_any_gpu = _listed_servers(scenario.replace({"job.allowed_gpus": None}))
+        return [replace(server, is_example=True) for server in of_any_gpu]
     if not rows:
         raise InputError("No listed server can run the job. Give a quote for one that can, under owned.quotes.")
-    if owned.gpus_per_server:
+    if owned.gpus_per_server and not (owned.gpu or owned.quotes):  # else it is the size of another workload's
         rows = [row for row in rows if int(row["gpus"]) == owned.gpus_per_server]
     if not rows:
         raise InputError(

@@ -109,7 +109,7 @@ def gpu_trial(situation: Situation) -> GpuTrial | None:
 @once
 def server_to_quote(situation: Situation) -> ServerToQuote | None:
     """For a team that named no server and may buy one: the price at which it should, if there is one."""
-    if situation.servers_on_offer or not situation.limits.may_buy:
+    if situation.servers_on_offer or situation.servers[0].is_example or not situation.limits.may_buy:
         return None
     server = server_to_price(situation)
 

@@ -226,7 +226,12 @@ def verdict(
         f"{months} in today's money.",
         waiting_text(best),
     ]
-    if situation.servers_on_offer or not situation.limits.may_buy:
+    if cluster.server.is_example:
+        sentences.append(
+            f"We have no price for a server of {situation.unit_gpu}, so the working below is only an example, on "
+            f"{cluster.server.gpu}: set owned.server_price to have buying considered."
+        )
+    elif situation.servers_on_offer or not situation.limits.may_buy:
         sentences.append(_rival_text(plans, team.currency))
     else:
         sentences.append(server_price_text(quote, team.currency))

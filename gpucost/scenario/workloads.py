@@ -70,6 +70,9 @@ def _workload(team: Scenario, name: str, layer: list[Setting]) -> Workload:
     if has_demand and start_months:
         raise InputError(f"workloads.{name} has both demand and start_months. Keep one: start_months is for runs.")
 
+    if team.owned.server_price and not team.owned.gpu and not own & {"owned.server_price", "owned.gpu"}:
+        layer.append(Setting("owned.gpu", (), team.demand.gpu or team.job.gpu))  # and not each workload's own GPU
+
     left_out: tuple[str, ...] = ("workloads", "holdings", _POOL)
     if has_demand or start_months or own & set(_OF_A_RUN):
         left_out += _OF_DEMAND

@@ -255,6 +255,24 @@ def test_the_offer_that_takes_the_overflow_is_not_called_needless(team_of):
     assert (contract["is_used"], hourly["outcome"].startswith("Rent it")) == (True, True)
 
 
+@pytest.mark.parametrize("owned", [{"server_price": 9000}, {"quotes": [{"gpu": "H100", "server_price": 9000}]}])
+def test_a_quote_for_a_server_goes_only_to_the_workloads_that_can_use_it(team_of, owned):
+    owned = owned | {"delivery_months": 0, "people": 0, "gpus_per_server": 8}
+    result = decided(team_of, NORTH + POOL, {"tuning": TUNING, "serving": SERVING}, {"owned": owned})
+    assert signed(result) == {"tuning": [("buy", 8)], "serving": [("commit", 16)]}
+
+
+@pytest.mark.parametrize("list_prices", [False, True])
+def test_a_pool_is_planned_on_a_gpu_that_has_no_listed_server(team_of, list_prices):
+    changes = {"workloads.serving.demand": {"gpu": "L4", "baseline_gpus": 8}, "include_list_prices": list_prices}
+    team = team_of(HEADER + NORTH + "Pool,L4,1,gpu-hour,0.2,,,\n", YEAR, changes)
+    result = calc("decision", team)
+    assert (total(result), result["server_to_quote"]) == (approx(8 * 0.2 * 8760), None)
+    on_prem = calc("on_prem", team)
+    assert not on_prem["buy"]
+    assert "owned.server_price" in on_prem.answer
+
+
 def test_a_misspelt_start_is_recognised(team_of):
     with pytest.raises(InputError, match="Did you mean start_months"):
         decided(team_of, NORTH, {"run": RUN | {"start_month": 2}})
