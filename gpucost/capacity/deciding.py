@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gpucost._notes import Condition
 from gpucost._words import listed
-from gpucost.capacity.flip_search import advice_at, advice_of, near_changes
+from gpucost.capacity.flip_search import JUST_AFTER, advice_at, advice_of, near_changes
 from gpucost.capacity.futures import SPEEDS
 from gpucost.capacity.owning import RUNNING_COSTS
 from gpucost.capacity.rivals import buys_today, contest
@@ -28,12 +28,15 @@ def deciding_defaults(situation: Situation) -> tuple[Condition, ...]:
     for key, label in RUNNING_COSTS.items():
         if key not in situation.given and buys_today(best_policy(_scaled(situation, key, 2 if buys else 0))) != buys:
             labels[key] = label
+    ours = advice_of(best.policy.main_source)
     for key, value in near_changes(situation):
         if key == SERVER_PRICE or key.startswith(SPEEDS) or key in situation.given:
             continue
         ends = situation.uncertainty.ranges[key]
         end = ends.low if value < ends.likely else ends.high
-        if end != ends.likely and advice_at(situation, key, end).buys != advice_of(best.policy.main_source).buys:
+        just_beyond = ends.likely + JUST_AFTER * (end - ends.likely)  # a flip is no more exact than that
+        there = advice_at(situation, key, just_beyond) if end != ends.likely else ours
+        if there.buys != ours.buys:
             labels[key] = label_of(key)
     if not labels:
         return ()

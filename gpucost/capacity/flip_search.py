@@ -19,8 +19,8 @@ from gpucost.capacity.situation import Situation, once
 from gpucost.scenario.types import Range
 
 # Of a flip's distance from the likely value: where it is confirmed, and the gap in which it is first caught.
-_JUST_BEFORE = 0.95
-_JUST_AFTER = 1.05
+JUST_BEFORE = 0.95
+JUST_AFTER = 1.05
 _TOLERANCE = 0.04
 _TOLERANCE_IF_CERTAIN = 0.005
 _SMALLEST_GAP = 1e-4  # of the input's range
@@ -180,11 +180,11 @@ def _confirmed(situation: Situation, key: str, value: float) -> Flip | None:
     ends = range_of(situation, key)
     change = value - ends.likely
     for _ in range(_MOST_SHIFTS):
-        just_after = _decided_at(situation, key, without_dust(ends.likely + _JUST_AFTER * change))
+        just_after = _decided_at(situation, key, without_dust(ends.likely + JUST_AFTER * change))
         if just_after == ours:
-            change *= _JUST_AFTER / _JUST_BEFORE
-        elif _decided_at(situation, key, without_dust(ends.likely + _JUST_BEFORE * change)) != ours:
-            change *= _JUST_BEFORE / _JUST_AFTER
+            change *= JUST_AFTER / JUST_BEFORE
+        elif _decided_at(situation, key, without_dust(ends.likely + JUST_BEFORE * change)) != ours:
+            change *= JUST_BEFORE / JUST_AFTER
         else:
             there = shifted_range(key, ends, ends.likely + change)
             return Flip(key, ends.likely, there.likely, just_after, there, _distance(situation, key, there.likely))

@@ -85,10 +85,9 @@ def _nothing_can_be_rented(scenario: Scenario, rates: tuple[Rate, ...]) -> Input
     gpu = demand_unit(scenario).gpu
     if not any(is_allowed_gpu(scenario.job, offer.gpu) for offer in offers):
         part = scenario.loaded.inputs.part
-        place = f"workloads.{part.name}" if part.name else "prices"
         free = " that the other workloads leave free" if part.taken else ""
         return InputError(
-            f"{place}: your sheet has no quote for {gpu}{free}. Add one, or say how "
+            f"{part.place}the price sheet has no quote for {gpu}{free}. Add one, or say how "
             f"fast a quoted GPU is, as in demand.speeds: {{{offers[0].gpu}: 2}} for twice the speed of {gpu}."
         )
     if without_speed := _without_a_speed(scenario):

@@ -396,7 +396,8 @@ def from_provider(bills: list[Bill], provider: str, key: str, barred: list[Offer
     if any(provider_key(offer.provider) == provider_key(provider) for offer in barred):
         problem = f"your requirements rule out every quote of {provider!r} that can run the job"
     names = listed(dict.fromkeys(bill.provider for bill in bills), most=20)
-    raise InputError(f"{key}: {problem}. Choose one of these providers: {names}.")
+    advice = f"Choose one of these providers: {names}" if bills else "No other provider has one, so remove that key"
+    raise InputError(f"{key}: {problem}. {advice}.")
 
 
 def unread_notes(offer: Offer) -> list[Note]:

@@ -126,8 +126,8 @@ def demand_unit(scenario: Scenario) -> DemandUnit:
     if demand_is_given(scenario):
         refuse_unknown(scenario, [gpu])
         raise InputError(
-            f"demand is counted in {gpu}, but the job cannot be priced on that GPU ({found}), so we cannot compare "
-            "other GPUs with it. Set demand.gpu, or describe a job that runs on it."
+            f"{scenario.loaded.inputs.part.place}demand is counted in {gpu}, but the job cannot be priced on that GPU "
+            f"({found}), so we cannot compare other GPUs with it. Set demand.gpu, or describe a job that runs on it."
         )
     fitting, _ = current_bill(scenario, scenario.loaded.offers)
     return DemandUnit(fitting.gpu, fitting.pace, (Note(f"Demand is counted in {fitting.gpu}, on which the job fits."),))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import FLAT
 from pytest import approx
 from teams import Quote, exact_optimum, random_team
 
@@ -112,3 +113,10 @@ def test_a_retired_server_is_replaced_in_time(tmp_path):
     trial = best_trial(situation)
     holdings = Policy(trial.policy.menu, trial.policy.choice).holdings(situation, situation.uncertainty.likely)
     assert [(h.signed_month, h.start_month, h.gpus.item()) for h in holdings] == [(0, 3, 64), (24, 27, 64)]
+
+
+def test_certain_demand_that_starts_from_nothing_is_planned(team_of):
+    rows = "provider,gpu,gpus,per,price,term\nA,H100,8,gpu-hour,4,\nA,H100,8,gpu-hour,2,3 months\n"
+    changes = {"demand.baseline_gpus": 8, "demand.forecast": {0: 0, 2: 0, 3: 8}, "money.horizon_months": 6}
+    situation = situation_of(team_of(rows, FLAT, changes))
+    assert contest(situation).trials[0].mean == approx(8 * 3 * 730 * 2)
