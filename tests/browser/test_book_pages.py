@@ -93,7 +93,7 @@ def test_a_long_memo_prints_on_one_sheet_too(site, page, tmp_path):
     scenario = write(tmp_path / "s.yml", f"{team}\n{limits}\nmoney: {{horizon_months: 60}}\n{work}\n")
     memo = calc("decision", load(scenario, sheet))._repr_html_()
     page.goto(f"{site}/notebooks/decision.html")
-    page.locator(".gpucost-result").evaluate("(shown, memo) => shown.outerHTML = memo", memo)
+    page.locator(".gpucost:has(> .gpucost-memo)").evaluate("(shown, memo) => shown.outerHTML = memo", memo)
     expect(page.locator(".gpucost-memo")).to_contain_text("Applied Foundation Models")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
 
