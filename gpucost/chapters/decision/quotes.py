@@ -16,6 +16,7 @@ from gpucost.training.job import is_allowed_gpu
 from gpucost.training.machines import machine_of
 from gpucost.training.rates import Rate, gpu_speed, planned_months
 from gpucost.training.requirements import ruled_out
+from gpucost.training.sizes import Supply
 from gpucost.training.sizing import cheapest
 
 _MOST_SIZED = 24  # prices for which a project is sized one by one
@@ -115,9 +116,14 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
     return "The plan does not need it, or its minimum is too large"
 
 
+def _would_do_without_the_cap(team: Scenario, supplies: list[Supply]) -> bool:
+    if team.requirements.signing_budget is None:
+        return False
+    return cheapest(team.replace({"requirements.signing_budget": None}), supplies) is not None
+
+
 def of_a_project(found: Project) -> list[Quote]:
     team, chosen = found.team, found.nearest
-    without_a_cap = team.replace({"requirements.signing_budget": None})
     prices = _own_prices(team)
     quotes = []
     for name, offer, price in prices:
@@ -131,7 +137,7 @@ def of_a_project(found: Project) -> list[Quote]:
             outcome = "It cannot run this job on time, or the same seller has it cheaper"
         elif len(prices) > _MOST_SIZED:
             outcome = "It costs more for the run, or misses the deadline"
-        elif sized is None and price.term_months and cheapest(without_a_cap, supplies):
+        elif sized is None and price.term_months and _would_do_without_the_cap(team, supplies):
             outcome = _OVER_THE_CAP
         elif sized is None:
             outcome = "It cannot meet the deadline and the budget"
