@@ -76,9 +76,9 @@ def test_a_downloaded_notebook_runs(site, page, tmp_path):
     page.goto(f"{site}/notebooks/decision.html")
     address = page.locator("a.btn-download-source-button").evaluate("link => link.href")
     (tmp_path / "in.ipynb").write_bytes(page.request.get(address).body())
-    command = [BIN / "papermill", "in.ipynb", "out.ipynb", "-p", "horizon_months", "11"]
+    command = [BIN / "papermill", "in.ipynb", "out.ipynb", "-p", "horizon_months", "17"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert "11 months" in (tmp_path / "out.ipynb").read_text()
+    assert "17 months" in (tmp_path / "out.ipynb").read_text()
 
 
 def test_a_long_memo_prints_on_one_sheet_too(site, page, tmp_path):
