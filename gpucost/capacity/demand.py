@@ -23,7 +23,7 @@ from gpucost.records.histories import Demand
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
-from gpucost.training.rates import demand_unit, gpu_speed, rate_table
+from gpucost.training.rates import demand_unit, held_speed, rate_table
 
 _MOST_LEVELS = 400
 _LEAST_SHAPE_HOURS = 6 * 7 * 24
@@ -130,7 +130,7 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
     rate = min(hourly, key=lambda rate: rate.gpu != demand_unit(scenario).gpu)
     rented = spend / HOURS_PER_MONTH / rate.effective_per_gpu_hour
     running = [item for item in scenario.holdings or () if item.months_left and not item.start]
-    held = sum(item.gpus * (gpu_speed(scenario, item.gpu) or 1) for item in running)
+    held = sum(item.gpus * (held_speed(scenario, item.gpu) or 1) for item in running)
     found = _renting(rented, held, machine=max(rate.node_gpus, rate.min_gpus) * rate.speed)
     price = money(rate.price_per_gpu_hour, scenario.currency)
     gpus = f"{number(rented / rate.speed)} {rate.gpu}"

@@ -10,7 +10,7 @@ from gpucost.errors import InputError
 from gpucost.records.gpus import identify
 from gpucost.records.histories import UNTYPED, Demand
 from gpucost.scenario import Scenario
-from gpucost.training.rates import demand_unit, gpu_speed, speed_basis
+from gpucost.training.rates import demand_unit, held_speed, speed_basis
 
 _NEGLIGIBLE = 0.05  # of the GPU-hours: so few of an unknown GPU may count one each
 
@@ -26,7 +26,7 @@ def in_demand_units(scenario: Scenario, series: Demand) -> tuple[Demand, list[No
     guessed = []
     for name, used in hours.items():
         gpu = _gpu_named(scenario, name, unit)
-        speed = 1.0 if speed_basis(scenario, gpu) == "unit" else gpu_speed(scenario, gpu)
+        speed = held_speed(scenario, gpu)
         if speed is None:
             share = used / sum(hours.values())
             speed = _by_peak(scenario, gpu, unit, share)

@@ -32,7 +32,7 @@ from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.scenario.types import Range
 from gpucost.training.pace import measured_rates
-from gpucost.training.rates import Rate, demand_unit, gpu_speed, required_speed, slow_end, speed_basis
+from gpucost.training.rates import Rate, demand_unit, gpu_speed, held_speed, required_speed, slow_end, speed_basis
 from gpucost.training.step_model import likely_range
 from gpucost.training.tariffs import provider_key
 
@@ -137,9 +137,7 @@ def _limits(scenario: Scenario) -> Limits:
 
 
 def _held(scenario: Scenario, item: HeldGpus) -> Holding:
-    # Held GPUs of the type in which demand is counted are the present machine, however slow that is.
-    is_unit = speed_basis(scenario, item.gpu) == "unit"
-    return _holding(item, speed=1 if is_unit else required_speed(scenario, item.gpu, "holdings"))
+    return _holding(item, speed=held_speed(scenario, item.gpu) or required_speed(scenario, item.gpu, "holdings"))
 
 
 def _holding(item: HeldGpus, speed: float) -> Holding:

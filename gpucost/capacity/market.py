@@ -84,10 +84,9 @@ def _nothing_can_be_rented(scenario: Scenario, rates: tuple[Rate, ...]) -> Input
         )
     gpu = demand_unit(scenario).gpu
     if not any(is_allowed_gpu(scenario.job, offer.gpu) for offer in offers):
-        part = scenario.loaded.inputs.part
-        free = " that the other workloads leave free" if part.taken else ""
+        free = " that the other workloads leave free" if scenario.loaded.inputs.part.taken else ""
         return InputError(
-            f"{part.place}the price sheet has no quote for {gpu}{free}. Add one, or say how "
+            f"The price sheet has no quote for {gpu}{free}. Add one, or say how "
             f"fast a quoted GPU is, as in demand.speeds: {{{offers[0].gpu}: 2}} for twice the speed of {gpu}."
         )
     if without_speed := _without_a_speed(scenario):

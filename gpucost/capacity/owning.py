@@ -1,6 +1,7 @@
 """The servers that the team might buy, and what their site charges to house and run them."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpucost.formulas._checks import Floats
 from gpucost.formulas.ownership import added_people, power_kw
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Owned
+from gpucost.scenario.records import ServerQuote
 from gpucost.scenario.types import Range
 from gpucost.training.machines import Machine
 from gpucost.training.rates import demand_unit, gpu_speed, machine_share, required_speed, slow_end, standard_machine
@@ -166,21 +168,41 @@ def servers_of(scenario: Scenario) -> tuple[Server, ...]:
     return tuple(sorted(set(servers), key=lambda server: (server.gpu, server.price, server.node_gpus, server.max_kw)))
 
 
+def quoted_servers(scenario: Scenario) -> list[ServerQuote]:
+    """Each server for which the team gave a price, with its number of GPUs filled in."""
+    owned = scenario.owned
+    quotes = list(owned.quotes or ())
+    if owned.server_price:
+        gpu = owned.gpu or demand_unit(scenario).gpu
+        quotes.append(ServerQuote(gpu=gpu, server_price=owned.server_price, gpus_per_server=owned.gpus_per_server))
+    sized = []
+    for quote in quotes:
+        gpus = quote.gpus_per_server or int(_listed(quote.gpu).get("gpus", 8))
+        sized.append(quote.model_copy(update={"gpus_per_server": gpus}))
+    return sized
+
+
 def _named_servers(scenario: Scenario) -> list[Server]:
     """A workload passes over those that cannot do its work, since they may be meant for another."""
     owned = scenario.owned
-    named: list[tuple[str, int | None, float | None, float | None]] = []
-    for quote in owned.quotes or ():
-        named.append((quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw or owned.server_kw))
-    if owned.server_price or (not named and owned.gpu):
-        gpu = owned.gpu or demand_unit(scenario).gpu
-        named.append((gpu, owned.gpus_per_server, owned.server_price, owned.server_kw))
     is_workload = bool(scenario.loaded.inputs.part.name)
-    servers = []
-    for gpu, gpus, price, kw in named:
-        if not is_workload or gpu_speed(scenario, gpu):
-            servers.append(_server(scenario, gpu, gpus, price, kw))
-    return servers
+
+    def is_wanted(gpu: str) -> bool:
+        return not is_workload or bool(gpu_speed(scenario, gpu))
+
+    quotes = quoted_servers(scenario)
+    if not quotes and owned.gpu and is_wanted(owned.gpu):
+        return [_server(scenario, owned.gpu, owned.gpus_per_server, None, owned.server_kw)]
+    return [
+        _server(scenario, quote.gpu, quote.gpus_per_server, quote.server_price, quote.server_kw or owned.server_kw)
+        for quote in quotes
+        if is_wanted(quote.gpu)
+    ]
+
+
+def _listed(gpu: str) -> Mapping[str, str]:
+    """The row of this GPU's listed server, which is empty if there is none."""
+    return next((row for row in data_rows("servers.csv") if row["gpu"] == gpu), {})
 
 
 def _listed_servers(scenario: Scenario) -> list[Server]:
@@ -206,7 +228,7 @@ def _listed_servers(scenario: Scenario) -> list[Server]:
 def _server(scenario: Scenario, gpu: str, gpus: int | None, price: float | None, kw: float | None) -> Server:
     """What is not given comes from the listed server of that GPU."""
     owned = scenario.owned
-    listed = next((row for row in data_rows("servers.csv") if row["gpu"] == gpu), {})
+    listed = _listed(gpu)
     gpus = gpus or int(listed.get("gpus", 8))
     if not price and gpus != int(listed.get("gpus", 0)):
         raise InputError(f"There is no list price for a server of {gpus} {gpu}. Set owned.server_price.")

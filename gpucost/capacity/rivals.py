@@ -86,7 +86,7 @@ def renting_plans(situation: Situation) -> tuple[Trial, ...]:
 
 def server_to_price(situation: Situation) -> Server:
     """The one that a purchase would rest on. Of servers that nobody quoted, that of the team's own GPU is safest."""
-    servers = [server for server in situation.servers if _affordable(situation, server)] or list(situation.servers)
+    servers = [server for server in situation.servers if is_affordable(situation, server)] or list(situation.servers)
     if not situation.servers_on_offer:
         servers = [server for server in servers if server.gpu == situation.unit_gpu] or servers
     without_a_budget = replace(situation, limits=replace(situation.limits, purchase_budget=np.inf))
@@ -97,17 +97,17 @@ def _owning(situation: Situation) -> Trial:
     """The best plan built on a purchase today, even if that loses, is ruled out or is not on offer."""
     server = server_to_price(situation)
     limits = replace(situation.limits, may_buy=True)
-    if not _affordable(situation, server):
+    if not is_affordable(situation, server):
         limits = replace(limits, purchase_budget=np.inf, signing_budget=np.inf)
     free = replace(situation, limits=limits, servers_on_offer=True)
     return built_on(free, server, free.contracts)
 
 
-def _affordable(situation: Situation, server: Server) -> bool:
+def is_affordable(situation: Situation, server: Server) -> bool:
+    """Whether the budgets allow its smallest order today."""
     servers = max(server.min_gpus / server.node_gpus, 1)
-    return situation.site.capital(server, servers) <= min(
-        situation.limits.purchase_budget, situation.limits.signing_budget
-    )
+    budget = min(situation.limits.purchase_budget, situation.limits.signing_budget)
+    return situation.site.capital(server, servers) <= budget
 
 
 def is_allowed(trial: Trial, situation: Situation) -> bool:

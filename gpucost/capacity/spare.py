@@ -18,7 +18,7 @@ from gpucost.training.bills import HELD, Bill, market, prices_of, with_credits
 from gpucost.training.credits import Credit, credits_at
 from gpucost.training.machines import with_offers
 from gpucost.training.plans import deadline_hours
-from gpucost.training.rates import demand_unit, gpu_speed
+from gpucost.training.rates import gpu_speed, held_speed
 from gpucost.training.sizes import Spare, held_bills
 from gpucost.training.tariffs import provider_key
 
@@ -37,7 +37,9 @@ def spare_gpus(scenario: Scenario, run_hours: float) -> list[Spare]:
 
     pools: dict[tuple[str, str | None, str, float], Spare] = {}
     for item in holdings:
-        speed = _speed(scenario, item.gpu) if stated is None and needed > 0 else 1
+        speed = 1.0
+        if stated is None and needed > 0:
+            speed = held_speed(scenario, item.gpu) or 1
         taken = min(item.gpus, max(needed, 0) / speed)
         needed -= taken * speed
         hours_left = item.months_left * HOURS_PER_MONTH
@@ -60,12 +62,6 @@ def _other_work(scenario: Scenario) -> float:
     return float(levels[np.searchsorted(np.cumsum(shares), BUSY_SHARE - 1e-9)])
 
 
-def _speed(scenario: Scenario, gpu: str) -> float:
-    if gpu == demand_unit(scenario).gpu:
-        return 1
-    return gpu_speed(scenario, gpu) or 1
-
-
 def _other_bill(scenario: Scenario, provider: str, month: int) -> float:
     """What a provider's credit could pay in one month without this job: its contracts, and rent for the other work."""
     running = [item for item in scenario.holdings or () if item.start <= month < item.months_left]
@@ -76,7 +72,7 @@ def _other_bill(scenario: Scenario, provider: str, month: int) -> float:
     if not demand_is_given(scenario):
         return owed
     levels, shares = _other_demand(scenario)
-    held = sum(item.gpus * _speed(scenario, item.gpu) for item in running)
+    held = sum(item.gpus * (held_speed(scenario, item.gpu) or 1) for item in running)
     rented = float(np.maximum(levels - held, 0) @ shares)
     return owed + rented * HOURS_PER_MONTH * _price_of_a_unit(scenario, provider)
 

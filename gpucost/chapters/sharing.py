@@ -18,7 +18,7 @@ from gpucost.scenario import Scenario
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload
-from gpucost.training.rates import demand_unit, gpu_speed
+from gpucost.training.rates import demand_unit, held_speed
 from gpucost.training.sizing import SizedPlan
 
 
@@ -29,7 +29,7 @@ def shared_holdings(
     shares: dict[str, list[HeldGpus]] = {name: [] for name in fleets}
     left = []
     for item in holdings:
-        speeds = {name: speed for name, team in fleets.items() if (speed := gpu_speed(team, item.gpu))}
+        speeds = {name: speed for name, team in fleets.items() if (speed := held_speed(team, item.gpu))}
         takers = sorted(speeds, key=lambda name: demand_unit(fleets[name]).gpu != item.gpu)
         given: Counter[str] = Counter()
         for level in ("mean", "peak"):
@@ -37,7 +37,7 @@ def shared_holdings(
                 team = fleets[name]
                 wanted = getattr(profile(team), level) * forecast_scale(team).max()
                 beside = [held for held in (*shares[name], *(team.holdings or ())) if held.overlaps(item)]
-                wanted -= sum(held.gpus * (gpu_speed(team, held.gpu) or 0) for held in beside)
+                wanted -= sum(held.gpus * (held_speed(team, held.gpu) or 0) for held in beside)
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
         if takers and not has_projects:

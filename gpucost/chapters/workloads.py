@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,9 +29,10 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import SIZES_OF_DEMAND
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import HeldGpus
-from gpucost.scenario.workloads import Workload, has_workloads, workloads_of
+from gpucost.scenario.workloads import Workload, has_workloads, naming, workloads_of
 from gpucost.training.defaults import with_enough_gpus
 from gpucost.training.plans import Odds
+from gpucost.training.requirements import without_each_limit
 from gpucost.training.sizing import SizedPlan
 
 
@@ -93,7 +95,7 @@ class Whole:
     answers: Sequence[Answer]
     unshared: Sequence[HeldGpus]  # the held GPUs that no fleet gets, which are paid for all the same
     unshared_cost: float
-    requirement_costs: Mapping[str, float] = field(default_factory=dict)  # of caution, by its key
+    requirement_costs: Mapping[str, float] = field(default_factory=dict)  # of each of the team's limits, by its key
 
     @property
     def present_cost(self) -> Odds:
@@ -140,8 +142,14 @@ class Whole:
 @remembered
 def _prepared(team: Scenario) -> tuple[list[Workload], dict[str, list[HeldGpus]], list[HeldGpus]]:
     """The workloads, each fleet's share of what is held, and the rest of that."""
-    workloads = [_with_its_pool(workload) for workload in workloads_of(team)]
-    fleets = {each.name: with_enough_gpus(each.team) for each in workloads if not each.start_months}
+    workloads = []
+    fleets = {}
+    for written in workloads_of(team):
+        with naming(written.name):
+            workload = _with_its_pool(written)
+            if not workload.start_months:
+                fleets[workload.name] = with_enough_gpus(workload.team)
+        workloads.append(workload)
     unknown = [name for name, fleet in fleets.items() if not fleet.demand.file and fleet.holdings is None]
     if team.review.results and team.workloads and team.holdings is None and unknown:
         raise InputError(f"review.results: list what you signed under holdings, or give {unknown[0]} a demand.file.")
@@ -154,7 +162,7 @@ def _with_its_pool(workload: Workload) -> Workload:
     if not team.demand.include_inference:
         return workload
     if any(map(team.given, SIZES_OF_DEMAND)):
-        raise InputError(f"workloads.{workload.name} has both demand and an inference pool. Make them two workloads.")
+        raise InputError("It has both demand and an inference pool. Make them two workloads.")
     return replace(workload, team=workload.given({}, pool_gpus=tuple(billed_gpus(team))))
 
 
@@ -164,7 +172,16 @@ def _turns(team: Scenario, stock: Stock) -> Iterator[tuple[Workload, int, Scenar
     turns = [(workload, 0, shares[workload.name]) for workload in workloads if not workload.start_months]
     runs = [(workload, month, unshared) for workload in workloads for month in workload.start_months]
     for workload, month, holdings in turns + sorted(runs, key=lambda run: run[1]):
-        yield workload, month, with_enough_gpus(stock.scenario_for(workload, holdings, month))
+        with naming(workload.name):
+            scenario = with_enough_gpus(stock.scenario_for(workload, holdings, month))
+        yield workload, month, scenario
+
+
+def _take_turn(stock: Stock, workload: Workload, month: int, scenario: Scenario) -> None:
+    if workload.start_months:
+        stock.take_for_run(_run(month, scenario).chosen, month)
+    else:
+        stock.take_for_fleet(contest(situation_of(as_held_today(scenario))).trials[0])
 
 
 def in_focus(team: Scenario, chapter: str) -> Scenario:
@@ -178,12 +195,11 @@ def in_focus(team: Scenario, chapter: str) -> Scenario:
     name = team.workload or (suited.get(chapter) or names)[0]
     stock = Stock.of(team)
     for workload, month, scenario in _turns(team, stock) if name in names else ():
+        if workload.name != name or chapter == "decision":  # the memo is on them all, so its refusals need a name
+            with naming(workload.name):
+                _take_turn(stock, workload, month, scenario)
         if workload.name == name:
             return scenario
-        if workload.start_months:
-            stock.take_for_run(_run(workload, month, scenario).chosen, month)
-        else:
-            stock.take_for_fleet(contest(situation_of(as_held_today(scenario))).trials[0])
     raise InputError(f"workload: there is none named {name}. The workloads are {listed(names, most=20)}.")
 
 
@@ -202,9 +218,9 @@ def whole(team: Scenario, known: Decision | None = None) -> Whole | None:
         return None
     found = _answered(team, known)
     costs = {}
-    for key, usual in (("money.minimise", "mean"), ("requirements.signing_budget", None)):
-        if team.value(key) != usual:
-            costs[key] = max(found.present_cost.mean - _answered(team.replace({key: usual})).present_cost.mean, 0)
+    for key, free in without_each_limit(team).items():
+        with suppress(InputError):  # a team that may not rent needs no quotes that could carry its work
+            costs[key] = max(found.present_cost.mean - _answered(free).present_cost.mean, 0)
     return replace(found, requirement_costs=costs)
 
 
@@ -213,24 +229,28 @@ def _answered(team: Scenario, known: Decision | None = None) -> Whole:
     answers = []
     runs: dict[str, list[Run]] = {}
     for workload, month, scenario in _turns(team, stock):
-        if workload.start_months:
-            run = _run(workload, month, scenario)
-            runs.setdefault(workload.name, []).append(run)
-            stock.take_for_run(run.chosen, month)
-            continue
-        if known and known.team.loaded.inputs.part.name == workload.name:
-            advice = known
-        else:
-            scenario = as_held_today(scenario)
-            advice = advise(scenario, contest(situation_of(scenario)))
-        answers.append(_of_a_fleet(workload.name, advice))
-        stock.take_for_fleet(advice.capacity.trial)
+        with naming(workload.name):
+            if workload.start_months:
+                run = _run(month, scenario)
+                runs.setdefault(workload.name, []).append(run)
+                stock.take_for_run(run.chosen, month)
+            else:
+                advice = _advice_on(scenario, known)
+                answers.append(_of_a_fleet(workload.name, advice))
+                stock.take_for_fleet(advice.capacity.trial)
 
     market = _market_of(team)
     answers += [_of_a_project(name, its_runs, market) for name, its_runs in runs.items()]
     workloads, _, unshared = _prepared(team)
     unshared = [*unshared, *(item for each in workloads if each.start_months for item in each.team.holdings or ())]
     return Whole(team, answers, unshared, sum(held_cost(market, item) for item in unshared))
+
+
+def _advice_on(fleet: Scenario, known: Decision | None) -> Decision:
+    if known and known.team.loaded.inputs.part.name == fleet.loaded.inputs.part.name:
+        return known
+    fleet = as_held_today(fleet)
+    return advise(fleet, contest(situation_of(fleet)))
 
 
 def _market_of(team: Scenario) -> Situation:
@@ -280,22 +300,25 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
 def _one_contract_notes(runs: list[Run]) -> list[Note]:
     """Each run is rented by itself. Where they follow closely, one contract for them all may cost less."""
     first = runs[0]
+    team = first.project.team
     ends = [run.month + run.chosen.plan.hours.p90 / HOURS_PER_MONTH for run in runs]
     at_once = max(sum(other.month <= run.month < end for other, end in zip(runs, ends, strict=True)) for run in runs)
     gpus = at_once * max(run.chosen.size.rented_gpus for run in runs)
     rent = sum(run.chosen.plan.bill.compute_cost for run in runs)
+    budget = team.requirements.signing_budget
     savings = {}
     for supply in first.project.supplies:
         offer, term = supply.offer, supply.price.term_months
         is_new = supply != first.chosen.size.supply and offer.gpu == first.chosen.plan.gpu
         if term and is_new and gpus <= (offer.max_gpus or math.inf):
-            hours = math.ceil((max(ends) - first.month) / term) * term * HOURS_PER_MONTH
-            owed = max(gpus, offer.min_gpus or 0) * hours * supply.price.per_gpu_hour
-            savings[offer.provider, term] = rent - owed
+            owed = max(gpus, offer.min_gpus or 0) * term * HOURS_PER_MONTH * supply.price.per_gpu_hour
+            terms = math.ceil((max(ends) - first.month) / term)
+            if budget is None or owed <= budget:
+                savings[offer.provider, term] = rent - terms * owed
     if len(runs) == 1 or max(savings.values(), default=0) <= 0:
         return []
     provider, term = max(savings, key=lambda contract: savings[contract])
-    saving = money(savings[provider, term], first.project.team.currency)
+    saving = money(savings[provider, term], team.currency)
     text = (
         f"Each run is rented separately here. One {term_text(term)} with {provider} for them all could save {saving} "
         "at today's prices: give these runs as demand to have that checked."
@@ -315,13 +338,13 @@ def figures(found: Whole) -> dict[str, Any]:
     return {"present_cost": found.present_cost, "workloads": entries, "quotes": found.quotes}
 
 
-def _run(workload: Workload, month: int, team: Scenario) -> Run:
+def _run(month: int, team: Scenario) -> Run:
     project = search(team)
     if project.nearest is None and team.requirements.data_stays_on_site:
         raise InputError(
-            f"workloads.{workload.name}: nothing may be rented, and no servers that you own are free for this run. "
+            "Nothing may be rented, and no servers that you own are free for this run. "
             "List them under holdings, or give the run's GPUs as demand, so that buying is considered."
         )
     if project.nearest is None:
-        raise InputError(f"workloads.{workload.name}: none of your allowed quotes can run it. Add one that can.")
+        raise InputError("None of your allowed quotes can run it. Add one that can.")
     return Run(month, project, project.nearest)

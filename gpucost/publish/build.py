@@ -60,7 +60,7 @@ def build(scenario: Scenario, chapters: list[str], out: Path) -> None:
 
 def _advice(team: Scenario, results: dict[str, Any]) -> Decision:
     """The advice alone. Which defaults decide it is slow to work out, so they come from its notebook, if that ran."""
-    fleet = prepared(team)
+    fleet = prepared(team, "decision")
     advice = advise(fleet, contest(situation_of(fleet)))
     if "decision" not in results:
         return advice

@@ -57,11 +57,6 @@ class Part:
     taken: tuple[tuple[Row, float], ...] = ()  # the GPUs of each quote that other workloads have
     pool_gpus: tuple[float, ...] = field(default=(), repr=False)  # of an inference pool, by the minute
 
-    @property
-    def place(self) -> str:
-        """To begin a refusal with."""
-        return f"workloads.{self.name}: " if self.name else ""
-
 
 @dataclass(frozen=True)
 class Inputs:

@@ -122,7 +122,7 @@ def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[Offer, ...]:
         if most is None or most >= max(offer.gpus, offer.min_gpus or 0) or offer.row not in taken:
             left.append(replace(offer, max_gpus=most, start_month=max(offer.start_month - part.month, 0)))
     if not left:
-        raise InputError(f"{part.place}other workloads use up every quote's max_gpus. Add a quote.")
+        raise InputError("Other workloads use up every quote's max_gpus. Add a quote.")
     return tuple(left)
 
 

@@ -1,6 +1,7 @@
 """A team's workloads, each as a scenario of its own: the team's inputs, with the workload's layer over them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,6 +38,15 @@ class Workload:
         )
 
 
+@contextmanager
+def naming(workload: str) -> Iterator[None]:
+    """Any refusal from within says which workload it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the workload “{workload}”: {error}") from None
+
+
 def has_workloads(team: Scenario) -> bool:
     is_whole = not team.loaded.inputs.part.name
     return is_whole and bool(team.workloads or team.demand.include_inference)
@@ -58,7 +68,15 @@ def workloads_of(team: Scenario) -> list[Workload]:
             raise InputError(f"{_POOL} adds a workload named inference, and you have one. Rename yours.")
         layers["inference"] = [Setting(_POOL, (), True, "team file")]
     found = [_workload(team, name, layer) for name, layer in layers.items()]
+    if team.workloads and team.owned.server_price and not team.owned.gpu:
+        _check_the_servers_gpu([workload.team for workload in found if not workload.start_months])
     return sorted(found, key=lambda workload: bool(workload.start_months))
+
+
+def _check_the_servers_gpu(fleets: list[Scenario]) -> None:
+    """A price that names no GPU is for the scenario's own. If no fleet uses that one, another was probably meant."""
+    if fleets and all(fleet.owned.gpu not in (None, fleet.demand.gpu or fleet.job.gpu) for fleet in fleets):
+        raise InputError("owned.server_price: say which GPU this server has, with owned.gpu.")
 
 
 def _workload(team: Scenario, name: str, layer: list[Setting]) -> Workload:

@@ -126,7 +126,7 @@ def demand_unit(scenario: Scenario) -> DemandUnit:
     if demand_is_given(scenario):
         refuse_unknown(scenario, [gpu])
         raise InputError(
-            f"{scenario.loaded.inputs.part.place}demand is counted in {gpu}, but the job cannot be priced on that GPU "
+            f"Demand is counted in {gpu}, but the job cannot be priced on that GPU "
             f"({found}), so we cannot compare other GPUs with it. Set demand.gpu, or describe a job that runs on it."
         )
     fitting, _ = current_bill(scenario, scenario.loaded.offers)
@@ -142,6 +142,11 @@ def gpu_speed(scenario: Scenario, gpu: str) -> float | None:
     if isinstance(standard, str):
         return None
     return demand_unit(scenario).pace.step_s / standard.step_s
+
+
+def held_speed(scenario: Scenario, gpu: str) -> float | None:
+    """`gpu_speed` for GPUs that the team has. Those in which demand is counted are its present machine, so count 1."""
+    return 1.0 if speed_basis(scenario, gpu) == "unit" else gpu_speed(scenario, gpu)
 
 
 def required_speed(scenario: Scenario, gpu: str, place: str) -> float:

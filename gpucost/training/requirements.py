@@ -6,6 +6,7 @@ from typing import Any
 from gpucost._notes import Note
 from gpucost._words import count, listed, money
 from gpucost.errors import InputError
+from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Requirements
 
 LIFTED: dict[str, Any] = {  # the value of each key that asks for nothing
@@ -41,6 +42,14 @@ def in_force(requirements: Requirements) -> list[str]:
     return [
         key for key, lifted in LIFTED.items() if getattr(requirements, key.removeprefix("requirements.")) is not lifted
     ]
+
+
+def without_each_limit(team: Scenario) -> dict[str, Scenario]:
+    """The team with one of its limits lifted, by that limit's key. Choosing by the bad case counts as a limit."""
+    lifted = {key: LIFTED[key] for key in in_force(team.requirements)}
+    if team.money.minimise == "p90":
+        lifted["money.minimise"] = "mean"
+    return {key: team.replace({key: value}) for key, value in lifted.items()}
 
 
 def ruled_out(requirements: Requirements, mode: str, term_months: float | None) -> str | None:

@@ -62,6 +62,13 @@ def test_data_that_stays_is_never_rented_for(team_of):
     assert result.requirements[0].capacity_cost == approx(1_570_680 - free.present_cost.mean)
 
 
+@pytest.mark.parametrize("named", [None, {"all": {}}])
+def test_data_that_stays_needs_no_quote_that_could_carry_the_work(team_of, named):
+    only_spot = "A,H100,8,gpu-hour,,0.2,,\n"
+    result = calc("decision", team_of(only_spot, CASE, {"requirements.data_stays_on_site": True, "workloads": named}))
+    assert (result["present_cost"]["mean"], result["requirements"]) == (approx(1_570_680), [])
+
+
 def test_work_that_waits_is_a_cost_but_no_payment(team_of):
     late = {"requirements.data_stays_on_site": True, "owned.delivery_months": 3}
     best = advice(team_of(ROWS, CASE, late)).capacity

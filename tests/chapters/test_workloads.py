@@ -245,6 +245,9 @@ def test_runs_that_fill_a_year_are_pointed_to_a_contract(team_of):
     rows = "North,H100,8,gpu-hour,4,2,,InfiniBand NDR\n"
     monthly = decided(team_of, rows, {"run": run | {"start_months": list(range(12))}}, FREE_JOB)
     assert "$257,000" in monthly.answer  # 16 x (12 x 700 x 4 - 8,760 x 2)
+    budget = {"requirements.signing_budget": 280_000}  # the contract owes 280,320
+    capped = decided(team_of, rows, {"run": run | {"start_months": list(range(12))}}, FREE_JOB | budget)
+    assert not [note for note in capped["notes"] if "1-year" in note]
     twice = decided(team_of, rows, {"run": run | {"start_months": [0, 6]}}, FREE_JOB)
     assert not [note for note in twice["notes"] if "1-year" in note]
 
@@ -279,13 +282,40 @@ def test_a_misspelt_start_is_recognised(team_of):
 
 
 def test_a_run_that_may_not_rent_says_so(team_of):
-    with pytest.raises(InputError, match="nothing may be rented"):
+    with pytest.raises(InputError, match="Nothing may be rented"):
         decided(team_of, NORTH, {"run": RUN}, {"requirements.data_stays_on_site": True})
 
 
-def test_a_workload_without_a_quote_for_its_gpu_is_named(team_of):
-    with pytest.raises(InputError, match=r"workloads\.serving: .* no quote for L40S"):
-        decided(team_of, NORTH, {"tuning": TUNING, "serving": SERVING})
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(
+    ("rows", "faulty", "cause"),
+    [
+        ("", SERVING, "no quote for L40S"),
+        ("Pool,L40S,4,gpu-hour,1.5,,4,\n", SERVING, "served_fraction"),
+        ("", {"job": {"model": "Llama 3.1 70B", "tokens": 1e9, "max_gpus": 1}}, "job.max_gpus"),
+    ],
+)
+def test_a_refusal_names_its_workload(team_of, rows, faulty, cause, is_first):
+    named = {"faulty": faulty, "tuning": TUNING} if is_first else {"tuning": TUNING, "faulty": faulty}
+    with pytest.raises(InputError, match=f"“faulty”: .*{cause}"):
+        decided(team_of, NORTH + rows, named)
+
+
+def test_a_servers_price_needs_its_gpu_where_no_fleet_uses_the_scenarios(team_of):
+    with pytest.raises(InputError, match=r"owned\.gpu"):
+        decided(team_of, NORTH + POOL, {"serving": SERVING}, {"owned.server_price": 60_000})
+
+
+@pytest.mark.parametrize("work", [{"workloads": {"serving": SERVING}}, {"workloads": {"run": RUN}}, RUN])
+def test_a_server_that_no_work_can_use_is_listed_with_the_reason(team_of, work):
+    server = {"owned.quotes": [{"gpu": "H100", "server_price": 400_000}]}
+    quotes = calc("decision", team_of(HEADER + NORTH + POOL, YEAR, work, server))["quotes"]
+    assert [(quote["cost"], quote["is_used"]) for quote in quotes if quote["price"] == 400_000] == [(None, False)]
+
+
+def test_the_memo_says_what_each_of_the_teams_requirements_costs(team_of):
+    result = decided(team_of, NORTH + POOL, {"a": TUNING, "b": SERVING}, {"requirements.longest_term_months": 6})
+    assert "$140,000" in result.answer  # (8 x 1 + 16 x 0.5) x 8,760
 
 
 @pytest.mark.parametrize("hours", [2, 100, 700])

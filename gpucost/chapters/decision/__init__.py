@@ -27,11 +27,12 @@ from gpucost.chapters.project import Budget, budget_of
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.project.sizing import Project, limit_costs, search
 from gpucost.chapters.result import Inputs
+from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.job import job_is_given
 from gpucost.training.plans import Odds
-from gpucost.training.requirements import BARRED, LIFTED, in_force
+from gpucost.training.requirements import BARRED, without_each_limit
 
 _OF_DEMAND = (
     "file",
@@ -218,12 +219,11 @@ def requirement_costs(team: Scenario) -> list[RequirementCost]:
     """What each of the team's requirements costs, by lifting it and searching again."""
     best = contest(situation_of(team)).trials[0]
     costs = []
-    lifted = {key: LIFTED[key] for key in in_force(team.requirements)}
-    if team.money.minimise == "p90":
-        lifted["money.minimise"] = "mean"
-    for key, value in lifted.items():
-        free = team.replace({key: value})
-        instead = contest(situation_of(free)).trials[0]
+    for key, free in without_each_limit(team).items():
+        try:
+            instead = contest(situation_of(free)).trials[0]
+        except InputError:  # a team that may not rent needs no quotes that could carry its work
+            continue
         job_cost = 0.0
         rents_the_job = not team.requirements.data_stays_on_site
         if rents_the_job and key in BARRED.values():

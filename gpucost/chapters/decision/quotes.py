@@ -1,12 +1,14 @@
 """What became of every quote and server that the team gave."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from gpucost._words import mode_text
 from gpucost.capacity.budget import Cluster, yearly_budget
 from gpucost.capacity.holdings import Source
-from gpucost.capacity.owning import Server
+from gpucost.capacity.owning import Server, quoted_servers
 from gpucost.capacity.plans import Trial
+from gpucost.capacity.rivals import is_affordable
 from gpucost.chapters.project.sizing import Project
 from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.records.offers import Offer
@@ -21,6 +23,7 @@ from gpucost.training.sizing import cheapest
 
 _MOST_SIZED = 24  # prices for which a project is sized one by one
 _OVER_THE_CAP = "It would commit you to more than your signing budget"
+_NO_SPEED = "Its GPU cannot run the work, or has no known speed"
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,37 @@ def of_a_fleet(team: Scenario, best: Trial) -> list[Quote]:
         use = _use_of(rate, best) if rate else ""
         outcome = use or _barred(team, offer, price) or _why_it_lost(team, best, offer, price, rate)
         quotes.append(Quote(name, price.per_gpu_hour, cost, outcome, bool(use)))
-    for server in situation.servers:
-        if not server.is_list_price:
-            servers = max(round(situation.demand.mean / server.speed / server.node_gpus), 1)
-            cluster = Cluster(situation, server, best.policy.today.get(server, servers), 1)
-            cost = sum(yearly_budget(cluster).values()) / (
-                cluster.gpus * server.speed * HOURS_PER_YEAR * cluster.uptime
-            )
-            use = _use_of(server, best)
-            lost = "Buying costs more, once idle time, delivery and resale are counted"
-            if not situation.limits.may_buy or server.price > min(
-                situation.limits.purchase_budget, situation.limits.signing_budget
-            ):
-                lost = "Your requirements rule it out"
-            quotes.append(
-                Quote(f"A server of {server.node_gpus} {server.gpu}", server.price, cost, use or lost, bool(use))
-            )
-    return quotes
+    quotes += [_of_a_server(server, best) for server in situation.servers if not server.is_list_price]
+    priced = {server.gpu for server in situation.servers if not server.is_list_price}
+    return quotes + _unpriced_servers(team, _NO_SPEED, but_for=priced)
+
+
+def _server_name(gpus: int | None, gpu: str) -> str:
+    return f"A server of {gpus} {gpu}"
+
+
+def _of_a_server(server: Server, best: Trial) -> Quote:
+    situation, limits = best.situation, best.situation.limits
+    servers = max(round(situation.demand.mean / server.speed / server.node_gpus), 1)
+    cluster = Cluster(situation, server, best.policy.today.get(server, servers), 1)
+    yearly_work = cluster.gpus * server.speed * HOURS_PER_YEAR * cluster.uptime
+    cost = sum(yearly_budget(cluster).values()) / yearly_work
+    lost = "Buying costs more, once idle time, delivery and resale are counted"
+    if not limits.may_buy or not is_affordable(situation, server):
+        lost = "Your requirements rule it out"
+    elif any(isinstance(holding.source, Server) for holding in best.holdings):
+        lost = "Another server does the same work for less"
+    use = _use_of(server, best)
+    return Quote(_server_name(server.node_gpus, server.gpu), server.price, cost, use or lost, bool(use))
+
+
+def _unpriced_servers(team: Scenario, reason: str, but_for: Collection[str] = ()) -> list[Quote]:
+    """The team's quotes for servers that no plan could use. Those of the GPUs in `but_for` are left out."""
+    return [
+        Quote(_server_name(quote.gpus_per_server, quote.gpu), quote.server_price, None, reason)
+        for quote in quoted_servers(team)
+        if quote.gpu not in but_for
+    ]
 
 
 def _use_of(source: Source, best: Trial) -> str:
@@ -92,7 +109,7 @@ def _barred(team: Scenario, offer: Offer, price: Price) -> str:
 
 def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: Rate | None) -> str:
     if gpu_speed(team, offer.gpu) is None:
-        return "Its GPU cannot run the work, or has no known speed"
+        return _NO_SPEED
     if price.term_months and not planned_months(price.term_months):
         return "Its term is under four weeks, too short for ongoing work"
     if rate is None and not machine_of(team, offer).is_cluster:
@@ -145,4 +162,4 @@ def of_a_project(found: Project) -> list[Quote]:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
         cost = sized.plan.cost.mean if sized else None
         quotes.append(Quote(name, price.per_gpu_hour, cost, _barred(team, offer, price) or outcome))
-    return quotes
+    return quotes + _unpriced_servers(team, "Buying is considered for ongoing demand, and not for a run")

@@ -16,7 +16,7 @@ from gpucost.training.machines import STANDARD_GPUS, measured_on
 from gpucost.training.pace import pace, whole_run_on
 from gpucost.training.plans import deadline_hours, plans_of
 from gpucost.training.rates import pace_on, standard_machine
-from gpucost.training.requirements import BARRED, LIFTED, in_force, unmet_error
+from gpucost.training.requirements import BARRED, LIFTED, unmet_error, without_each_limit
 from gpucost.training.run import best_interval, work_factors_at
 from gpucost.training.saves import saving_of
 from gpucost.training.sizes import Supply, ceilings, counts, resized, scenario_of, supplies
@@ -91,15 +91,11 @@ def _as_long_as_measured(scenario: Scenario) -> Scenario:
 
 def limit_costs(project: Project) -> dict[str, float]:
     """What each of the team's limits adds to the run's average cost, by its key."""
-    team = project.team
-    lifted = {key: LIFTED[key] for key in in_force(team.requirements) if key in BARRED.values()}
-    if team.money.minimise == "p90":
-        lifted["money.minimise"] = "mean"
     costs = {}
-    for key, value in lifted.items():
-        free = search(team.replace({key: value}))
-        if project.best and free.best:
-            costs[key] = max(project.best.plan.cost.mean - free.best.plan.cost.mean, 0)
+    for key, free in without_each_limit(project.team).items():
+        bears_on_a_run = key in (*BARRED.values(), "money.minimise")
+        if bears_on_a_run and project.best and (instead := search(free).best):
+            costs[key] = max(project.best.plan.cost.mean - instead.plan.cost.mean, 0)
     return costs
 
 
