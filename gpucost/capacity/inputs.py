@@ -31,6 +31,7 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.scenario.types import Range
+from gpucost.training.job import job_is_given
 from gpucost.training.pace import measured_rates
 from gpucost.training.rates import Rate, demand_unit, gpu_speed, held_speed, required_speed, slow_end, speed_basis
 from gpucost.training.step_model import likely_range
@@ -55,7 +56,7 @@ def renting_situation(scenario: Scenario) -> Situation:
 
     shape = profile(scenario)
     rates = market_rates(scenario)
-    held = tuple(_held(scenario, item) for item in scenario.holdings or () if item.months_left)
+    held = tuple(_held(scenario, item) for item in _in_the_fleet(scenario))
     gpus = {rate.gpu for rate in rates} | {holding.source.gpu for holding in held}
     situation = Situation(
         unit_gpu=unit.gpu,
@@ -102,6 +103,14 @@ def situation_of(scenario: Scenario) -> Situation:
     )
 
 
+def _in_the_fleet(scenario: Scenario) -> list[HeldGpus]:
+    """The example demand does without GPUs that cannot run the job, so that they do not stop a team with one job."""
+    items = [item for item in scenario.holdings or () if item.months_left]
+    if demand_is_given(scenario) or not job_is_given(scenario):
+        return items
+    return [item for item in items if held_speed(scenario, item.gpu)]
+
+
 def _speeds(scenario: Scenario, gpus: set[str]) -> dict[str, float]:
     return {gpu: gpu_speed(scenario, gpu) or 1 for gpu in gpus}
 
@@ -114,7 +123,7 @@ def _held_speed_ranges(scenario: Scenario) -> dict[str, Range]:
     """No end of a held GPU's estimated speed is safe, so it gets a triangle with the step model's P10 and P90."""
     ranges = {}
     basis = "calibrated" if measured_rates(scenario) else "estimated"
-    for gpu in sorted({item.gpu for item in scenario.holdings or () if item.months_left}):
+    for gpu in sorted({item.gpu for item in _in_the_fleet(scenario)}):
         if speed_basis(scenario, gpu) == "estimated":
             speed = required_speed(scenario, gpu, "holdings")
             quickest, slowest = likely_range(basis, gpu)

@@ -29,6 +29,7 @@ from gpucost.training.tariffs import provider_key
 
 # Work that finds no GPU. It is charged the dearest rent, but is no payment.
 WAITING = "waiting"
+_DUST = 1e-5  # what floats leave of a cost that credits pay in full, which must not decide between plans
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +98,7 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
         saved, spent = _credits_spent(situation, hourly_bills, by_provider, len(futures))
         payments["credits"] = -saved
     present_cost = np.sum([amounts @ situation.discounts for amounts in payments.values()], axis=0)
+    present_cost[np.abs(present_cost) < _DUST] = 0
     return Ledger(work, overflow.rented, payments, present_cost, spent)
 
 

@@ -161,12 +161,12 @@ def _cannot_serve(best: Trial) -> InputError:
     limits = best.situation.limits
     served = np.floor(100 * (1 - best.unserved_fraction)) / 100
     more = "Add a quote for more GPUs"
-    if limits.signing_budget < np.inf:
+    if not limits.may_rent and best.situation.site.terms.delivery_months >= best.situation.horizon:
+        more = "Raise money.horizon_months beyond the servers' delivery"
+    elif limits.signing_budget < np.inf:
         more = "Raise requirements.signing_budget"
     elif best.situation.can_buy and limits.purchase_budget < np.inf:
         more = "Raise requirements.purchase_budget"
-    elif not limits.may_rent and best.situation.site.terms.delivery_months >= best.situation.horizon:
-        more = "Raise money.horizon_months beyond the servers' delivery"
     elif not limits.may_rent:
         more = "Allow more servers under owned"
     return InputError(

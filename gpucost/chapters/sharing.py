@@ -31,9 +31,11 @@ def shared_holdings(
     for item in holdings:
         speeds = {name: speed for name, team in fleets.items() if (speed := held_speed(team, item.gpu))}
         takers = sorted(speeds, key=lambda name: demand_unit(fleets[name]).gpu != item.gpu)
+        # A monthly spend is on top of what is held, so it does not say how many held GPUs its work needs.
+        in_need = [name for name in takers if not fleets[name].demand.spend_per_month]
         given: Counter[str] = Counter()
         for level in ("mean", "peak"):
-            for name in takers:
+            for name in in_need:
                 team = fleets[name]
                 wanted = getattr(profile(team), level) * forecast_scale(team).max()
                 beside = [held for held in (*shares[name], *(team.holdings or ())) if held.overlaps(item)]

@@ -120,3 +120,12 @@ def test_certain_demand_that_starts_from_nothing_is_planned(team_of):
     changes = {"demand.baseline_gpus": 8, "demand.forecast": {0: 0, 2: 0, 3: 8}, "money.horizon_months": 6}
     situation = situation_of(team_of(rows, FLAT, changes))
     assert contest(situation).trials[0].mean == approx(8 * 3 * 730 * 2)
+
+
+@pytest.mark.parametrize("gpus", [16, 40, 200])
+def test_nothing_is_signed_where_a_credit_pays_for_every_plan(team_of, gpus):
+    """All plans then cost zero, give or take the rounding of floats, and the tie goes to signing least."""
+    credit = {"provider": "A", "amount": 3e7, "months_left": 12}
+    changes = {"demand.baseline_gpus": gpus, "credits": [credit], "money.horizon_months": 12, "money.futures": 100}
+    best = contest(situation_of(team_of("A,H100,8,gpu-hour,3.69,1.66,2.65,\n", changes))).trials[0]
+    assert (best.signed_for, best.mean) == (0, approx(0, abs=1e-6))

@@ -74,6 +74,14 @@ def test_a_credit_is_spent_once(team_of, amount, saved):
     assert total(result) == approx(3 * 210_240 + 25_600 - saved, abs=300)
 
 
+def test_the_memo_sends_a_workload_to_the_seller_whose_credit_pays_for_it(team_of):
+    rows = "North,H100,8,gpu-hour,4,,,InfiniBand NDR\nSouth,H100,8,gpu-hour,5,,,InfiniBand NDR\n"
+    credits = [{"provider": seller, "amount": 87_600, "months_left": 12} for seller in ("South", "Pool")]
+    result = decided(team_of, rows + POOL, {"a": TUNING}, {"credits": credits})
+    assert total(result) == approx(8 * 4 * 8760 - 70_080)  # each dollar of credit saves 4 / 5 of one
+    assert "credit at South first; it saves $70,100" in result.answer
+
+
 def test_a_sellers_quantity_is_taken_once(team_of):
     scarce = "Scarce,H100,8,gpu-hour,,2,8,InfiniBand NDR\n"
     assert total(decided(team_of, NORTH + scarce, {"a": TUNING, "b": TUNING})) == approx(8 * (2 + 3) * 8760)
@@ -232,6 +240,21 @@ def test_a_spend_by_the_hour_is_on_top_of_what_is_held(team_of):
     changes = {"demand.spend_per_month": 50_000, "holdings": [held]}
     team = team_of(HEADER + "North,H100,8,gpu-hour,4,,,InfiniBand NDR\n", YEAR, changes)
     assert total(calc("decision", team)) == approx(12 * 50_000 + 16 * 2 * 8760)
+
+
+def test_a_spend_takes_no_held_gpus_from_a_workload_that_needs_them(team_of):
+    held = {"kind": "committed", "gpu": "H100", "gpus": 8, "months_left": 12, "price_per_gpu_hour": 2}
+    named = {"spend": {"demand": {"spend_per_month": 50_000}}, "tuning": TUNING}
+    result = decided(team_of, "North,H100,8,gpu-hour,4,,,InfiniBand NDR\n", named, {"holdings": [held]})
+    assert total(result) == approx(12 * 50_000 + 8 * 2 * 8760, rel=0.002)
+
+
+def test_runs_say_how_many_start_together_and_how_many_gpus_are_paid_for(team_of):
+    run = {"job": {"gpus": 1, "max_gpus": 1, "hours": 100, "deadline_hours": 105}, "start_months": [2, 2]}
+    result = decided(team_of, NORTH, {"run": run}, FREE_JOB)
+    assert total(result) == approx(2 * 8 * 100 * 4, rel=0.01)
+    assert "(2 runs)" in result.answer
+    assert "you pay for 8" in result.answer
 
 
 def test_a_quote_that_only_a_second_run_uses_is_shown_as_used(team_of):

@@ -54,6 +54,25 @@ def test_a_project_on_the_books_model_and_size_says_so_first(team_of):
         assert words in text.splitlines()[0]
 
 
+@pytest.mark.parametrize("timing", [{"job.hours": 10}, {"job.tokens_per_s_per_gpu": 3000}])
+@pytest.mark.parametrize(("stated", "is_doubted"), [({}, True), ({"job.gpu": "A100 80GB"}, False)])
+def test_a_timing_on_a_gpu_that_nobody_named_or_quoted_is_a_default(team_of, timing, stated, is_doubted):
+    job = {"job": {"model": "Llama 3.1 8B", "tokens": 1e9, "gpus": 8}, "money.horizon_months": 3}
+    text = calc("decision", team_of("A,A100 80GB,8,gpu-hour,2,,,\n", job, timing, stated)).answer
+    assert ("H100 SXM" in text.splitlines()[0]) == is_doubted
+
+
+@pytest.mark.parametrize(("deadline", "is_assumed"), [(None, True), (24, False)])
+def test_the_answer_says_when_its_deadline_is_ours(team_of, deadline, is_assumed):
+    text = calc("decision", team_of(ROW, JOB, {"job.deadline_hours": deadline})).answer
+    assert ("assumed" in text.splitlines()[0]) == is_assumed
+
+
+def test_held_gpus_that_the_job_may_not_use_do_not_stop_its_memo(team_of):
+    changes = {"job.allowed_gpus": ["H100"], "holdings": [HELD | {"gpu": "A100 80GB"}]}
+    assert "$352" in calc("decision", team_of(ROW, JOB, FREE_STORAGE, changes)).answer
+
+
 def test_a_project_has_its_own_cautions_and_every_key(team_of):
     held = {"kind": "committed", "gpu": "H100", "gpus": 8, "months_left": 6, "cost_per_month": 0}
     team = team_of(ROW, {"job.tokens": 1e10, "holdings": [held]})  # which rented GPUs must be able to join

@@ -256,6 +256,8 @@ def plan_sentences(found: Project) -> list[str]:
     """What to do and when it ends, or else why no plan will do."""
     team, nearest = found.team, found.nearest
     deadline = duration(found.deadline_hours)
+    if team.job.deadline_hours is None:
+        deadline = f"an assumed deadline of {deadline}"
     if found.limit == "requirements" and team.requirements.data_stays_on_site:
         return [
             strong("Your data must stay on site, so you cannot rent, and none of your own GPUs are free."),

@@ -9,7 +9,7 @@ from gpucost.capacity.holdings import Step
 from gpucost.capacity.plans import CapacityPlan
 from gpucost.capacity.words import holding_text, month_text, option_text, overflow_text, step_text, waiting_text
 from gpucost.chapters.decision import Decision
-from gpucost.report.memo.shared import SPOT_NEEDS, uses_spot
+from gpucost.report.memo.shared import SPOT_NEEDS, credit_text, uses_spot
 
 
 def advice(result: Decision) -> Html:
@@ -18,7 +18,7 @@ def advice(result: Decision) -> Html:
     today = strong("sign nothing today")
     if best.signed_today:
         today = listed(_priced(step, currency) for step in best.signed_today)
-    rest = [_overflow(best), waiting_text(best), _credits(best, currency)]
+    rest = [_overflow(best), waiting_text(best), credit_text(best, currency)]
     if best.kept:
         rest.insert(0, f"Keep {listed(map(holding_text, best.kept))}.")
     conditions = [note.text for note in result.notes if isinstance(note, Condition)]
@@ -40,8 +40,10 @@ def _how_to_choose(first: CapacityPlan, second: CapacityPlan, currency: str) -> 
     text = f"To stay flexible, take plan {strong(freer)}: it commits you to {owed}."
     if plans[freer].signed_for == plans[bound].signed_for:
         text = "Both commit you to the same sum."
-    saving = money(plans[riskier].present_cost.p90 - plans[safer].present_cost.p90, currency)
-    return f"{text} In a bad case (1 chance in 10), plan {strong(safer)} costs {saving} less."
+    saving = plans[riskier].present_cost.p90 - plans[safer].present_cost.p90
+    if saving < 0.5:
+        return text
+    return f"{text} In a bad case (1 chance in 10), plan {strong(safer)} costs {money(saving, currency)} less."
 
 
 def _against_nothing_new(result: Decision) -> str:
@@ -99,12 +101,3 @@ def _overflow(plan: CapacityPlan) -> str:
         return "You gave no hourly price, so nothing is rented by the hour."
     text = f"Rent {'the rest' if plan.kept or plan.signed_today else 'what you need'} {overflow_text(plan)}."
     return f"{text} {SPOT_NEEDS}" if uses_spot(plan) else text
-
-
-def _credits(plan: CapacityPlan, currency: str) -> str:
-    payments = plan.trial.ledger.payments
-    saved = -payments["credits"].sum() if "credits" in payments else 0
-    if saved < 1:
-        return ""
-    sellers = listed(dict.fromkeys(credit.provider for credit in plan.trial.situation.credits))
-    return f"Spend your credit at {sellers} first; it saves {money(saved, currency)}."

@@ -60,8 +60,9 @@ def _cash(result: Decision) -> str:
     best = result.capacity
     currency = result.team.currency
     months = min(result.team.money.horizon_months, 12)
+    period = "month" if months == 1 else f"{months} months"
     under = " under plan A" if result.is_a_toss_up else ""
-    text = f"Expect to pay {strong(money(best.cash_by_year[0], currency))} in the next {count(months, 'month')}{under}."
+    text = f"Expect to pay {strong(money(best.cash_by_year[0], currency))} in the next {period}{under}."
     if not best.signed_for:
         return text
     text += f" Signing commits you to {strong(money(best.signed_for, currency))}"
@@ -93,7 +94,7 @@ def how_sure(result: Decision) -> Html:
     high = money(best.present_cost.p90, result.team.currency)
     spread = f"Demand and prices can move. In 80% of our simulations, the cost is {strong(f'{low} to {high}')}."
     if low == high:
-        spread = "You gave demand and prices as certain, so the cost has no range."
+        spread = f"The cost has no range to speak of: it is {low} in at least 80% of our simulations."
     spread = " ".join([*(note.text for note in level_notes(best.trial.situation)), spread])
     if not result.runner_up.allowed:
         return prose(spread, "Your quotes and requirements allow no other kind of plan.")

@@ -12,7 +12,7 @@ from gpucost.report.inputs import price_age, quotes_as_read
 from gpucost.report.memo.bars import Bar, bars
 from gpucost.report.memo.shared import ASK_THE_SELLER, limit_text, one_page
 from gpucost.scenario import Scenario
-from gpucost.training.job import model_is_given, size_is_given, workload_of
+from gpucost.training.job import measured_gpus, model_is_given, size_is_given, workload_of
 from gpucost.training.run import work_of
 from gpucost.training.sizing import SizedPlan
 from gpucost.training.words import saving_text, trial_text
@@ -60,8 +60,12 @@ def _defaults(scenario: Scenario) -> str:
         names.append(f"the model ({scenario.loaded.shape.name})")
     if not size_is_given(scenario):
         names.append(f"the job's size ({large(workload_of(scenario).tokens)} tokens)")
-    if scenario.job.hours and not scenario.given("job.gpus"):
-        names.append(f"the GPUs on which you timed it ({scenario.job.gpus})")
+    job = scenario.job
+    knows_the_gpu = scenario.given("job.gpu") or any(offer.gpu == job.gpu for offer in scenario.loaded.offers)
+    if job.hours and not (scenario.given("job.gpus") and knows_the_gpu):
+        names.append(f"the GPUs on which you timed it ({job.gpus} {job.gpu})")
+    elif measured_gpus(job) == {job.gpu} and not knows_the_gpu:
+        names.append(f"the GPU on which you measured its speed ({job.gpu})")
     if not names:
         return ""
     return f"{strong('This memo uses defaults, not your own numbers,')} for {listed(names)}. Do not spend on it yet."
@@ -72,7 +76,7 @@ def _work(scenario: Scenario, choice: SizedPlan) -> str:
     if scenario.job.samples:
         size = f"{large(workload_of(scenario).epoch_samples)} samples, for {count(scenario.job.epochs, 'epoch')}"
     elif scenario.job.hours and not scenario.given("job.tokens"):
-        size = f"data that takes {duration(scenario.job.hours)} on {count(scenario.job.gpus, 'GPU')}"
+        size = f"data that takes {duration(scenario.job.hours)} on {scenario.job.gpus:,} {scenario.job.gpu}"
     text = f"{strong('The work')}: {scenario.team} trains {scenario.loaded.shape.name} on {size}."
     work = work_of(choice.plan.bill.pace)
     if work.factor == 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gpucost._html import Html, box, strong
-from gpucost._words import money
+from gpucost._words import listed, money
 from gpucost.capacity.plans import CapacityPlan
 from gpucost.scenario import Scenario
 from gpucost.training.requirements import requirement_text
@@ -27,6 +27,17 @@ def one_page(memo: Html) -> Html:
 
 def uses_spot(plan: CapacityPlan) -> bool:
     return any(rate.mode == "spot" for rate in plan.trial.situation.queue)
+
+
+def credit_text(plan: CapacityPlan, currency: str) -> str:
+    """A credit may move work away from the seller that is otherwise the cheapest, so the advice must name it."""
+    book = plan.trial.ledger
+    saved = -book.payments["credits"].sum() if "credits" in book.payments else 0
+    if saved < 1:
+        return ""
+    credits = zip(plan.trial.situation.credits, book.credits_spent, strict=True)
+    sellers = listed(dict.fromkeys(credit.provider for credit, spent in credits if spent.any()))
+    return f"Spend your credit at {sellers} first; it saves {money(saved, currency)}."
 
 
 def replace_defaults(next_steps: Iterable[str]) -> str:

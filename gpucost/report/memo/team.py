@@ -1,15 +1,26 @@
 """The one-page memo for a team with several workloads: what to sign for each, and what the whole costs."""
 
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
 from gpucost._html import Html, box, bullets, folded, heading, long_table, prose, strong
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, duration, listed, money
 from gpucost.capacity.words import holding_text, month_text, overflow_text, sentence_case, step_text, waiting_text
 from gpucost.chapters.project import choice_text
-from gpucost.chapters.workloads import Answer, Whole
+from gpucost.chapters.workloads import Answer, Run, Whole
 from gpucost.report.inputs import price_age
 from gpucost.report.memo.outlook import next_review, outlook
 from gpucost.report.memo.quotes import quotes_table
-from gpucost.report.memo.shared import ASK_THE_SELLER, SPOT_NEEDS, limit_text, one_page, replace_defaults, uses_spot
+from gpucost.report.memo.shared import (
+    ASK_THE_SELLER,
+    SPOT_NEEDS,
+    credit_text,
+    limit_text,
+    one_page,
+    replace_defaults,
+    uses_spot,
+)
 
 _MOST_ROWS = 8
 _MOST_LINES = 4
@@ -25,7 +36,6 @@ def workloads_memo(whole: Whole) -> Html:
         f"{count(team.money.horizon_months, 'month')}, in today's money.",
         f"In 80% of our simulations it costs {strong(f'{low} to {high}')}." if low != high else "",
         f"Signing today commits you to {strong(money(signed_for, currency))}." if signed_for else "Sign nothing today.",
-        *(limit_text(team, key, extra) for key, extra in whole.requirement_costs.items()),
     ]
     rows = [(answer.name, _advice(answer), money(answer.mean, currency)) for answer in whole.answers]
     if whole.unshared:
@@ -39,6 +49,7 @@ def workloads_memo(whole: Whole) -> Html:
     page = box("warning", bullets(cautions)) + box("answer", prose(*sentences))
     page += heading("What to do for each workload")
     page += long_table(("Workload", "What to do", "Average cost"), rows, shown=_MOST_ROWS, rest="more workloads")
+    page += prose(*(limit_text(team, key, extra) for key, extra in whole.requirement_costs.items()))
     page += prose(
         SPOT_NEEDS if any(map(_counts_on_spot, whole.answers)) else "",
         strong("We assume that workloads do not share idle GPUs."),
@@ -73,13 +84,25 @@ def _counts_on_spot(answer: Answer) -> bool:
     return any(run.chosen.plan.bill.mode == "spot" for run in answer.runs)
 
 
+def _runs_text(runs: Sequence[Run]) -> str:
+    """Runs that are rented alike share a sentence."""
+    starts: dict[str, Counter[int]] = defaultdict(Counter)
+    for run in runs:
+        size = run.chosen.size
+        text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.plan.hours.p50)}"
+        if size.rented_gpus > size.gpus - size.held_gpus:
+            text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
+        starts[text][run.month] += 1
+    sentences = []
+    for text, months in starts.items():
+        when = [month_text(month) + (f" ({many} runs)" if many > 1 else "") for month, many in months.items()]
+        sentences.append(f"In {listed(when, most=4)}, {text}.")
+    return " ".join(sentences)
+
+
 def _advice(answer: Answer) -> str:
     if answer.advice is None:
-        months: dict[str, list[str]] = {}
-        for run in answer.runs:
-            text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.plan.hours.p50)}"
-            months.setdefault(text, []).append(month_text(run.month))
-        return " ".join(f"In {listed(when, most=4)}, {text}." for text, when in months.items())
+        return _runs_text(answer.runs)
     plan = answer.advice.capacity
     today = sentence_case(listed(map(step_text, plan.signed_today)) or "sign nothing today")
     sentences = [f"{strong(today)}."]
@@ -89,6 +112,7 @@ def _advice(answer: Answer) -> str:
         sentences.append(
             f"Rent {'the rest' if plan.kept or plan.signed_today else 'what you need'} {overflow_text(plan)}."
         )
+    sentences.append(credit_text(plan, answer.advice.team.currency))
     if answer.advice.is_a_toss_up:
         other = listed(map(step_text, answer.advice.runner_up.signed_today)) or "sign nothing today"
         sentences.append(f"It would cost about the same to {other}.")
