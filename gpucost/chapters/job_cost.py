@@ -172,6 +172,8 @@ def _cheaper_but_late(team: Scenario, bills: Sequence[Bill], best: Bill) -> Bill
 def _work_text(team: Scenario) -> str:
     if team.job.samples:
         return f"{large(team.job.samples * team.job.epochs)} samples"
+    if team.job.hours and not team.given("job.tokens"):
+        return "the data that you timed"
     return f"{large(workload_of(team).tokens)} tokens"
 
 
@@ -206,7 +208,8 @@ def _runner_up_text(team: Scenario, leaders: Sequence[Bill], late: Bill | None) 
         cost = "about the same"
     else:
         cost = f"{percent(ratio - 1)} more" if ratio < 2 else f"{times(ratio)} as much"
-    return f"The runner-up, {second.name}, costs {cost} and takes {_time_text(team, second)}."
+    name = second.name + (_terms_text(second) if second.term_months else "")
+    return f"The runner-up, {name}, costs {cost} and takes {_time_text(team, second)}."
 
 
 def _notes(team: Scenario, bills: Sequence[Bill], leaders: Sequence[Bill]) -> list[Note]:
