@@ -6,13 +6,15 @@ from playwright.sync_api import sync_playwright
 
 from gpucost.publish.server import open_server
 
+ONLY_THIS_MACHINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
 
 @pytest.fixture(scope="module")
 def browser():
     if not shutil.which("chromium"):
         pytest.skip("the browser tests need chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[ONLY_THIS_MACHINE])
 
 
 @pytest.fixture
@@ -21,10 +23,12 @@ def page(browser):
     context = browser.new_context(viewport={"width": 390, "height": 800})
     tab = context.new_page()
     tab.faults = []
-    context.route(
-        lambda url: not url.startswith(("http://127.0.0.1:", "file:", "blob:")),
-        lambda route: (tab.faults.append(route.request.url), route.abort()),
-    )
+
+    def note_if_it_leaves(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "blob:")):
+            tab.faults.append(request.url)
+
+    context.on("request", note_if_it_leaves)
     tab.on("pageerror", lambda error: tab.faults.append(str(error)))
     yield tab
     context.close()

@@ -1,5 +1,7 @@
 """Each calculator, running in Pyodide, against the same explorer running here."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +13,14 @@ from gpucost.scenario import load
 pytestmark = pytest.mark.xdist_group("book")
 
 NAMES = [name for name in chapters() if (ROOT / f"gpucost/explorers/{name}.py").exists()]
+QUESTION = """form => ({
+    name: form.dataset.calculator, currency: form.dataset.currency, width: 350,
+    values: Object.fromEntries(new FormData(form)),
+})"""
+ASK = """question => new Promise(resolve => {
+    worker.onmessage = event => resolve(event.data);
+    worker.postMessage(question);
+})"""
 
 
 @pytest.fixture
@@ -30,18 +40,37 @@ def live(site, page):
     assert not page.faults
 
 
+@pytest.fixture(scope="module")
+def ask_pyodide(browser, site):
+    """The calculators' own worker, started once, since that takes far longer than all its answers."""
+    if reason := runtime.fetch():
+        pytest.skip(reason)
+    tab = browser.new_page()
+    tab.goto(f"{site}/book/glossary.html")
+    address = f"{site}/_static/calculator-worker.js"
+    tab.evaluate("address => { window.worker = new Worker(address, { type: 'module' }) }", address)
+    yield lambda question: tab.evaluate(ASK, json.dumps(question))
+    tab.close()
+
+
 @pytest.mark.parametrize("name", NAMES)
-def test_a_calculator_gives_the_packages_number(live, name):
+def test_a_calculator_gives_the_packages_number(default_book, page, ask_pyodide, name):
+    """Each chapter's form goes to the worker. The tests below follow the script that carries it there."""
+    page.goto((default_book / f"html/notebooks/{name}.html").as_uri())  # as a file, it starts no worker of its own
+    form = page.locator("form[data-calculator]")
+    question = form.evaluate(QUESTION)
     view = report.explorer(calc(name, load()))
-    form, shown = live(name), view.start()
-    expect(form.locator("output")).to_have_text(view.explorer.answer(shown, "USD").sentence)
-    picture = form.locator(".gpucost-picture").inner_html()
+    shown = view.start()
+    opening = reply = ask_pyodide(question)
+    assert opening["sentence"] == view.explorer.answer(shown, "USD").sentence
     for field in reversed(view.explorer.fields):  # a peak is raised before the demand below it
         typed = round(0.6 * field.high)
         shown[field.name] = typed + 1 if typed == shown[field.name] else typed  # it must change
-        form.get_by_label(field.title("USD"), exact=True).fill(str(shown[field.name]))
-        expect(form.locator("output")).to_have_text(view.explorer.answer(shown, "USD").sentence)
-    assert form.locator(".gpucost-picture").inner_html() != picture
+        key = form.get_by_label(field.title("USD"), exact=True).get_attribute("name")
+        question["values"][key] = str(shown[field.name])
+        reply = ask_pyodide(question)
+        assert reply["sentence"] == view.explorer.answer(shown, "USD").sentence
+    assert reply["chart"] != opening["chart"]
 
 
 def test_keyboard_bad_input_links_and_commas(live, page):
@@ -145,8 +174,10 @@ def test_a_released_link_says_so_and_a_price_is_then_read_rightly_or_refused(liv
 
     output = form.locator("output")
     opening = output.inner_text()
+    picture = form.locator(".gpucost-picture").inner_html()
     form.locator("[name=server_price]").fill("300k")
     expect(output).not_to_have_text(opening)
+    assert form.locator(".gpucost-picture").inner_html() != picture
     answer = output.inner_text()
     for typed, said in (("300.000", "two ways"), ("300000", answer), ("€300k", "in USD"), ("$0.3M", answer)):
         form.locator("[name=server_price]").fill(typed)
