@@ -193,7 +193,8 @@ def _time_text(team: Scenario, bill: Bill) -> str:
 def _late_text(team: Scenario, late: Bill | None, best: Bill) -> str:
     if late is None or money(late.total_cost, team.currency) == money(best.total_cost, team.currency):
         return ""
-    return f"{late.name} would cost only {money(late.total_cost, team.currency)}, but takes {_time_text(team, late)}."
+    cost = money(late.total_cost, team.currency)
+    return f"On {late.name} it would cost only {cost}, but take {_time_text(team, late)}."
 
 
 def _runner_up_text(team: Scenario, leaders: Sequence[Bill], late: Bill | None) -> str:

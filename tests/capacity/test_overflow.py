@@ -98,3 +98,19 @@ def test_a_credit_pays_only_for_what_its_provider_can_supply(tmp_path):
     credits = {"credits": [{"provider": "A", "amount": 1e7, "months_left": 12}]}
     plan = plan_for(tmp_path, [quote("A", 2, most=16), quote("B", 4)], demand(64), credits)
     assert plan["present_cost"]["mean"] == approx(8760 * 48 * 4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "key"),
+    [
+        ({"requirements.purchase_budget": 0}, "requirements.purchase_budget"),
+        ({"requirements.signing_budget": 0, "owned.delivery_months": 0}, "requirements.signing_budget"),
+        ({"owned.servers": 1}, "owned"),
+        ({"owned.delivery_months": 12, "requirements.signing_budget": 0}, "money.horizon_months"),
+    ],
+)
+def test_a_team_that_may_not_rent_is_told_which_limit_makes_its_work_wait(team_of, changes, key):
+    on_site = {"requirements.data_stays_on_site": True, "money.horizon_months": 12, "money.futures": 100}
+    team = team_of("A,H100,8,gpu-hour,4,,,\n", on_site, {"demand.baseline_gpus": 64, "owned.gpu": "H100"}, changes)
+    with pytest.raises(InputError, match=key):
+        gpucost.calc("decision", team)

@@ -133,3 +133,28 @@ def test_the_best_of_its_kind_is_not_a_small_machine_at_three_times_the_price(te
     assert [rate["provider"] for rate in (result["on_demand"], result["spot"], result["terms"][0]["rate"])] == [
         "Large"
     ] * 3
+
+
+def test_a_held_gpu_of_an_estimated_speed_has_a_range_and_not_a_slow_end(team_of):
+    """Counting on too little from it would favour signing more."""
+    held = {"kind": "owned", "gpu": "A100 80GB", "gpus": 32, "months_left": 12, "cost_per_month": 0}
+    team = team_of(FAST, STEADY, {"holdings": [held]})
+    trial = signing_nothing(team)
+    estimate = gpu_speed(team, "A100 80GB")
+    assert trial.situation.held[0].source.speed == estimate
+    uptime = 0.98
+    assert trial.ledger.present_cost[0] == approx(YEAR_OF_DEMAND * (1 - uptime * estimate) * 3, rel=0.02)
+    assert trial.costs.min() < 0.95 * trial.ledger.present_cost[0] < 0.9 * trial.costs.max()
+
+
+def test_a_history_on_a_gpu_that_cannot_run_the_job_is_converted_by_the_peaks(team_of, tmp_path):
+    """A T4 has 65 TFLOP/s in 16 bits and an H100 989."""
+    rows = [f"{day},2026-03-{day:02}T00:00:00,2026-03-{day + 1:02}T00:00:00,gres/gpu:t4=989" for day in range(1, 29)]
+    jobs = write(tmp_path / "jobs.txt", "\n".join(["JobID,Start,End,AllocTRES", *rows]).replace(",", "|") + "\n")
+    team = team_of(FAST, FLAT, {"demand.file": jobs, "job.allowed_gpus": ["H100"]})
+    assert situation_of(team).demand.mean == approx(65)
+
+
+def test_demand_may_be_counted_in_another_gpu_than_the_jobs(team_of):
+    counted_in_a100 = {"demand.gpu": "A100 80GB", "job.tokens_per_s_per_gpu": {"H100": 5000, "A100 80GB": 2000}}
+    assert signing_nothing(team_of(FAST, STEADY, counted_in_a100)).mean == approx(YEAR_OF_DEMAND / 2.5 * 3)

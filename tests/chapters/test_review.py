@@ -285,3 +285,40 @@ def test_other_holdings_in_the_notebook_reach_the_verdict(tmp_path):
     assert run_notebook("review", team)[1].to_dict() == gpucost.calc("review", team).to_dict()
     _, result = run_notebook("review", team, ("# today = today", "today = today"))
     assert ([step["gpus"] for step in result["sign_now"]], result["assumption"]) == ([32], "known")
+
+
+def test_records_that_are_now_counted_in_another_gpu_are_converted_to_the_plans(tmp_path):
+    """48 A100 at half the speed are 24 H100: the 16 that were signed at 2, and 8 more at 4."""
+    decide(tmp_path)
+    recounted = {"demand.gpu": "A100 80GB", "demand.speeds": {"H100": 2}}
+    result = gpucost.calc("review", today(tmp_path, history(tmp_path, dict.fromkeys(range(720), 48)), recounted))
+    assert result["actual_cost"] == approx((16 * 2 + 8 * 4) * 720)
+
+
+def test_a_purchase_in_results_without_an_outlook_is_held_or_else_refused(tmp_path):
+    may_buy = {"requirements.no_purchase": False, "money.horizon_months": 36, "owned": OWNED | {"server_price": 20_000}}
+    results = decide(tmp_path, may_buy)
+    del results["decision"]["outlook"]
+    write(tmp_path / "results.json", json.dumps(results))
+    team = today(tmp_path, history(tmp_path, dict.fromkeys(range(720), 16)), may_buy)
+    result = gpucost.calc("review", team)
+    assert [(item["kind"], item["gpus"], item["months_left"]) for item in result["holdings"]] == [("owned", 16, 35)]
+    assert (result["planned_cost"], result["actual_cost"]) == (0, 0)
+
+    del results["offers"]
+    results["files"][0]["sha256"] = "that of a sheet which is gone"
+    write(tmp_path / "results.json", json.dumps(results))
+    with pytest.raises(InputError, match="unchanged"):
+        gpucost.calc("review", team)
+
+
+@pytest.mark.parametrize(("lost", "words"), [("built_on", "review.since"), ("outlook", "damaged")])
+def test_results_that_lack_what_a_review_needs_are_refused(tmp_path, lost, words):
+    results = decide(tmp_path)
+    if lost == "outlook":
+        results["decision"]["outlook"] = {}
+    else:
+        del results[lost]
+    write(tmp_path / "results.json", json.dumps(results))
+    with pytest.raises(InputError, match=words):
+        gpucost.calc("review", today(tmp_path, history(tmp_path, {0: 16, 24: 16}), {"review.since": None}))

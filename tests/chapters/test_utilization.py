@@ -84,3 +84,10 @@ def test_a_rival_on_a_slow_network_costs_what_its_whole_run_does(team_of):
     result = calc("utilization", team)
     assert result["rival"]["effective_price"] / result["effective_price"] == approx(rents["B"] / rents["A"])
     assert result["rival"]["assumed_fabric"] == "TCP"
+
+
+def test_a_named_rival_is_compared_though_another_is_cheaper(team_of):
+    team = team_of(ROW + DEARER + "C,H100,8,gpu-hour,8,,,\n", PLAIN, YEAR, {"job.model": "Llama 3.1 8B"})
+    rivals = [calc("utilization", team.replace({"usage.rival_provider": name}))["rival"] for name in (None, "C")]
+    levels = [rival["break_even_useful_fraction"] for rival in rivals]
+    assert levels[1] / levels[0] == approx(5 / 8)

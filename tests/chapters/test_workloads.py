@@ -149,6 +149,12 @@ def test_the_other_chapters_are_about_one_workload(team_of):
         ({"workloads.b.job.gpus": 8}, "states no work"),
         ({"workloads": ["a"]}, "a name for each"),
         ({"workload": "b"}, "none named b"),
+        ({"workloads": None, "workload": "a"}, "has no workloads"),
+        ({"workloads.b": RUN | {"start_months": [1] * 121}}, "120 runs"),
+        ({"workloads.a.demand.include_inference": True}, "two workloads"),
+        ({"workloads.inference": TUNING, "demand.include_inference": True}, "Rename"),
+        ({"plans.mine": [{"action": "buy", "gpu": "H100", "gpus": 8}]}, "under the workload"),
+        ({"workloads.b.demand.spend_per_month": 900, "workloads.b.job.provider": "Nobody"}, "Nobody"),
         ({"money.risk_aversion": 1}, r"keys under money are .*minimise"),
     ],
 )
@@ -413,3 +419,33 @@ def test_every_quote_and_server_has_a_cost_or_a_reason(team_of):
     assert [quote["cost"] for quote in quotes[:5]] == [4, 3, 5, None, None]
     assert quotes[5]["cost"] > 900_000 * 0.85 / 3 / 8 / 8760  # its depreciation alone
     assert len({quote["outcome"] for quote in quotes[1:]}) == 5
+
+
+@pytest.mark.parametrize(("months", "rented_runs"), [([0, 0], 1), ([0, 3], 0)])
+def test_held_gpus_serve_one_run_at_a_time(team_of, months, rented_runs):
+    holdings = [{"kind": "owned", "gpu": "H100", "gpus": 64, "months_left": 12, "cost_per_month": 0}]
+    job = RUN["job"] | {"deadline_hours": 200}
+    more = FREE_JOB | {"holdings": holdings, "network.fabric": "InfiniBand NDR"}
+    (run,) = decided(team_of, NORTH, {"run": {"job": job, "start_months": months}}, more)["workloads"]
+    assert run["present_cost"]["mean"] == approx(rented_runs * 64 * 100 * 4, rel=0.03, abs=300)
+
+
+def test_a_contract_and_its_renewal_both_go_to_the_workload_that_needs_them(team_of):
+    first = {"kind": "committed", "gpu": "H100", "gpus": 16, "months_left": 6, "price_per_gpu_hour": 2}
+    holdings = [first, first | {"start_month": 6, "months_left": 12}]
+    assert total(decided(team_of, NORTH, {"a": TUNING, "b": TUNING}, {"holdings": holdings})) == approx(16 * 2 * 8760)
+
+
+def test_a_run_that_cannot_be_on_time_is_a_caution(team_of):
+    late = {"job": RUN["job"] | {"deadline_hours": 50}}
+    (caution,) = decided(team_of, NORTH, {"tuning": TUNING, "run": late}, FREE_JOB).cautions
+    assert all(words in caution for words in ("run", "50 h", "job.max_gpus"))
+
+
+def test_the_workbook_counts_held_gpus_that_no_workload_needs(team_of, tmp_path):
+    holdings = [{"kind": "owned", "gpu": "T4", "gpus": 4, "months_left": 30, "cost_per_month": 100}]
+    team = team_of(HEADER + NORTH, YEAR, {"workloads": {"tuning": TUNING}, "holdings": holdings})
+    write_workbook(decision.decide(prepared(team)), tmp_path / "plans.xlsx", workloads.whole(team))
+    sheet = openpyxl.load_workbook(tmp_path / "plans.xlsx", data_only=True)["Team"]
+    rows = {row[0]: row[1] for row in sheet.iter_rows(values_only=True)}
+    assert rows["The whole team"] == approx(210_240 + 1200)

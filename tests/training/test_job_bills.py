@@ -128,3 +128,30 @@ def test_a_chip_without_specifications_gains_nothing_from_a_larger_batch(team_of
     bill, _ = present_bill(team)
     doubled = what_if(team, team.replace({"job.batch_samples": 128}), bill.machine)
     assert doubled.work_hours == approx(bill.pace.work_hours)
+
+
+@pytest.mark.parametrize(("method", "seconds"), [("sharded", 5 + 100 / 2 / 4), ("gathered", 5 + 100 / 2)])
+def test_a_measured_write_speed_is_for_each_node_that_writes(team_of, method, seconds):
+    team = team_of(NODE, {"checkpoint": {"gb": 100, "write_gbytes_per_s": 2, "method": method}})
+    assert saving_of(team, 4).pause_hours == approx(seconds / 3600)
+
+
+def test_a_stated_layout_is_obeyed_or_refused(team_of):
+    stated = {"tensor_parallel": 4, "pipeline_parallel": 2, "micro_batch": 1}
+    layout = present_bill(team_of(NODE, {"training": stated}))[0].pace.layout
+    assert {name: getattr(layout, name) for name in stated} == stated
+    with pytest.raises(InputError, match="multiple"):
+        present_bill(team_of(NODE, {"training": stated, "job.gpus": 12}))
+
+
+@pytest.mark.parametrize(("workers", "samples_per_s", "waiting"), [(0, 4, 0.25), (2, 0.5, 0.6)])
+def test_a_measured_speed_holds_the_wait_for_data(team_of, workers, samples_per_s, waiting):
+    """One sample a second. A loader in the loop takes a quarter of that, and two slow workers take all of it.
+
+    The GPU itself needs about 0.4 s for a sample: NVIDIA publishes 10,254 tokens a second.
+    """
+    loader = {"data": {"workers_per_gpu": workers, "samples_per_s_per_worker": samples_per_s}}
+    run = present_bill(team_of(NODE, PLAIN, loader, {"job.tokens_per_s_per_gpu": 4096}))[0].run
+    stepping = 1.44e9 / 8 / 4096 / 3600
+    assert run.data_waits + run.network_waits + run.small_batch + run.computing == approx(stepping)
+    assert run.data_waits / stepping == approx(waiting, abs=0.04)

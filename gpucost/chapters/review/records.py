@@ -15,7 +15,7 @@ from gpucost.formulas._checks import Floats
 from gpucost.records.histories import Demand, Spending
 from gpucost.scenario import Scenario
 from gpucost.scenario.history import wanted
-from gpucost.training.rates import demand_unit, gpu_speed
+from gpucost.training.rates import held_speed
 
 _HOUR = pd.Timedelta(hours=1)
 
@@ -142,9 +142,7 @@ def _lost_hours(bill: Spending, since: pd.Timestamp, first: Floats, last: Floats
 
 def _speed_of_unit(scenario: Scenario, earlier: Earlier) -> float:
     """The work of the GPU in which the plan counted, in today's unit."""
-    if earlier.demand_gpu == demand_unit(scenario).gpu:
-        return 1
-    speed = gpu_speed(scenario, earlier.demand_gpu)
+    speed = held_speed(scenario, earlier.demand_gpu)
     if speed is None:
         raise InputError(f"review.results counts demand in {earlier.demand_gpu}. Give its speed under demand.speeds.")
     return speed
