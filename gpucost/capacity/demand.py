@@ -28,6 +28,7 @@ from gpucost.training.rates import demand_unit, held_speed, rate_table
 _MOST_LEVELS = 400
 _LEAST_SHAPE_HOURS = 6 * 7 * 24
 _CHART_POINTS = 1500
+_MOST_GPUS = 1_000_000
 
 _GENERATED = "The demand is a generated example, not yours. Give demand.file, or demand.baseline_gpus and a peak."
 _NO_SHAPE = (
@@ -173,6 +174,8 @@ def _profile_of(basis: str, gpus: Floats, hours: Floats) -> Profile:
     peak = float(gpus[hours > 0].max())
     if not peak:
         raise InputError("demand is zero throughout, so there is nothing to size. Check the file or the numbers.")
+    if peak > _MOST_GPUS:
+        raise InputError(f"demand peaks at {peak:,.0f} GPUs, and the limit is {_MOST_GPUS:,}. Check its units and size.")
     levels, shares = _distribution(gpus, hours)
     return Profile(basis, None, levels, shares, peak, ())
 

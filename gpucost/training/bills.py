@@ -34,6 +34,8 @@ from gpucost.training.tariffs import Tariff, provider_key, tariff_of
 
 HELD = "held"  # the mode of a run on the team's own GPUs alone
 _DUST_HOURS = 1e-6
+_LONGEST_YEARS = 50  # a longer run comes from a mistyped number, and would take many minutes to simulate
+_TOO_LONG = f"a run of over {_LONGEST_YEARS} years"
 _SUSPECT_SHARE = 0.4  # a price below this share of the others' median may be a mistake
 _FABRIC_MATTERS = 1.05  # an assumed fabric is worth a question if plain TCP would take this many times as long
 _WORTH_ASKING = 0.01  # of the cost
@@ -260,10 +262,12 @@ def objection(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> st
     if reason := ruled_out(scenario.requirements, price.mode, price.term_months):
         return reason
     run, _ = _run_and_wait(scenario, offer, price.mode, speed)
-    if not run.hopeless:
-        return None
-    cause = "preemptions" if price.mode == "spot" else "failures"
-    return f"so many {cause} that the job never ends"
+    if run.hopeless:
+        cause = "preemptions" if price.mode == "spot" else "failures"
+        return f"so many {cause} that the job never ends"
+    if run.hours > _LONGEST_YEARS * HOURS_PER_YEAR:
+        return _TOO_LONG
+    return None
 
 
 def owes_too_much(requirements: Requirements, found: Bill) -> bool:
@@ -286,7 +290,7 @@ def can_run(scenario: Scenario, offers: Iterable[Offer]) -> bool:
 
 
 def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, ...], dict[str, list[Offer]]]:
-    """The bills, cheapest first, and the offers that gave none, by reason."""
+    """The bills, cheapest first, and the offers that gave none, by reason, the commonest first."""
     bills = []
     unfit = defaultdict(list)
     for offer in offers:
@@ -304,7 +308,8 @@ def _survey(scenario: Scenario, offers: tuple[Offer, ...]) -> tuple[tuple[Bill, 
             else:
                 bills.append(found)
     bills.sort(key=lambda bill: bill.total_cost)
-    return tuple(bills), dict(unfit)
+    commonest_first = sorted(unfit, key=lambda reason: len(unfit[reason]), reverse=True)
+    return tuple(bills), {reason: unfit[reason] for reason in commonest_first}
 
 
 def _reasons_text(unfit: dict[str, list[Offer]]) -> str:
@@ -323,9 +328,12 @@ def refuse_the_job(scenario: Scenario) -> NoReturn:
     refuse_unknown(scenario, (offer.gpu for offer in scenario.loaded.offers))
     job = scenario.job
     fewest = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(job.gpu))
+    main_reason = next(iter(unfit), None)
     if fewest and fewest > job.gpus:
         advice = f"It needs {fewest} of {job.gpu}: set job.gpus, or try training.method: lora"
-    elif NO_CLUSTER in unfit:
+    elif _TOO_LONG in unfit:
+        advice = "Check the size of the job and the checkpoint settings, or raise job.gpus"
+    elif main_reason == NO_CLUSTER:
         advice = "If a network joins those nodes, name it in the price sheet's fabric column. Or lower job.gpus"
     else:
         advice = "Add a quote that can run it, or check job.gpus and the memory, parallelism and checkpoint settings"

@@ -13,6 +13,7 @@ from gpucost.capacity.demand import profile
 from gpucost.capacity.futures import triangle_with
 from gpucost.capacity.inputs import renting_situation
 from gpucost.capacity.rivals import renting_plans
+from gpucost.errors import InputError
 
 ROWS = "A,H100,8,gpu-hour,4,,2.6,ib\n"
 
@@ -127,3 +128,9 @@ def test_a_triangle_from_its_tenths():
     low, likely, high = triangle_with(1.6, 2.3, 3.3)
     triangle = stats.triang((likely - low) / (high - low), low, high - low)
     assert triangle.ppf([0.1, 0.9]) == approx([1.6, 3.3])
+
+
+@pytest.mark.parametrize("changes", [{"demand.baseline_gpus": 1_000_001}, {"demand.spend_per_month": 1e12}])
+def test_demand_for_over_a_million_gpus_is_refused(team_of, changes):
+    with pytest.raises(InputError, match="1,000,000"):
+        profile(team_of(ROWS, changes))

@@ -97,6 +97,20 @@ def test_an_offer_too_small_or_too_late_is_not_ranked(team_of):
     assert [[offer.provider for offer in offers] for offers in found.unfit.values()] == [["B"], ["C"]]
 
 
+def test_an_offer_on_which_the_job_takes_over_fifty_years_is_left_out(team_of):
+    # Eight H100s do 144 million tokens an hour, and a save adds 5%. So 50 years hold 60 trillion tokens.
+    assert market_of(team_of(NODE, PLAIN, {"job.tokens": 59e12})).bills
+    with pytest.raises(InputError, match=r"50 years.*raise job.gpus"):
+        market_of(team_of(NODE, PLAIN, {"job.tokens": 61e12}))
+
+
+def test_a_refusal_leads_with_what_stops_most_offers(team_of):
+    rows = "A,H100,1,gpu-hour,4,,,\nB,T4,8,gpu-hour,1,,,\nC,T4,8,gpu-hour,1,,,\n"
+    with pytest.raises(InputError, match=r"\([^:]*memory.*no stated network") as refusal:
+        market_of(team_of(rows, PLAIN, {"job.memory_gb_per_gpu": 60}))
+    assert "lower job.gpus" not in str(refusal.value)
+
+
 def test_no_list_price_stands_in_when_every_offer_starts_later(team_of):
     with pytest.raises(InputError, match=r"3 months.*line 2"):
         market_of(team_of(TERMS + "A,H100,8,gpu-hour,4,,,,3\n", PLAIN))
