@@ -175,7 +175,7 @@ def _profile_of(basis: str, gpus: Floats, hours: Floats) -> Profile:
     if not peak:
         raise InputError("demand is zero throughout, so there is nothing to size. Check the file or the numbers.")
     if peak > _MOST_GPUS:
-        raise InputError(f"demand peaks at {peak:,.0f} GPUs, and the limit is {_MOST_GPUS:,}. Check its units and size.")
+        raise InputError(f"demand peaks at {peak:,.0f} GPUs, and the limit is {_MOST_GPUS:,}. Check its units.")
     levels, shares = _distribution(gpus, hours)
     return Profile(basis, None, levels, shares, peak, ())
 

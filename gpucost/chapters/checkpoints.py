@@ -231,7 +231,7 @@ def _todays_text(offer: Bill, saving: Saving, firm: Interval, saving_per_year: f
 def _notes(team: Scenario, offer: Bill, saving: Saving) -> list[Note]:
     _, of_the_offer = current_bill(team, team.loaded.offers)
     of_the_history = history_notes(team, offer, deadline_hours(team, team.loaded.offers))
-    notes = [*of_the_offer, *of_the_history, *yearly_notes(team, offer)]
+    notes = [*of_the_offer, *of_the_history, *yearly_notes(team)]
     if _may_use_spot(team) and not zone_is_known(team):
         notes.append(Note("The interval on spot suits a typical zone. Measure yours, and set spot.mean_up_hours."))
     if saves_on_notice(team.spot, saving, offer.provider):

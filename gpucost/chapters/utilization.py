@@ -302,7 +302,7 @@ def _notes(team: Scenario, bill: Bill) -> list[Note]:
         is_a_guess = not team.given("job.gpu") or bill.gpu != team.job.gpu
         notes += [Note(scope, is_caution=is_a_guess), *of_the_offer]
     else:
-        notes += [*of_the_offer, *yearly_notes(team, bill)]
+        notes += [*of_the_offer, *yearly_notes(team)]
     if _names_itself_as_rival(team, bill):
         text = f"We ignored usage.rival_provider, because we assume that the job already runs at {bill.provider}."
         notes.append(Note(f"{text} If it runs elsewhere, set job.provider."))

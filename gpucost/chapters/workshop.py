@@ -29,6 +29,7 @@ from gpucost.formulas.capacity import best_commitment
 from gpucost.formulas.spot import best_interval_hours, overhead_fraction, young_interval_hours
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill
+from gpucost.training.defaults import with_runs_that_fit
 from gpucost.training.job import workload_of
 from gpucost.training.plans import Plan
 from gpucost.training.rates import Rate
@@ -142,7 +143,7 @@ def _choices(right: float, wrong: dict[str, float], words: Callable[[float], str
 
 
 def _useful_hour(team: Scenario) -> Round:
-    result = utilization.calc(team).figures
+    result = utilization.calc(with_runs_that_fit(team)).figures
     currency = team.currency
     price = result["price_per_gpu_hour"]
     useful = result["useful_fraction"]

@@ -504,17 +504,8 @@ def _current_bill(scenario: Scenario) -> tuple[Bill, tuple[Note, ...]]:
     return best, (*notes, *speed_notes(scenario, best))
 
 
-def yearly_notes(scenario: Scenario, bill: Bill) -> list[Note]:
+def yearly_notes(scenario: Scenario) -> list[Note]:
     """For the chapters that repeat the job over a year, at its quoted price."""
-    notes = []
-    runs = scenario.job.runs_per_year
-    if not scenario.given("job.runs_per_year") and runs * bill.hours > HOURS_PER_YEAR:
-        text = f"Yearly amounts assume {runs:g} runs, but this cluster could not finish that many in a year."
-        notes.append(caution(f"{text} Set job.runs_per_year."))
-    return [*notes, *_list_rate_notes(scenario)]
-
-
-def _list_rate_notes(scenario: Scenario) -> list[Note]:
     if not scenario.credits and not scenario.holdings:
         return []
     return [Note("These amounts use the quoted price. They ignore your credits and any GPUs that you own or reserve.")]
@@ -525,7 +516,7 @@ def modelled_bill(scenario: Scenario, offers: Iterable[Offer]) -> tuple[Scenario
     scenario = with_offers(scenario, offers)
     current, notes = _current_bill(scenario)
     if current.gpu in scenario.loaded.gpus:
-        return scenario, current, (*notes, *_list_rate_notes(scenario))
+        return scenario, current, (*notes, *yearly_notes(scenario))
     if not _specified_bills(scenario):
         scenario = scenario.replace({"job.provider": None, "prices": None, "tariffs": None, "credits": None})
     stand_in = min(_specified_bills(scenario), key=lambda bill: bill.mode != "on_demand")

@@ -1,12 +1,14 @@
-"""The example's GPU count and model give way where they would stop a team's own question."""
+"""The example's GPU count, model and runs a year give way where they do not suit a team's own question."""
 
+import math
 from collections.abc import Iterator
 
+from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.layers import Setting
 from gpucost.scenario.model import assemble, demand_is_given
 from gpucost.scenario.workloads import has_workloads
-from gpucost.training.bills import can_run
+from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
 
@@ -30,6 +32,20 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     if can_run(scenario, offers):
         return scenario
     return next((candidate for candidate in candidates if can_run(candidate, offers)), scenario)
+
+
+@remembered
+def with_runs_that_fit(scenario: Scenario) -> Scenario:
+    """With a default of `job.runs_per_year` that the job's GPUs could finish in the share of a year that they work."""
+    if scenario.given("job.runs_per_year"):
+        return scenario
+    bill, _ = current_bill(scenario, scenario.loaded.offers)
+    most_runs = HOURS_PER_YEAR * scenario.usage.allocated_fraction / bill.hours
+    if most_runs >= scenario.job.runs_per_year:
+        return scenario
+    if most_runs > 1:
+        most_runs = math.floor(most_runs)
+    return with_default(scenario, "job.runs_per_year", most_runs)
 
 
 def with_default(scenario: Scenario, key: str, value: object) -> Scenario:

@@ -44,3 +44,20 @@ def test_todays_interval_is_judged_against_the_best(team_of, minutes, fault):
 def test_spot_is_priced_at_its_own_price_or_else_at_the_assumed_discount(team_of, spot_price, an_hour):
     team = team_of(f"A,H100,8,gpu-hour,4,{spot_price},,\n", {"job.gpus": 8, "spot.assumed_discount": 0.75})
     assert report.explorer(calc("checkpoints", team)).values["price"] == approx(an_hour)
+
+
+def test_by_default_a_year_holds_only_the_runs_that_fit(team_of):
+    # 416 h of work, as many saves of 3 min and the start-up are 437.3 h. Ten such runs fill half a year.
+    # One save at the end spares 415 saves, or 20.75 h at 32 an hour, which are paid for twice over.
+    long_job = {**PLAIN, "job.tokens": 416 * 144e6, "usage.allocated_fraction": 0.5}
+    assert calc("checkpoints", team_of(ROW, long_job))["saving_per_year"] == approx(10 * 20.75 * 32 * 2)
+    stated = team_of(ROW, long_job, {"job.runs_per_year": 50})
+    assert calc("checkpoints", stated)["saving_per_year"] == approx(50 * 20.75 * 32 * 2)
+
+
+@pytest.mark.parametrize("chapter", ["utilization", "checkpoints", "precision", "spot"])
+def test_each_notebook_with_yearly_amounts_counts_the_runs_that_fit(team_of, chapter):
+    long_job = team_of(ROW, PLAIN, {"job.tokens": 416 * 144e6, "usage.allocated_fraction": 0.5})
+    ten_runs = calc(chapter, long_job.replace({"job.runs_per_year": 10}))
+    _, result = run_notebook(chapter, long_job)
+    assert result.figures == ten_runs.figures
