@@ -230,10 +230,11 @@ def _costs(team: Scenario, best: CapacityPlan, nothing_new: CapacityPlan) -> str
     period = f"over {count(situation.horizon, 'month')} in today's money{held}"
     if cost >= _WORTH_SAYING * otherwise or situation.can_wait:
         return f"Expect to pay {money(cost, team.currency)} {period}."
-    text = (
-        f"Expect to pay {money(cost, team.currency, beside=otherwise)} {period}, against "
-        f"{money(otherwise, team.currency, beside=cost)} for signing nothing new"
-    )
+    expected = f"Expect to pay {money(cost, team.currency, beside=otherwise)} {period}"
+    unsigned = money(otherwise, team.currency, beside=cost)
+    if not best.signed_today:
+        return f"{expected}, if you sign later once it pays; never signing costs {unsigned}."
+    text = f"{expected}, against {unsigned} for signing nothing new"
     losing_share = float(np.mean(nothing_new.trial.costs < _WORTH_SAYING * best.trial.costs))
     if not losing_share:
         return f"{text}."

@@ -195,3 +195,12 @@ def test_without_a_contract_the_notebook_works_a_made_up_quote_and_advises_none(
     assert "2.10" in page  # 30% off
     assert (result["committed_gpus"], result["terms"]) == (0, [])
     assert result.to_dict() == calc("commitments", team).to_dict()
+
+
+def test_advice_to_wait_is_compared_with_never_signing(answer):
+    # Nothing is needed for a year, and then 40 GPUs for two: at 2.20 on a contract, or else at 3 by the hour.
+    later = {"demand.baseline_gpus": 40, "demand.forecast": {0: 0, 11: 0, 12: 40}}
+    text = answer(ROW, FLAT, later).answer
+    assert "Commit to nothing today" in text
+    assert "$1.54 million" in text
+    assert "never signing costs $2.10 million" in text

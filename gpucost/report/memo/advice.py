@@ -61,7 +61,7 @@ def _against_nothing_new(result: Decision) -> str:
     if not result.nothing_new.allowed:
         side = "less" if saving > 0 else "more"
         return f"{text}, {amount} {side} than renting by the hour, which your requirements rule out."
-    if saving < 0.5:
+    if saving < max(0.001 * best, 0.5):  # too little to be called a saving
         return f"{text}."
     if not result.capacity.signed_today:
         return f"{text}. That assumes you sign later, which costs {strong(f'{amount} less')} than never signing."
