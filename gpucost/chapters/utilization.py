@@ -263,7 +263,7 @@ def verdict(
             f"{money(saving, currency)} a year, out of {money(yearly, currency)}."
         )
     else:
-        sentences.append("None of the usual fixes would lower the bill.")
+        sentences.append("No usual fix would lower the bill.")
     offers = {"price_a": quote, "useful_a": useful, "price_b": quote, "useful_b": useful}
     if rival:
         offers |= {"price_b": rival.price_per_gpu_hour, "useful_b": rival.useful_fraction}

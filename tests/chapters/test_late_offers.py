@@ -37,7 +37,7 @@ def test_the_cheapest_in_time_leads(tmp_path, deadline, leader, in_time):
 def test_the_verdict_prices_the_cheaper_late_offer(tmp_path):
     answer = job_cost(tmp_path, 21).answer
     assert "$352" in answer  # 8 GPUs, 11 h, $4
-    assert "would cost only $172, but takes 21.5 h, which misses the deadline" in answer  # 8 GPUs, 21.5 h, $1
+    assert "would cost only $172, but take 21.5 h, which misses the deadline" in answer  # 8 GPUs, 21.5 h, $1
 
 
 def test_a_late_leader_points_to_the_project_chapter(tmp_path):
