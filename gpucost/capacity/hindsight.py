@@ -86,7 +86,7 @@ def _situation_then(today: Situation, before: Demand, quote: Rate, months: int) 
     shape = history_profile(before, months)
     count = today.uncertainty.count
     uncertainty = Uncertainty(ranges, np.ones(months), count, today.uncertainty.seed, frozenset(), shape.readings)
-    hourly = replace(_unlimited(today.on_demand), mode="on_demand", term_months=None)
+    hourly = replace(_unlimited(today.usual_on_demand), mode="on_demand", term_months=None)
     return replace(
         today,
         demand=shape,

@@ -81,7 +81,7 @@ def renting_situation(scenario: Scenario) -> Situation:
         limits=replace(_limits(scenario), may_buy=False, may_rent=True),
     )
     if scenario.locality.data_on_site:
-        return replace(situation, routes=routes(scenario, situation.on_demand.provider))
+        return replace(situation, routes=routes(scenario, situation.usual_on_demand.provider))
     return situation
 
 

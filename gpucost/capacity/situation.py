@@ -141,6 +141,17 @@ class Situation:
         return self.quotes[-1]
 
     @cached_property
+    def usual_on_demand(self) -> Rate:
+        """The price to beat: that of the last offer which today's peak needs, when the cheapest are filled first."""
+        needed = self.demand.peak * float(self.uncertainty.likely_scale[0])
+        for rate in self.hourly:
+            if rate.mode == "on_demand" and not rate.start_month:
+                needed -= rate.max_gpus * rate.speed
+                if needed <= 0:
+                    return rate
+        return self.on_demand
+
+    @cached_property
     def spot(self) -> Rate | None:
         """The cheapest offer for the work that can be interrupted, if one is allowed and beats on-demand."""
         if not (self.limits.may_interrupt and self.limits.may_rent):

@@ -96,7 +96,7 @@ def terms(situation: Situation) -> list[Term]:
         term = Term(
             rate=rate,
             effective_per_gpu_hour=price,
-            break_even_allocated_fraction=price / situation.on_demand.effective_per_gpu_hour,
+            break_even_allocated_fraction=price / situation.usual_on_demand.effective_per_gpu_hour,
             gpus=_gpus_today(trial),
             gpus_if_certain=_gpus_today(rivals.best_trial(certain, rates)),
             cost_per_year=situation.per_year(trial.mean),
@@ -113,7 +113,9 @@ def quote_to_work(situation: Situation, terms: Sequence[Term]) -> Rate:
     """The quote of the best term if it is worth signing today, or else a cheap one. Without any, it is made up."""
     if not terms:
         months = min(_EXAMPLE_MONTHS, situation.horizon)
-        rate = replace(situation.on_demand, mode="committed", term_months=months, start_month=0, is_list_price=False)
+        rate = replace(
+            situation.usual_on_demand, mode="committed", term_months=months, start_month=0, is_list_price=False
+        )
         return rate.repriced(price_factor=_EXAMPLE_SHARE)
     best = min(terms, key=lambda term: term.cost_per_year)
     if best.gpus:
@@ -188,7 +190,7 @@ def verdict(
             "too_close_to_call": close_rival is not None,
             "options": plans,
             "terms": terms,
-            "on_demand": situation.on_demand,
+            "on_demand": situation.usual_on_demand,
             "spot": situation.spot,
         },
         sentences=sentences,
@@ -256,7 +258,7 @@ def _opening(best: CapacityPlan, terms: Sequence[Term]) -> Opening:
         "node": quote.node_gpus,
         "contract": quote.price_per_gpu_hour * quote.node_gpus * HOURS_PER_MONTH,
         "term": quote.term_months or 0,
-        "on_demand": situation.on_demand.effective_per_gpu_hour * quote.speed,
+        "on_demand": situation.usual_on_demand.effective_per_gpu_hour * quote.speed,
         "rent_change": situation.uncertainty.ranges[RENTS].likely,
         "discount_rate": situation.discount_rate,
     }

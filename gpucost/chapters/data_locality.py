@@ -72,7 +72,7 @@ def calc(team: Scenario) -> Result:
 
 def rented_gpus(team: Scenario) -> Rented:
     """The team's mean demand, as if all of it were rented on demand."""
-    rate = renting_situation(team).on_demand
+    rate = renting_situation(team).usual_on_demand
     return Rented(rate.provider, profile(team).mean, rate.effective_per_gpu_hour)
 
 

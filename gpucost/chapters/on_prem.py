@@ -235,7 +235,7 @@ def verdict(
         sentences.append(_rival_text(plans, team.currency))
     else:
         sentences.append(server_price_text(quote, team.currency))
-    on_demand = _against(situation.on_demand.provider, situation.on_demand.mode, break_evens)
+    on_demand = _against(situation.usual_on_demand.provider, situation.usual_on_demand.mode, break_evens)
     notes = [*_later_purchase(best), *plan_notes(team, best.trial), *deciding_defaults(situation), *dataset_notes(team)]
     return Result(
         team=team,

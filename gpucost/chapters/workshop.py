@@ -156,7 +156,7 @@ def _useful_hour(team: Scenario) -> Round:
         "Losing a share of the hours adds that same share to the price.": price * (2 - useful),
     }
     fix = result["fixes"][0]
-    follow_up = "None of the usual fixes would save this job anything."
+    follow_up = "No usual fix would save this job anything."
     if fix.saving_per_year > 0:
         follow_up = f"The best fix would save {money(fix.saving_per_year, currency)} a year: {fix.phrase}."
     hours = {"Useful work": useful, "Lost during a job": lost, "No job on the GPUs": idle}
@@ -377,7 +377,7 @@ def _size_by_the_curve(situation: Situation, rate: Rate) -> int:
         demand_gpus=situation.demand.levels * situation.uncertainty.likely_scale[rate.start_month],
         hours=situation.demand.shares,
         committed_per_gpu_hour=commitments.full_price(situation, rate),
-        on_demand_per_gpu_hour=situation.on_demand.effective_per_gpu_hour,
+        on_demand_per_gpu_hour=situation.usual_on_demand.effective_per_gpu_hour,
         spot_per_gpu_hour=situation.spot.effective_per_gpu_hour if situation.spot else None,
         spot_fraction=situation.spot_fraction,
         gpus_per_node=rate.node_gpus * rate.speed,
@@ -394,7 +394,8 @@ def _commitment_facts(team: Scenario, best: CapacityPlan, rate: Rate) -> list[st
         facts.append("For this round, suppose that the team's data could leave its site.")
     if best.kept:
         facts.append(f"The team already has {listed(f'{step.gpus:,} {step.gpu}' for step in best.kept)}.")
-    facts.append(_quoted(situation.on_demand, situation.on_demand.effective_per_gpu_hour, unit, team.currency))
+    on_demand = situation.usual_on_demand
+    facts.append(_quoted(on_demand, on_demand.effective_per_gpu_hour, unit, team.currency))
     for contract in dict.fromkeys([rate, *best.trial.policy.today]):
         if isinstance(contract, Rate):
             facts.append(_quoted(contract, commitments.full_price(situation, contract), unit, team.currency))
@@ -412,7 +413,7 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
         "The reserved price is lower, so you should reserve for the peak.": math.ceil(demand.peak / rate.speed),
         "Any idle hour makes a reserved GPU a loss.": 0,
     }
-    needed = commitments.full_price(situation, rate) / situation.on_demand.effective_per_gpu_hour
+    needed = commitments.full_price(situation, rate) / situation.usual_on_demand.effective_per_gpu_hour
     working = ["For the same work, this contract costs more than on-demand."]
     if needed <= 1:
         working = [f"The contract costs {percent(needed)} of on-demand, so a reserved GPU must be busy that often."]
@@ -449,7 +450,7 @@ def _rents_to_beat(team: Scenario, cluster: Cluster) -> tuple[BreakEven, BreakEv
         return by_name[rate.provider, rate.gpu, rate.mode, rate.term_months]
 
     signed = [against(rate) for rate in renting_plans(situation)[0].policy.today if isinstance(rate, Rate)]
-    on_demand = against(situation.on_demand)
+    on_demand = against(situation.usual_on_demand)
     return min(signed, key=lambda row: row.rent_per_gpu_hour, default=on_demand), on_demand
 
 

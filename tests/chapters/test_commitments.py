@@ -204,3 +204,11 @@ def test_advice_to_wait_is_compared_with_never_signing(answer):
     assert "Commit to nothing today" in text
     assert "$1.54 million" in text
     assert "never signing costs $2.10 million" in text
+
+
+@pytest.mark.parametrize(("most_gpus", "price_to_beat"), [(40, 2.5), (32, 3)])
+def test_the_break_even_is_against_the_dearest_offer_that_the_peak_needs(answer, most_gpus, price_to_beat):
+    rows = "provider,gpu,gpus,per,on_demand,committed_1y,max_gpus\nA,H100,8,gpu-hour,3,2.2,\n"
+    result = answer(f"{rows}B,H100,8,gpu-hour,2.5,,{most_gpus}\n", FLAT, STEADY, SMALL)
+    assert result["on_demand"]["price_per_gpu_hour"] == price_to_beat
+    assert result["terms"][0]["break_even_allocated_fraction"] == approx(2.2 / price_to_beat)

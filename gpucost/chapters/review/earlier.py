@@ -192,7 +192,7 @@ def _from_cash(scenario: Scenario, plan: dict[str, Any], steps: list[Step], hori
         )
         contract_gpus = contract.gpus * contract.speed
     unknown = [UNKNOWN] * months
-    on_demand = [renting_situation(scenario).on_demand.effective_per_gpu_hour] * months
+    on_demand = [renting_situation(scenario).usual_on_demand.effective_per_gpu_hour] * months
     return Outlook(
         gpus=Band(unknown, unknown, unknown),
         cost=Band([monthly] * months, unknown, unknown),
