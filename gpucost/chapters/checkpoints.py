@@ -14,7 +14,7 @@ from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.billing import storage_cost
 from gpucost.formulas.spot import best_interval_hours, overhead_fraction
 from gpucost.scenario import Scenario
-from gpucost.training.bills import Bill, current_bill, yearly_notes
+from gpucost.training.bills import Bill, current_bill, quoted_price_notes
 from gpucost.training.plans import deadline_hours
 from gpucost.training.run import best_interval, close_enough, saves_on_notice, spot_case, work_of
 from gpucost.training.saves import RESUMABLE_BYTES, Saving, paths, saving_of, with_failures
@@ -231,7 +231,7 @@ def _todays_text(offer: Bill, saving: Saving, firm: Interval, saving_per_year: f
 def _notes(team: Scenario, offer: Bill, saving: Saving) -> list[Note]:
     _, of_the_offer = current_bill(team, team.loaded.offers)
     of_the_history = history_notes(team, offer, deadline_hours(team, team.loaded.offers))
-    notes = [*of_the_offer, *of_the_history, *yearly_notes(team)]
+    notes = [*of_the_offer, *of_the_history, *quoted_price_notes(team)]
     if _may_use_spot(team) and not zone_is_known(team):
         notes.append(Note("The interval on spot suits a typical zone. Measure yours, and set spot.mean_up_hours."))
     if saves_on_notice(team.spot, saving, offer.provider):

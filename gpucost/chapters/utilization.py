@@ -17,7 +17,7 @@ from gpucost.records.fabrics import preset
 from gpucost.records.histories import HUNG, IDLE, METRICS, Activity
 from gpucost.scenario import Scenario
 from gpucost.training.activity import activity_notes, example_log, measured_idle
-from gpucost.training.bills import Bill, current_bill, from_provider, is_only_an_example, market, yearly_notes
+from gpucost.training.bills import Bill, current_bill, from_provider, is_only_an_example, market, quoted_price_notes
 from gpucost.training.job import workload_of
 from gpucost.training.machines import Machine, machine_of
 from gpucost.training.pace import Pace, what_if
@@ -302,7 +302,7 @@ def _notes(team: Scenario, bill: Bill) -> list[Note]:
         is_a_guess = not team.given("job.gpu") or bill.gpu != team.job.gpu
         notes += [Note(scope, is_caution=is_a_guess), *of_the_offer]
     else:
-        notes += [*of_the_offer, *yearly_notes(team)]
+        notes += [*of_the_offer, *quoted_price_notes(team)]
     if _names_itself_as_rival(team, bill):
         text = f"We ignored usage.rival_provider, because we assume that the job already runs at {bill.provider}."
         notes.append(Note(f"{text} If it runs elsewhere, set job.provider."))

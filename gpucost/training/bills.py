@@ -504,8 +504,8 @@ def _current_bill(scenario: Scenario) -> tuple[Bill, tuple[Note, ...]]:
     return best, (*notes, *speed_notes(scenario, best))
 
 
-def yearly_notes(scenario: Scenario) -> list[Note]:
-    """For the chapters that repeat the job over a year, at its quoted price."""
+def quoted_price_notes(scenario: Scenario) -> list[Note]:
+    """For the chapters that count neither credits nor held GPUs, and so price the job as it is quoted."""
     if not scenario.credits and not scenario.holdings:
         return []
     return [Note("These amounts use the quoted price. They ignore your credits and any GPUs that you own or reserve.")]
@@ -516,7 +516,7 @@ def modelled_bill(scenario: Scenario, offers: Iterable[Offer]) -> tuple[Scenario
     scenario = with_offers(scenario, offers)
     current, notes = _current_bill(scenario)
     if current.gpu in scenario.loaded.gpus:
-        return scenario, current, (*notes, *yearly_notes(scenario))
+        return scenario, current, (*notes, *quoted_price_notes(scenario))
     if not _specified_bills(scenario):
         scenario = scenario.replace({"job.provider": None, "prices": None, "tariffs": None, "credits": None})
     stand_in = min(_specified_bills(scenario), key=lambda bill: bill.mode != "on_demand")
