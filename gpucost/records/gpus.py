@@ -111,6 +111,28 @@ def specifications() -> dict[str, Gpu]:
     }
 
 
+def lesser_versions(name: str) -> list[str]:
+    """The listed GPUs that this one cannot be slower than, as an H200 cannot be slower than an H100 SXM.
+
+    They have the same peak arithmetic, and no more memory, bandwidth or power.
+    """
+    gpu = specifications().get(name)
+    if gpu is None:
+        return []
+    return [other.name for other in specifications().values() if other != gpu and _is_no_better(other, gpu)]
+
+
+def _is_no_better(gpu: Gpu, than: Gpu) -> bool:
+    return (
+        (gpu.half_tflops, gpu.fp8_tflops) == (than.half_tflops, than.fp8_tflops)
+        and gpu.fp32_tflops == than.fp32_tflops
+        and gpu.memory_gb <= than.memory_gb
+        and gpu.memory_gbytes_per_s <= than.memory_gbytes_per_s
+        and (gpu.nvlink_gbytes_per_s or 0) <= (than.nvlink_gbytes_per_s or 0)
+        and gpu.watts <= than.watts
+    )
+
+
 @cache
 def _instances() -> dict[str, Instance]:
     rows = data_rows("instances.csv")

@@ -13,6 +13,7 @@ from gpucost._notes import Note
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.records.fabrics import named_fabric, preset
+from gpucost.records.gpus import lesser_versions
 from gpucost.records.offers import Commitment, Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
@@ -175,14 +176,21 @@ def speed_basis(scenario: Scenario, gpu: str) -> str:
 def slow_end(scenario: Scenario, gpu: str) -> float:
     """The share of its speed that a GPU is counted on for: that of a slow outcome (P10) if it is only estimated.
 
-    The speed of the unit of demand may be an estimate too, and the two errors are taken to be independent.
+    The speed of the unit of demand may be an estimate too, and the two errors are taken to be independent. No GPU is
+    counted as slower than a lesser version of itself.
     """
     if speed_basis(scenario, gpu) != "estimated":
         return 1
     measured = measured_gpus(scenario.job)
     basis = "calibrated" if measured else "estimated"
     guessed = [name for name in (gpu, demand_unit(scenario).gpu) if name not in measured]
-    return 1 / slow_factor(*(step_spread(basis, name) for name in guessed))
+    share = 1 / slow_factor(*(step_spread(basis, name) for name in guessed))
+    estimate = gpu_speed(scenario, gpu)
+    for lesser in lesser_versions(gpu):
+        its_speed = gpu_speed(scenario, lesser)
+        if estimate and its_speed:
+            share = max(share, its_speed * slow_end(scenario, lesser) / estimate)
+    return min(share, 1)
 
 
 @remembered

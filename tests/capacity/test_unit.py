@@ -158,3 +158,18 @@ def test_a_history_on_a_gpu_that_cannot_run_the_job_is_converted_by_the_peaks(te
 def test_demand_may_be_counted_in_another_gpu_than_the_jobs(team_of):
     counted_in_a100 = {"demand.gpu": "A100 80GB", "job.tokens_per_s_per_gpu": {"H100": 5000, "A100 80GB": 2000}}
     assert signing_nothing(team_of(FAST, STEADY, counted_in_a100)).mean == approx(YEAR_OF_DEMAND / 2.5 * 3)
+
+
+@pytest.mark.parametrize(("unit", "other"), [("H100", "H200"), ("A100 40GB", "A100 80GB"), ("B200", "B300")])
+def test_a_gpu_with_more_memory_counts_for_no_less_than_its_lesser_version(team_of, unit, other):
+    rows = f"Usual,{unit},8,gpu-hour,3,,2,InfiniBand NDR\nOther,{other},8,gpu-hour,2.9,,1.9,InfiniBand NDR\n"
+    best = calc("commitments", team_of(rows, STEADY, {"job.gpu": unit}))["options"][0]
+    assert (best["provider"], best["committed_gpus"]) == ("Other", 32)
+    assert best["present_cost"]["mean"] == approx(1.9 * YEAR_OF_DEMAND)
+
+
+@pytest.mark.parametrize(("unit", "other"), [("H200", "H100"), ("H100", "H800"), ("H100", "Mine")])
+def test_a_lesser_or_an_unlisted_gpu_still_counts_at_its_slow_end(team_of, unit, other):
+    own = {"job.gpu": unit, "gpus": {"Mine": {"like": "H200"}}}
+    team = team_of(f"Other,{other},8,gpu-hour,2.9,,,InfiniBand NDR\n", STEADY, own)
+    assert speeds(team)["Other"] < 0.9

@@ -86,14 +86,30 @@ def test_an_unstated_network_is_a_step_to_take_or_a_condition(team_of, chapter):
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
-@pytest.mark.parametrize("named", [{}, {"job.allowed_gpus": ["H100 SXM", "H200"]}, {"job.gpu": "H200"}])
-@pytest.mark.parametrize(("price", "gpu"), [(2.9, "H100 SXM"), (1.5, "H200")])
+@pytest.mark.parametrize("named", [{}, {"job.allowed_gpus": ["H100 SXM", "B200"]}, {"job.gpu": "B200"}])
+@pytest.mark.parametrize(("price", "gpu"), [(5.8, "H100 SXM"), (3, "B200")])
 def test_an_estimate_must_win_at_its_slow_end(team_of, chapter, named, price, gpu):
-    rows = f"North,H100,8,gpu-hour,3,,,\nSouth,H200,8,gpu-hour,{price},,,\n"
+    rows = f"North,H100,8,gpu-hour,3,,,\nSouth,B200,8,gpu-hour,{price},,,\n"
     measured = {"job.tokens_per_s_per_gpu": {"H100 SXM": 9000}}
     result = calc(chapter, team_of(rows, SMALL, measured, named))
     assert result["best"]["gpu"] == gpu
+    assert (result["trial"] is None) == (gpu == "B200")
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+@pytest.mark.parametrize(("price", "gpu"), [(2.9, "H200"), (3.1, "H100 SXM")])
+def test_an_h200_is_at_worst_an_h100(team_of, chapter, price, gpu):
+    """It is the same chip with more and faster memory, so it wins at any lower price, and needs a trial at a higher."""
+    rows = f"North,H100,8,gpu-hour,3,,,\nSouth,H200,8,gpu-hour,{price},,,\n"
+    result = calc(chapter, team_of(rows, SMALL, {"job.tokens_per_s_per_gpu": {"H100 SXM": 9000}}))
+    assert result["best"]["gpu"] == gpu
     assert (result["trial"] is None) == (gpu == "H200")
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_an_h200_on_a_slow_network_is_not_taken_for_an_h100_on_a_fast_one(team_of, chapter):
+    rows = "North,H100,8,gpu-hour,3,,,InfiniBand NDR\nSouth,H200,8,gpu-hour,2.9,,,Ethernet 25G\n"
+    assert calc(chapter, team_of(rows, LARGE))["best"]["gpu"] == "H100 SXM"
 
 
 def test_a_chip_with_only_a_measured_speed_is_sized_to_the_deadline(team_of):
