@@ -14,8 +14,10 @@ from gpucost.formulas._checks import Floats
 from gpucost.formulas.ownership import added_people, power_kw
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Owned
+from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import ServerQuote
 from gpucost.scenario.types import Range
+from gpucost.training.job import job_is_given
 from gpucost.training.machines import Machine
 from gpucost.training.rates import demand_unit, gpu_speed, machine_share, required_speed, slow_end, standard_machine
 from gpucost.training.saves import stored_gb
@@ -39,7 +41,7 @@ class Server:
     max_kw: float
     speed: float  # of one GPU, in the unit of demand
     is_list_price: bool
-    is_example: bool = False  # of a GPU that the team may not use, since none is listed for those that it may
+    is_example: bool = False  # not of a GPU or a size that the team asked for, since no such server is listed
     min_gpus: float = 0
     max_gpus: float = math.inf
     machine: Machine = field(repr=False, compare=False)
@@ -182,13 +184,17 @@ def quoted_servers(scenario: Scenario) -> list[ServerQuote]:
     return sized
 
 
+def _may_have_other_work(scenario: Scenario) -> bool:
+    """A workload, or one job alone, passes over servers that do not suit it. They may be meant for other work."""
+    is_one_job = job_is_given(scenario) and not demand_is_given(scenario)
+    return is_one_job or bool(scenario.loaded.inputs.part.name)
+
+
 def _named_servers(scenario: Scenario) -> list[Server]:
-    """A workload passes over those that cannot do its work, since they may be meant for another."""
     owned = scenario.owned
-    is_workload = bool(scenario.loaded.inputs.part.name)
 
     def is_wanted(gpu: str) -> bool:
-        return not is_workload or bool(gpu_speed(scenario, gpu))
+        return not _may_have_other_work(scenario) or bool(gpu_speed(scenario, gpu))
 
     quotes = quoted_servers(scenario)
     if not quotes and owned.gpu and is_wanted(owned.gpu):
@@ -216,6 +222,9 @@ def _listed_servers(scenario: Scenario) -> list[Server]:
         raise InputError("No listed server can run the job. Give a quote for one that can, under owned.quotes.")
     if owned.gpus_per_server and not (owned.gpu or owned.quotes):  # else it is the size of another workload's
         rows = [row for row in rows if int(row["gpus"]) == owned.gpus_per_server]
+    if not rows and _may_have_other_work(scenario) and not scenario.requirements.data_stays_on_site:
+        of_any_size = _listed_servers(scenario.replace({"owned.gpus_per_server": None}))
+        return [replace(server, is_example=True) for server in of_any_size]
     if not rows:
         raise InputError(
             f"owned.gpus_per_server: no listed server of {owned.gpus_per_server} GPUs can run the job. "

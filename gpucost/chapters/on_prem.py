@@ -228,8 +228,8 @@ def verdict(
     ]
     if cluster.server.is_example:
         sentences.append(
-            f"We have no price for a server of {situation.unit_gpu}, so the working below is only an example, on "
-            f"{cluster.server.gpu}: set owned.server_price to have buying considered."
+            f"We have no list price for one either, so the working below is only an example, on a server of "
+            f"{cluster.server.node_gpus} {cluster.server.gpu}: set owned.server_price to have buying considered."
         )
     elif situation.servers_on_offer or not situation.limits.may_buy:
         sentences.append(_rival_text(plans, team.currency))
@@ -280,7 +280,7 @@ def obstacle(team: Scenario, plans: Plans) -> str:
     if team.value(ban):
         return requirement_text(team.requirements, ban, team.currency)
     if not plans.buy and not situation.servers_on_offer:
-        return "nobody has quoted you a server"
+        return "you have no quote for a server that suits this work"
     if not plans.rival.trial.serves_enough:
         return f"{percent(plans.rival.unserved_fraction)} of the work would otherwise wait for a GPU"
     if not plans.buy and situation.demand.is_too_short:

@@ -305,6 +305,20 @@ def test_a_pool_is_planned_on_a_gpu_that_has_no_listed_server(team_of, list_pric
     assert "owned.server_price" in on_prem.answer
 
 
+def test_a_size_of_server_that_is_not_listed_for_a_workload_does_not_stop_it(team_of):
+    """The listed L40S server has four GPUs."""
+    named = {"tuning": TUNING, "serving": SERVING}
+    result = decided(team_of, NORTH + POOL, named, {"owned.gpus_per_server": 8})
+    assert total(result) == approx((8 * 3 + 16 * 1) * 8760)
+
+
+def test_a_server_that_one_job_may_not_use_does_not_stop_it(team_of):
+    server = {"owned.quotes": [{"gpu": "B200", "server_price": 400_000}]}
+    result = calc("decision", team_of(HEADER + NORTH, YEAR, RUN, server))
+    assert [quote["price"] for quote in result["quotes"] if quote["is_used"]] == [4]
+    assert 400_000 in [quote["price"] for quote in result["quotes"]]
+
+
 def test_a_misspelt_start_is_recognised(team_of):
     with pytest.raises(InputError, match="Did you mean start_months"):
         decided(team_of, NORTH, {"run": RUN | {"start_month": 2}})
