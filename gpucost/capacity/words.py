@@ -106,6 +106,12 @@ def overflow_text(plan: CapacityPlan) -> str:
     return ", or ".join(ways)
 
 
+def credit_sellers(plan: CapacityPlan) -> str:
+    """Those whose credit the plan spends in the likely future, if any."""
+    credits = zip(plan.trial.situation.credits, plan.trial.ledger.credits_spent, strict=True)
+    return listed(dict.fromkeys(credit.provider for credit, spent in credits if spent.sum() >= 1))
+
+
 def waiting_text(plan: CapacityPlan) -> str:
     """How much of the expected work waits for a GPU, if any can."""
     situation = plan.trial.situation

@@ -19,7 +19,7 @@ from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.payments import capacity_of, payments_of
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
 from gpucost.capacity.situation import Situation
-from gpucost.capacity.words import month_text, option_text, overflow_text, waiting_text
+from gpucost.capacity.words import credit_sellers, month_text, option_text, overflow_text, waiting_text
 from gpucost.chapters.result import Inputs, Result, plan_tables
 from gpucost.explorers import Opening
 from gpucost.explorers import commitments as calculator
@@ -203,8 +203,11 @@ def verdict(
 
 def _advice(team: Scenario, best: CapacityPlan, terms: Sequence[Term]) -> str:
     overflow = overflow_text(best)
+    sellers = credit_sellers(best)
+    rest = f", spend your credit at {sellers}" if sellers else ""  # it may be another than the cheapest seller
+    if overflow:
+        rest += f", and {'rent the rest' if best.steps or sellers else 'rent'} {overflow}"
     if best.signed_today:
-        rest = f", and rent the rest {overflow}" if overflow else ""
         return f"If you do not buy servers, {strong(option_text(best))}{rest}."
 
     situation = best.trial.situation
@@ -220,9 +223,7 @@ def _advice(team: Scenario, best: CapacityPlan, terms: Sequence[Term]) -> str:
         reason = "the risk is too high that reserved GPUs sit idle or that prices fall"
     else:
         reason = "no contract in your price sheet would save money"
-    rent = "rent the rest" if best.steps else "rent"
-    instead = f", and {rent} {overflow}" if overflow else ""
-    return f"{strong('Commit to nothing today')}{instead}: {reason}."
+    return f"{strong('Commit to nothing today')}{rest}: {reason}."
 
 
 def _costs(team: Scenario, best: CapacityPlan, nothing_new: CapacityPlan) -> str:

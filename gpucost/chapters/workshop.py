@@ -16,10 +16,10 @@ from gpucost.capacity.budget import BreakEven, Cluster, break_evens, owned_clust
 from gpucost.capacity.demand import Profile
 from gpucost.capacity.inputs import renting_situation, situation_of
 from gpucost.capacity.payments import held_capacity
-from gpucost.capacity.plans import CapacityPlan
+from gpucost.capacity.plans import CapacityPlan, is_close
 from gpucost.capacity.rivals import renting_plans
 from gpucost.capacity.situation import Situation
-from gpucost.capacity.words import option_text, sentence_case
+from gpucost.capacity.words import credit_sellers, option_text, sentence_case
 from gpucost.chapters import checkpoints, commitments, fabric, on_prem, spot, utilization
 from gpucost.chapters.decision import Decision, is_project
 from gpucost.chapters.result import Inputs, Result
@@ -51,7 +51,7 @@ _TALLEST_OVERHEAD = 10  # that a chart shows, as a multiple of the work
 @dataclass(frozen=True)
 class QuizChoice:
     text: str
-    misconception: str | None  # None for the answer
+    misconception: str | None  # None for the answer, and for one that is as good
 
 
 @dataclass(frozen=True)
@@ -132,9 +132,11 @@ def verdict(team: Scenario, *, rounds: Sequence[Round], quiz: Sequence[Question]
     )
 
 
-def _choices(right: float, wrong: dict[str, float], words: Callable[[float], str]) -> list[QuizChoice]:
+def _choices(
+    right: float, wrong: dict[str, float], words: Callable[[float], str], as_good: Sequence[float] = ()
+) -> list[QuizChoice]:
     """The answer and up to three others, in rising order. A misconception that is harmless here is dropped."""
-    kept = {right: QuizChoice(words(right), None)}
+    kept = {value: QuizChoice(words(value), None) for value in (right, *as_good)}
     for misconception, value in wrong.items():
         is_alike = any(words(value) == words(other) or math.isclose(value, other, rel_tol=_APART) for other in kept)
         if not is_alike and len(kept) < _MOST_CHOICES:
@@ -394,6 +396,8 @@ def _commitment_facts(team: Scenario, best: CapacityPlan, rate: Rate) -> list[st
         facts.append("For this round, suppose that the team's data could leave its site.")
     if best.kept:
         facts.append(f"The team already has {listed(f'{step.gpus:,} {step.gpu}' for step in best.kept)}.")
+    if sellers := credit_sellers(best):
+        facts[-1] += f" There is credit to spend at {sellers}."
     on_demand = situation.usual_on_demand
     facts.append(_quoted(on_demand, on_demand.effective_per_gpu_hour, unit, team.currency))
     for contract in dict.fromkeys([rate, *best.trial.policy.today]):
@@ -405,7 +409,7 @@ def _commitment_facts(team: Scenario, best: CapacityPlan, rate: Rate) -> list[st
 
 
 def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitments.Term]) -> Round:
-    best = commitments.compare(renting_plans(situation))[0]
+    best, *rivals = commitments.compare(renting_plans(situation))
     demand = demand_today(team)
     rate = largest_contract(best.trial.policy) or commitments.quote_to_work(situation, terms)
     wrong: dict[str, float] = {
@@ -418,8 +422,15 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     if needed <= 1:
         working = [f"The contract costs {percent(needed)} of on-demand, so a reserved GPU must be busy that often."]
     by_the_curve = _size_by_the_curve(situation, rate)
+    as_good = []
     if by_the_curve == best.committed_gpus:
         working.append("Reserve only the nodes that would be busy so often.")
+    elif any(plan.committed_gpus == by_the_curve and is_close(best.trial, plan.trial) for plan in rivals):
+        as_good = [by_the_curve]
+        working.append(
+            f"Today's curve calls for {by_the_curve:,}. Demand and prices may change, which makes "
+            f"{best.committed_gpus:,} about as cheap. Both answers are right."
+        )
     else:
         wrong = {"Today's demand settles the whole contract.": by_the_curve} | wrong
         working.append(
@@ -433,7 +444,7 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
         name="commitment",
         facts=_commitment_facts(team, best, rate),
         question="If the team buys no servers, how many GPUs should it reserve today?",
-        choices=_choices(best.committed_gpus, wrong, lambda gpus: count(gpus, "GPU")),
+        choices=_choices(best.committed_gpus, wrong, lambda gpus: count(gpus, "GPU"), as_good),
         answer=count(best.committed_gpus, "GPU"),
         working=working,
         follow_up=f"The best plan without buying is to {option_text(best)}. Round 7 asks whether buying can beat that.",

@@ -58,15 +58,15 @@ def _round(team: Scenario, round_: Round, script: dict[str, str]) -> list[str]:
     question = bullets(round_.facts) + box("question", prose(round_.question)) + options(round_)
     deck.append(_slide(title, question, prose(strong(f"{script['minutes']} minutes."), script["scene"])))
 
-    answer = round_.answer
+    right = []
     beliefs = []
     for letter, choice in lettered(round_):
         if choice.misconception:
             beliefs.append(f"{strong(f'{letter} ({choice.text})')} comes from this mistake: {choice.misconception}")
         else:
-            answer = f"{letter}: {answer}"
+            right.append(f"{letter}: {choice.text}")
     text = sum(map(prose, round_.working), NOTHING)
-    headline = box("answer", prose(answer))
+    headline = box("answer", prose(", or ".join(right) or round_.answer))
     body = _beside(headline + text, round_.chart) if round_.choices else headline + _beside(text, round_.chart)
     notes = bullets(beliefs) + prose(strong("Tell the room."), round_.follow_up)
     notes += prose(strong("Where people may get stuck."), script["sticking_point"])

@@ -212,3 +212,11 @@ def test_the_break_even_is_against_the_dearest_offer_that_the_peak_needs(answer,
     result = answer(f"{rows}B,H100,8,gpu-hour,2.5,,{most_gpus}\n", FLAT, STEADY, SMALL)
     assert result["on_demand"]["price_per_gpu_hour"] == price_to_beat
     assert result["terms"][0]["break_even_allocated_fraction"] == approx(2.2 / price_to_beat)
+
+
+def test_advice_that_counts_on_a_credit_names_its_seller(answer):
+    """The dearer seller's credit pays for the year. Renting from the cheaper one would cost 40 x 2.5 x 8,760."""
+    credit = {"credits": [{"provider": "Dear", "amount": 2e6, "months_left": 12}]}
+    result = answer("Dear,H100,8,gpu-hour,3,,,\nCheap,H100,8,gpu-hour,2.5,,,\n", FLAT, STEADY, SMALL, credit)
+    assert result["cost_per_year"] == 0
+    assert result.answer.index("Dear") < result.answer.index("Cheap")

@@ -9,8 +9,9 @@ from pytest import approx
 
 import gpucost
 from gpucost import capacity
+from gpucost._files import DATA
 from gpucost._words import count, duration, money, percent
-from gpucost.chapters import workshop
+from gpucost.chapters import prepared, workshop
 from gpucost.chapters.decision import advise
 from gpucost.chapters.spot import best_way, policies, worked_offer
 from gpucost.chapters.workshop import ROUNDS, demand_today
@@ -152,3 +153,11 @@ def test_the_last_round_says_why_the_memo_agrees_or_differs(team_of, rent, chang
     round_ = workshop.memo_round(advise(team, capacity.contest(capacity.situation_of(team))))
     assert round_.answer.startswith("Buy") == buys
     assert re.search(words, " ".join(round_.working))
+
+
+def test_the_curves_answer_is_no_mistake_where_the_chapter_cannot_tell_it_from_the_best():
+    """Eight GPUs have work 85% of the time, and their contract costs 75% of on-demand."""
+    team = prepared(gpucost.load(DATA / "examples/workloads/scenario.yml"), "workshop")
+    assert gpucost.calc("commitments", team)["too_close_to_call"]
+    right = [choice.text for choice in rounds_of(team)["commitment"].choices if choice.misconception is None]
+    assert right == ["0 GPUs", "8 GPUs"]

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from gpucost._html import Html, box, strong
-from gpucost._words import listed, money
+from gpucost._words import money
 from gpucost.capacity.plans import CapacityPlan
+from gpucost.capacity.words import credit_sellers
 from gpucost.scenario import Scenario
 from gpucost.training.requirements import requirement_text
 
@@ -31,12 +32,10 @@ def uses_spot(plan: CapacityPlan) -> bool:
 
 def credit_text(plan: CapacityPlan, currency: str) -> str:
     """A credit may move work away from the seller that is otherwise the cheapest, so the advice must name it."""
-    book = plan.trial.ledger
-    saved = -book.payments["credits"].sum() if "credits" in book.payments else 0
-    if saved < 1:
+    sellers = credit_sellers(plan)
+    if not sellers:
         return ""
-    credits = zip(plan.trial.situation.credits, book.credits_spent, strict=True)
-    sellers = listed(dict.fromkeys(credit.provider for credit, spent in credits if spent.any()))
+    saved = -plan.trial.ledger.payments["credits"].sum()
     return f"Spend your credit at {sellers} first; it saves {money(saved, currency)}."
 
 
