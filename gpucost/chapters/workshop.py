@@ -102,12 +102,14 @@ def rounds(team: Scenario) -> tuple[Round, ...]:
 
 def brief(team: Scenario) -> list[str]:
     bill = utilization.present_bill(team)
+    workload = team.loaded.inputs.part.name
+    work = f"its workload “{workload}”" if workload else "all its work together"
     sentences = [
         f"You have just joined {team.team}.",
         f"The team trains {team.loaded.shape.name} on {large(workload_of(team).tokens)} tokens, "
         f"using {count(team.job.gpus, 'GPU')}.",
         f"It rents {bill.gpu} from {bill.provider} at {money(bill.price_per_gpu_hour, team.currency)} a GPU-hour.",
-        f"Today, all its work together needs {count(demand_today(team).mean, 'GPU')} on average.",
+        f"Today, {work} needs {count(demand_today(team).mean, 'GPU')} on average.",
     ]
     if is_project(team):
         sentences.append("That demand is made up for rounds 6 to 8, because the team described only one job.")
@@ -548,7 +550,7 @@ def memo_round(decision: Decision) -> Round:
     if decision.project:
         working.append("This is for the made-up demand. The team's own memo covers only its one job.")
     elif workload := team.loaded.inputs.part.name:
-        working.append(f"This is for the workload {workload}. The memo covers the others too.")
+        working.append(f"This is for “{workload}” alone. The memo has the other workloads.")
     follow_up = "The memo lists what to check before signing."
     if decision.defaults:
         follow_up = f"The memo rests on a guess about {decision.defaults[0].label}, so check that first."

@@ -128,7 +128,7 @@ def _legend(curves: Curves, width: int) -> tuple[str, float]:
     for series, colour in zip(curves.series, colours(curves), strict=True):
         if not series.label:
             continue
-        room = 38 + 7.8 * len(series.label)
+        room = 46 + 7.8 * len(series.label)
         if x > 4 and x + room > width:
             x = 4
             y += _LINE

@@ -161,3 +161,9 @@ def test_the_curves_answer_is_no_mistake_where_the_chapter_cannot_tell_it_from_t
     assert gpucost.calc("commitments", team)["too_close_to_call"]
     right = [choice.text for choice in rounds_of(team)["commitment"].choices if choice.misconception is None]
     assert right == ["0 GPUs", "8 GPUs"]
+
+
+def test_the_brief_says_whose_demand_it_gives_where_there_are_several_workloads():
+    team = prepared(gpucost.load(DATA / "examples/workloads/scenario.yml"), "workshop")
+    (sentence,) = [sentence for sentence in workshop.brief(team) if "6.8" in sentence]  # 8 GPUs, 85% of the time
+    assert "fine-tuning" in sentence
