@@ -8,7 +8,7 @@ from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.job import is_allowed_gpu, refuse_unknown
-from gpucost.training.machines import machine_of
+from gpucost.training.machines import machine_of, with_offers
 from gpucost.training.rates import (
     JOBS_FIT_ONE_MACHINE,
     Rate,
@@ -31,7 +31,7 @@ def largest_job_gpus(scenario: Scenario) -> float:
 
 @remembered
 def market_rates(scenario: Scenario) -> tuple[Rate, ...]:
-    """Cheapest first. The list prices stand in only for the example demand, on which nobody acts."""
+    """The list prices stand in only for the example demand, on which nobody acts."""
     rates = rate_table(scenario, largest_job_gpus(scenario))
     if not rates and not scenario.given("job.gpus"):  # small machines alone are quoted, so they compete alike
         rates = tuple(replace(rate, assumes=JOBS_FIT_ONE_MACHINE) for rate in rate_table(scenario, 1))
@@ -39,13 +39,21 @@ def market_rates(scenario: Scenario) -> tuple[Rate, ...]:
         refuse_unknown(scenario, _without_a_speed(scenario))
     reasons = {_why_not(scenario, rate) for rate in rates}
     if None in reasons or (rates and scenario.requirements.data_stays_on_site):
-        return rates
+        return rates + _used_up(scenario)
     if scenario.requirements.data_stays_on_site or not demand_is_given(scenario):
         with_list_prices = scenario.replace({"prices": None, "job.provider": None, "credits": None})
         return rate_table(with_list_prices, largest_job_gpus(scenario))
     if rates and "spot" not in reasons:
         raise unmet_error(scenario.requirements, reasons)
     raise _nothing_can_be_rented(scenario, rates)
+
+
+def _used_up(scenario: Scenario) -> tuple[Rate, ...]:
+    """Other workloads have all their GPUs. They still set the dearest rent, at which work that waits is charged."""
+    if not scenario.loaded.used_up:
+        return ()
+    rates = rate_table(with_offers(scenario, scenario.loaded.used_up), largest_job_gpus(scenario))
+    return tuple(replace(rate, max_gpus=0) for rate in rates if rate.mode == "on_demand")
 
 
 def _without_a_speed(scenario: Scenario) -> list[str]:

@@ -123,7 +123,7 @@ def _rounded_term_notes(trial: Trial) -> Iterator[Note]:
 def _overflow_notes(trial: Trial) -> Iterator[Note]:
     situation = trial.situation
     if situation.limits.may_rent and not situation.queue:
-        yield Note("Your sheet has no on-demand price, so work waits whenever your reserved GPUs are full.")
+        yield Note("This work can get no on-demand GPUs, so it waits whenever your reserved GPUs are full.")
     if situation.can_wait:
         yield Note(
             f"Each month, {percent(situation.limits.served_fraction)} of the work must get a GPU without waiting "

@@ -28,7 +28,8 @@ def _with_its_gpus(team: Scenario, chapter: str) -> Scenario:
         raise InputError(f"workload: there is none named {team.workload}, since the scenario has no workloads.")
     if not has_workloads(team) and team.review.results is None:
         return with_enough_gpus(team)
-    from gpucost.chapters.workloads import as_held_today, in_focus  # they load every model
+    from gpucost.chapters.turns import as_held_today  # these load every model
+    from gpucost.chapters.workloads import in_focus
 
     if has_workloads(team):
         team = in_focus(team, chapter)

@@ -8,24 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from gpucost.capacity.demand import forecast_scale, profile
+from gpucost.capacity.inputs import renting_situation
 from gpucost.capacity.ledger import ledger
 from gpucost.capacity.payments import gpus_taken
 from gpucost.capacity.plans import Trial
-from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.chapters.runs import Run
 from gpucost.records.offers import Row, provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
-from gpucost.scenario.workloads import Workload
+from gpucost.scenario.workloads import Workload, naming
 from gpucost.training.rates import demand_unit, held_speed
-from gpucost.training.sizing import SizedPlan
+
+_BUSY_SHARES = (0.9, 0.7, 0.5, 0.3, 0.1, 0)  # of the time
 
 
 def shared_holdings(
     holdings: Sequence[HeldGpus], fleets: dict[str, Scenario], has_projects: bool
 ) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
-    """Each fleet's held GPUs, and those that none gets. Every fleet's mean is covered before any fleet's peak."""
+    """Each fleet's held GPUs, and those that none gets. They go first where they would be busiest."""
     shares: dict[str, list[HeldGpus]] = {name: [] for name in fleets}
     left = []
     for item in holdings:
@@ -34,16 +35,17 @@ def shared_holdings(
         # A monthly spend is on top of what is held, so it does not say how many held GPUs its work needs.
         in_need = [name for name in takers if not fleets[name].demand.spend_per_month]
         given: Counter[str] = Counter()
-        for level in ("mean", "peak"):
+        for busy_share in _BUSY_SHARES:
             for name in in_need:
                 team = fleets[name]
-                wanted = getattr(profile(team), level) * forecast_scale(team).max()
+                with naming(name):
+                    wanted = _demand_exceeded(team, item, busy_share)
                 beside = [held for held in (*shares[name], *(team.holdings or ())) if held.overlaps(item)]
                 wanted -= sum(held.gpus * (held_speed(team, held.gpu) or 0) for held in beside)
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
         if takers and not has_projects:
-            given[takers[0]] += item.gpus - given.total()
+            given = _with_the_surplus(given, item.gpus, takers[0])
         for name in +given:
             shares[name].append(item.part(given[name]))
         if given.total() < item.gpus:
@@ -51,15 +53,36 @@ def shared_holdings(
     return shares, left
 
 
+def _demand_exceeded(fleet: Scenario, item: HeldGpus, share: float) -> float:
+    """The level that the likely demand reaches for this share of a holding's time, growth included."""
+    situation = renting_situation(fleet)
+    first_month = min(item.start, situation.horizon - 1)
+    scales = situation.uncertainty.likely_scale[first_month : max(item.months_left, first_month + 1)]
+    levels = np.outer(situation.demand.levels, scales).ravel()
+    time_shares = np.repeat(situation.demand.shares, scales.size) / scales.size
+    highest_first = np.argsort(-levels)
+    place = np.searchsorted(np.cumsum(time_shares[highest_first]), share - 1e-9)
+    return float(levels[highest_first[place]])
+
+
+def _with_the_surplus(given: Counter[str], gpus: int, first: str) -> Counter[str]:
+    """Any fleet's demand may turn out higher than is likely, so each gets the same margin. The first gets the rest."""
+    scaled: Counter[str] = Counter()
+    for name in +given:
+        scaled[name] = given[name] * gpus // given.total()
+    scaled[first] += gpus - scaled.total()
+    return scaled
+
+
 @dataclass
 class Stock:
     """What is still left of all that can be used only once."""
 
     team: Scenario
-    credits: list[CreditBalance]  # those with money left, the first to expire first
+    credits: list[CreditBalance]  # the first to expire first
     budgets: dict[str, float]  # by key
-    taken: Counter[Row] = field(default_factory=Counter)  # GPUs that fleets have of each quote with a limit
-    runs: list[tuple[float, SizedPlan]] = field(default_factory=list)  # each with the month in which it ends
+    taken_by_fleets: Counter[Row] = field(default_factory=Counter)  # GPUs, of each quote with a limit
+    runs: list[tuple[str, Run]] = field(default_factory=list)  # each with its workload's name
 
     @classmethod
     def of(cls, team: Scenario) -> "Stock":
@@ -67,31 +90,58 @@ class Stock:
         budgets = {key: team.value(key) for key in keys if team.value(key) is not None}
         return cls(team, sorted(team.credits or (), key=lambda credit: credit.months_left), budgets)
 
-    def scenario_for(self, workload: Workload, holdings: Sequence[HeldGpus], month: int = 0) -> Scenario:
-        """As it stands in a month. Runs that have ended by then have given back their GPUs."""
-        running = [sized for end, sized in self.runs if end > month]
-        taken = self.taken.copy()
-        for sized in running:
-            taken[sized.size.supply.offer.row] += math.ceil(sized.size.rented_gpus)
-        if any(sized.size.held_gpus for sized in running):
-            holdings = ()
+    def for_fleet(self, workload: Workload, holdings: Sequence[HeldGpus]) -> Scenario:
+        """It must leave of each quote the most that the runs so far take at one time."""
+        most: Counter[Row] = Counter()
+        for _, run in self.runs:
+            most |= self._taken_by_runs(run.month)
+        return self._scenario(workload, [*(workload.team.holdings or ()), *holdings], most, 0)
+
+    def for_run(self, workload: Workload, holdings: Sequence[HeldGpus], month: int) -> Scenario:
+        """Runs that have ended have given back their GPUs."""
+        on_held_gpus = [name for name, run in self.runs if run.end > month and run.chosen.size.held_gpus]
+        free: list[HeldGpus] = []
+        if workload.name not in on_held_gpus:
+            free += workload.team.holdings or ()
+        if not on_held_gpus:
+            free += holdings
+        return self._scenario(workload, free, self._taken_by_runs(month), month)
+
+    def _taken_by_runs(self, month: int) -> Counter[Row]:
+        """A contract keeps its GPUs for its whole term."""
+        taken: Counter[Row] = Counter()
+        for _, run in self.runs:
+            size = run.chosen.size
+            end = max(run.end, run.month + (size.supply.price.term_months or 0))
+            if run.month <= month < end:
+                taken[size.supply.offer.row] += math.ceil(size.rented_gpus)
+        return taken
+
+    def _scenario(
+        self, workload: Workload, holdings: Sequence[HeldGpus], taken_by_runs: Counter[Row], month: int
+    ) -> Scenario:
+        """As it stands in a month."""
         changes: dict[str, Any] = dict(self.budgets)
         if month:  # a later run signs nothing today
             changes["requirements.signing_budget"] = None
         if self.team.holdings is not None or workload.team.holdings:
-            own = [item.after(month) for item in (*(workload.team.holdings or ()), *holdings)]
-            changes["holdings"] = plain([item for item in own if item.months_left])
+            changes["holdings"] = plain([item.after(month) for item in holdings if item.months_left > month])
         if self.team.credits:
-            self.credits = [credit for credit in self.credits if credit.amount and credit.months_left > month]
-            changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in self.credits]
+            credits = [self.credits[place] for place in self._open_credits(month)]
+            changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in credits]
+        taken = self.taken_by_fleets + taken_by_runs
         return workload.given(changes, taken=tuple(taken.items()), month=month)
+
+    def _open_credits(self, month: int) -> list[int]:
+        """The places of those that have money left, and have not expired."""
+        return [place for place, credit in enumerate(self.credits) if credit.amount and credit.months_left > month]
 
     def take_for_fleet(self, trial: Trial) -> None:
         """Of a credit, the most that it spends in any typical future. Of the rest, what it takes in the likely one."""
         situation = trial.situation
         likely, typical = situation.uncertainty.likely, situation.uncertainty.typical
         book = ledger(situation, trial.policy.holdings(situation, typical), typical)
-        for place, spent in enumerate(book.credits_spent):
+        for place, spent in zip(self._open_credits(0), book.credits_spent, strict=True):
             self._spend_credit(place, float(spent.max()))
         self._spend("requirements.purchase_budget", trial.purchases)
         self._spend("requirements.signing_budget", trial.signed_for)
@@ -105,15 +155,16 @@ class Stock:
                 if rate in trial.rented_from:
                     gpus = gpus + np.ceil(overflow / rate.speed / rate.node_gpus - 1e-9) * rate.node_gpus
                 most[rate.offer.row] = max(most.get(rate.offer.row, 0), min(float(gpus.max()), rate.max_gpus))
-        self.taken.update(most)
+        self.taken_by_fleets.update(most)
 
-    def take_for_run(self, sized: SizedPlan, month: int) -> None:
-        plan = sized.plan
-        self.runs.append((month + plan.hours.p90 / HOURS_PER_MONTH, sized))
-        if plan.bill.term_months and not month:
+    def take_for_run(self, name: str, run: Run) -> None:
+        plan = run.chosen.plan
+        self.runs.append((name, run))
+        if plan.bill.term_months and not run.month:
             self._spend("requirements.signing_budget", plan.bill.compute_cost)
         spent = plan.credit.p90
-        for place, credit in enumerate(self.credits):
+        for place in self._open_credits(run.month):
+            credit = self.credits[place]
             if provider_key(credit.provider) == provider_key(plan.provider):
                 self._spend_credit(place, spent)
                 spent = max(spent - credit.amount, 0)

@@ -50,6 +50,7 @@ class Loaded:
     logs: Logs
     offers: tuple[Offer, ...]
     list_offers: tuple[Offer, ...]
+    used_up: tuple[Offer, ...]  # by other workloads, and so not among `offers`
     notes: tuple[Note, ...]
     inputs: Inputs
     readings: Readings  # so that `replace` need not open the files again
@@ -82,12 +83,13 @@ def read_all(inputs: Inputs, known: Readings | None) -> tuple[Settings, Loaded]:
     check_sheets(settings, sheets, gpus)
     offers = own + listed if settings.include_list_prices or not own else own
 
+    used_up: tuple[Offer, ...] = ()
     if inputs.part.name:
-        offers = _left_for(inputs.part, offers)
+        offers, used_up = _left_for(inputs.part, offers)
 
     credits = chosen.get("credits", UNSET)
     is_what_if = known is not None or chosen.get("prices", UNSET).layer > credits.layer
-    of_credits = credit_notes(settings, offers, credits.where, is_what_if=is_what_if)
+    of_credits = credit_notes(settings, offers + used_up, credits.where, is_what_if=is_what_if)
 
     logs = read_logs(settings, conventions, once)
     measured = with_measurements(chosen, measured_values(logs))
@@ -107,23 +109,27 @@ def read_all(inputs: Inputs, known: Readings | None) -> tuple[Settings, Loaded]:
         gpus=gpus,
         offers=offers,
         list_offers=listed,
+        used_up=used_up,
         notes=(*shape_notes(settings, shape), *price_notes(settings, sheets), *of_credits, *_scope(inputs.part)),
         inputs=inputs,
         readings=readings,
     )
 
 
-def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[Offer, ...]:
-    """As they stand in a workload's first month, without the GPUs that other workloads have."""
+def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[tuple[Offer, ...], tuple[Offer, ...]]:
+    """As they stand in a workload's first month, without the GPUs that other workloads have, and those used up."""
     taken = dict(part.taken)
     left = []
+    used_up = []
     for offer in offers:
         most = offer.max_gpus and offer.max_gpus - taken.get(offer.row, 0)
         if most is None or most >= max(offer.gpus, offer.min_gpus or 0) or offer.row not in taken:
             left.append(replace(offer, max_gpus=most, start_month=max(offer.start_month - part.month, 0)))
+        else:
+            used_up.append(offer)
     if not left:
         raise InputError("Other workloads use up every quote's max_gpus. Add a quote.")
-    return tuple(left)
+    return tuple(left), tuple(used_up)
 
 
 def _scope(part: Part) -> list[Note]:

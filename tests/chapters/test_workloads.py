@@ -269,18 +269,6 @@ def test_a_quote_that_only_a_second_run_uses_is_shown_as_used(team_of):
     assert [quote["price"] for quote in result["quotes"] if quote["is_used"]] == [2, 4]
 
 
-def test_runs_that_fill_a_year_are_pointed_to_a_contract(team_of):
-    run = {"job": {"gpus": 16, "max_gpus": 16, "hours": 700, "deadline_hours": 720}}
-    rows = "North,H100,8,gpu-hour,4,2,,InfiniBand NDR\n"
-    monthly = decided(team_of, rows, {"run": run | {"start_months": list(range(12))}}, FREE_JOB)
-    assert "$257,000" in monthly.answer  # 16 x (12 x 700 x 4 - 8,760 x 2)
-    budget = {"requirements.signing_budget": 280_000}  # the contract owes 280,320
-    capped = decided(team_of, rows, {"run": run | {"start_months": list(range(12))}}, FREE_JOB | budget)
-    assert not [note for note in capped["notes"] if "1-year" in note]
-    twice = decided(team_of, rows, {"run": run | {"start_months": [0, 6]}}, FREE_JOB)
-    assert not [note for note in twice["notes"] if "1-year" in note]
-
-
 def test_the_offer_that_takes_the_overflow_is_not_called_needless(team_of):
     result = calc("decision", team_of(HEADER + NORTH, YEAR, TUNING))
     hourly, contract = result["quotes"]

@@ -107,7 +107,9 @@ class Decision:
     @cached_property
     def quotes(self) -> list[Quote]:
         """What became of each that the team gave."""
-        return of_a_project(self.project) if self.project else of_a_fleet(self.team, self.capacity.trial)
+        if self.project:
+            return of_a_project(self.project, self.project.nearest)
+        return of_a_fleet(self.team, self.capacity.trial)
 
     @cached_property
     def limit_costs(self) -> dict[str, float]:

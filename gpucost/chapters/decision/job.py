@@ -197,7 +197,7 @@ def _deadline(scenario: Scenario, rental: Rental) -> Check:
     considered = [plan for plan in rental.plans if plan.gpu == best.gpu or is_named(scenario.job, plan.gpu)]
     too_risky = [plan for plan in considered if plan.late_chance > risk]
     late = min(too_risky, key=lambda plan: plan.cost.mean, default=best)
-    forgone = max(1 - late.cost.mean / best.cost.mean, 0)
+    forgone = max(1 - late.cost.mean / best.cost.mean, 0) if best.cost.mean else 0
     if forgone <= TOLERATED:
         return Check("deadline", False, forgone, f"meeting the deadline of {limit} costs little or nothing")
     way = "spot" if late.bill.mode == "spot" else "the run"

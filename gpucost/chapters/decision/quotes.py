@@ -19,7 +19,7 @@ from gpucost.training.machines import machine_of
 from gpucost.training.rates import Rate, gpu_speed, planned_months
 from gpucost.training.requirements import ruled_out
 from gpucost.training.sizes import Supply
-from gpucost.training.sizing import cheapest
+from gpucost.training.sizing import SizedPlan, cheapest
 
 _MOST_SIZED = 24  # prices for which a project is sized one by one
 _OVER_THE_CAP = "It would commit you to more than your signing budget"
@@ -139,8 +139,9 @@ def _would_do_without_the_cap(team: Scenario, supplies: list[Supply]) -> bool:
     return cheapest(team.replace({"requirements.signing_budget": None}), supplies) is not None
 
 
-def of_a_project(found: Project) -> list[Quote]:
-    team, chosen = found.team, found.nearest
+def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
+    """What is chosen is the project's own plan, or a contract that carries later runs too."""
+    team = found.team
     prices = _own_prices(team)
     quotes = []
     for name, offer, price in prices:
@@ -160,6 +161,8 @@ def of_a_project(found: Project) -> list[Quote]:
             outcome = "It cannot meet the deadline and the budget"
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
+            if chosen is not found.nearest:
+                outcome = "It is cheaper for one run, but the contract carries later runs too"
         cost = sized.plan.cost.mean if sized else None
         quotes.append(Quote(name, price.per_gpu_hour, cost, _barred(team, offer, price) or outcome))
     return quotes + _unpriced_servers(team, "Buying is considered for ongoing demand, and not for a run")

@@ -8,7 +8,8 @@ from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, duration, listed, money
 from gpucost.capacity.words import holding_text, month_text, overflow_text, sentence_case, step_text, waiting_text
 from gpucost.chapters.project import choice_text
-from gpucost.chapters.workloads import Answer, Run, Whole
+from gpucost.chapters.runs import Run
+from gpucost.chapters.workloads import Answer, Whole
 from gpucost.report.inputs import price_age
 from gpucost.report.memo.outlook import next_review, outlook
 from gpucost.report.memo.quotes import quotes_table
@@ -53,8 +54,8 @@ def workloads_memo(whole: Whole) -> Html:
     page += prose(
         SPOT_NEEDS if any(map(_counts_on_spot, whole.answers)) else "",
         strong("We assume that workloads do not share idle GPUs."),
-        "If your scheduler can share them, you may need fewer. Credits, budgets and scarce GPUs go first to the",
-        "ongoing workloads, in the order above, and then to the one-off runs.",
+        "If your scheduler can share them, you may need fewer.",
+        _order_text(whole.order),
     )
     checks = [note.text for note in notes if isinstance(note, Condition | NextStep)]
     if whole.defaults:
@@ -78,6 +79,12 @@ def workloads_memo(whole: Whole) -> Html:
     return one_page(page) + box("detail", quotes_table(whole.quotes, currency, work) + detail)
 
 
+def _order_text(names: Sequence[str]) -> str:
+    if len(names) < 2:
+        return ""
+    return f"Credits, budgets and scarce GPUs go first to {names[0]}, and then to {listed(names[1:], most=3)}."
+
+
 def _counts_on_spot(answer: Answer) -> bool:
     if answer.advice:
         return uses_spot(answer.advice.capacity)
@@ -92,6 +99,8 @@ def _runs_text(runs: Sequence[Run]) -> str:
         text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.plan.hours.p50)}"
         if size.rented_gpus > size.gpus - size.held_gpus:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
+        if run.carried:
+            text += f", and use the same GPUs again in {listed(map(month_text, run.carried), most=3)}"
         starts[text][run.month] += 1
     sentences = []
     for text, months in starts.items():

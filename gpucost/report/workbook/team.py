@@ -30,9 +30,10 @@ def write_team(sheet: Worksheet, whole: Whole, fleet_costs: dict[str, Formula]) 
             likely.append(sheet.number(1, fleet_costs[answer.name], "money"))
         for run in answer.runs:
             plan = run.chosen.plan
-            sheet.line(f"    {run.step.gpus:,} {plan.gpu} at {plan.provider}, in {month_text(run.month)}")
+            more = f", and {count(len(run.carried), 'later run')}" if run.carried else ""
+            sheet.line(f"    {run.step.gpus:,} {plan.gpu} at {plan.provider}, in {month_text(run.month)}{more}")
             month = sheet.number(3, run.month, "months", is_input=True)
-            cost = sheet.number(4, plan.cost.mean + plan.credit.mean, "money", is_input=True)
+            cost = sheet.number(4, run.cost_before_credit, "money", is_input=True)
             credit = sheet.number(5, plan.credit.mean, "money", is_input=True)
             cash = max_(cost * (1 + trend) ** (month / 12) - credit, 0)
             likely.append(sheet.number(1, cash / (1 + rate) ** ((month + 1) / 12), "money"))

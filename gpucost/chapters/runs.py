@@ -1,0 +1,110 @@
+"""One run of a workload that is a project: how it is rented, and what it costs in today's money."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpucost.capacity.holdings import Step
+from gpucost.capacity.situation import Situation
+from gpucost.chapters.project.sizing import Project, search
+from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.scenario import Scenario
+from gpucost.training.credits import CREDIT_WEIGHT
+from gpucost.training.sizing import SizedPlan, cheapest, score
+
+
+@dataclass(frozen=True)
+class Run:
+    month: int
+    project: Project
+    chosen: SizedPlan
+    carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
+
+    @property
+    def end(self) -> float:
+        """The month by which it and the runs that it carries have ended, nine times in ten."""
+        return max((self.month, *self.carried)) + self.chosen.plan.hours.p90 / HOURS_PER_MONTH
+
+    @property
+    def cost_of_carried(self) -> float:
+        """They pay no more rent, but each has its own storage and traffic."""
+        bill = self.chosen.plan.bill
+        return len(self.carried) * (bill.cost_before_credit - bill.compute_cost)
+
+    @property
+    def cost_before_credit(self) -> float:
+        """On average, at today's prices."""
+        plan = self.chosen.plan
+        return plan.cost.mean + plan.credit.mean + self.cost_of_carried
+
+    @property
+    def step(self) -> Step:
+        plan, size = self.chosen.plan, self.chosen.size
+        return Step(
+            month=self.month,
+            action="commit" if plan.bill.term_months else "rent",
+            provider=plan.provider,
+            gpu=plan.gpu,
+            gpus=math.ceil(size.rented_gpus),
+            term_months=math.ceil(plan.bill.term_months or plan.hours.p50 / HOURS_PER_MONTH),
+            signed_month=self.month,
+            start_month=self.month,
+            price=size.supply.price.per_gpu_hour,
+        )
+
+    def mean_cost(self, market: Situation) -> float:
+        """It is rented at the rents of its first month, and paid for at the end of that month."""
+        rents = float(market.uncertainty.typical.rents[:, self.month].mean())
+        cash = max(self.cost_before_credit * rents - self.chosen.plan.credit.mean, 0)
+        return float(market.discounts[self.month + 1]) * cash
+
+
+def run_alone(team: Scenario, month: int) -> Run:
+    """As the chapter on projects would rent it."""
+    project = search(team)
+    if project.nearest is None and team.requirements.data_stays_on_site:
+        raise InputError(
+            "Nothing may be rented, and no servers that you own are free for this run. "
+            "List them under holdings, or give the run's GPUs as demand, so that buying is considered."
+        )
+    if project.nearest is None:
+        raise InputError("None of your allowed quotes can run it. Add one that can.")
+    return Run(month, project, project.nearest)
+
+
+def with_later_runs(alone: Run, later_months: Sequence[int], market: Situation) -> Run:
+    """A contract that is too dear for one run may be the cheapest way once it carries the workload's later runs too."""
+    project = alone.project
+    by_term = defaultdict(list)
+    for supply in project.supplies:
+        if supply.price.term_months and supply.offer.gpu == alone.chosen.plan.gpu:
+            by_term[supply.price.term_months].append(supply)
+
+    ways = [_carrying(alone, later_months)]
+    for term, supplies in by_term.items():
+        most_runs = 1 + sum(month < alone.month + term for month in later_months)
+        to_beat = most_runs * score(alone.chosen.plan, project.team.job.value_of_a_day)
+        if most_runs > 1 and (sized := cheapest(project.team, supplies, to_beat=to_beat)):
+            ways.append(_carrying(replace(alone, chosen=sized), later_months))
+    return min(ways, key=lambda run: _cost_for_each(run, market))
+
+
+def _carrying(run: Run, later_months: Sequence[int]) -> Run:
+    """With each later run that finds the contract's GPUs free, and is safely over before they go."""
+    plan = run.chosen.plan
+    hours = min((plan.bill.term_months or 0) * HOURS_PER_MONTH, run.chosen.size.supply.hours_left)
+    for month in later_months:
+        if month >= run.end and (month - run.month) * HOURS_PER_MONTH + plan.sure_hours <= hours:
+            run = replace(run, carried=(*run.carried, month))
+    return run
+
+
+def _cost_for_each(run: Run, market: Situation) -> float:
+    """With what its time is worth. A later run counts for less, by the discount rate and by any fall in rents."""
+    plan = run.chosen.plan
+    weights = market.discounts[1:] * market.uncertainty.typical.rents[:, :-1].mean(axis=0)
+    runs = float(weights[[run.month, *run.carried]].sum())
+    cost = run.mean_cost(market) + CREDIT_WEIGHT * plan.credit.mean
+    return cost / runs + run.project.team.job.value_of_a_day * plan.hours.mean / 24

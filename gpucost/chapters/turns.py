@@ -1,0 +1,206 @@
+"""Workloads are answered in turn, each with what those before it have left. A few orders are tried."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+
+from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
+from gpucost.capacity.plans import Trial
+from gpucost.capacity.rivals import contest
+from gpucost.capacity.situation import Situation
+from gpucost.chapters.inference import billed_gpus
+from gpucost.chapters.runs import Run, run_alone, with_later_runs
+from gpucost.chapters.sharing import Stock, shared_holdings
+from gpucost.errors import InputError
+from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.fields import SIZES_OF_DEMAND
+from gpucost.scenario.records import HeldGpus
+from gpucost.scenario.workloads import Workload, naming, workloads_of
+from gpucost.training.defaults import with_enough_gpus
+
+_WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
+
+
+@dataclass(frozen=True)
+class Order:
+    """Usually the fleets go first, as they were written, and then the runs by date."""
+
+    fleets_reversed: bool = False
+    runs_first: bool = False
+    blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A fleet, or one run of a project. Its answer is worked out when it is first asked for."""
+
+    workload: Workload
+    team: Scenario  # with what is left of all that is shared
+    month: int = 0
+    later_months: tuple[int, ...] = ()  # of the same workload's runs
+
+    @cached_property
+    def trial(self) -> Trial:
+        """A fleet's best plan."""
+        with naming(self.workload.name):
+            return contest(situation_of(as_held_today(self.team))).trials[0]
+
+    @cached_property
+    def run(self) -> Run:
+        with naming(self.workload.name):
+            alone = run_alone(self.team, self.month)
+            if not self.later_months:
+                return alone
+            return with_later_runs(alone, self.later_months, market_of(self.workload))
+
+
+def as_held_today(team: Scenario) -> Scenario:
+    """A team that names an earlier run to review, and lists no holdings, holds what that review finds."""
+    if team.review.results is None:
+        return team
+    from gpucost.chapters.review import with_what_was_signed  # it needs pandas, which a memo otherwise does not
+
+    return with_what_was_signed(team)
+
+
+def market_of(workload: Workload) -> Situation:
+    """A situation with the futures of rents and the discounting, which are the same for every workload."""
+    return renting_situation(with_enough_gpus(workload.team))
+
+
+@remembered
+def all_workloads(team: Scenario) -> list[Workload]:
+    """The fleets as they were written, and then the projects."""
+    workloads = []
+    for written in workloads_of(team):
+        with naming(written.name):
+            workloads.append(_with_its_pool(written))
+    fleets = [each for each in workloads if not each.start_months]
+    unknown = [each.name for each in fleets if not each.team.demand.file and each.team.holdings is None]
+    if team.review.results and team.workloads and team.holdings is None and unknown:
+        raise InputError(f"review.results: list what you signed under holdings, or give {unknown[0]} a demand.file.")
+    return workloads
+
+
+def _with_its_pool(workload: Workload) -> Workload:
+    """The demand of a pool is the GPUs that the chapter on inference would be billed for, minute by minute."""
+    team = workload.team
+    if not team.demand.include_inference:
+        return workload
+    if any(map(team.given, SIZES_OF_DEMAND)):
+        raise InputError("It has both demand and an inference pool. Make them two workloads.")
+    return replace(workload, team=workload.given({}, pool_gpus=tuple(billed_gpus(team))))
+
+
+def _fleets(team: Scenario, order: Order) -> list[Workload]:
+    fleets = [each for each in all_workloads(team) if not each.start_months]
+    return fleets[::-1] if order.fleets_reversed else fleets
+
+
+def _run_months(team: Scenario) -> set[int]:
+    return {month for each in all_workloads(team) for month in each.start_months}
+
+
+@remembered
+def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
+    """Each fleet's share of what the team holds, and the rest, which runs may use."""
+    run_months = _run_months(team)
+    blocks = [item for item in team.holdings or () if order.blocks_for_runs and item.start in run_months]
+    others = [item for item in team.holdings or () if item not in blocks]
+    fleets = {}
+    for workload in _fleets(team, order):
+        with naming(workload.name):
+            fleets[workload.name] = with_enough_gpus(workload.team)
+    shares, left = shared_holdings(others, fleets, has_projects=bool(run_months))
+    return shares, [*blocks, *left]
+
+
+def outside_the_fleets(team: Scenario, order: Order) -> list[HeldGpus]:
+    """The held GPUs that no fleet's cost includes."""
+    _, left = _shares(team, order)
+    projects = [each for each in all_workloads(team) if each.start_months]
+    return [*left, *(item for each in projects for item in each.team.holdings or ())]
+
+
+def turns(team: Scenario, order: Order) -> Iterator[Turn]:
+    """A turn is answered, and takes its part, only when the next is asked for."""
+    stock = Stock.of(team)
+    fleets = _fleet_turns(team, order, stock)
+    runs = _run_turns(team, order, stock)
+    return chain(runs, fleets) if order.runs_first else chain(fleets, runs)
+
+
+def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[Turn]:
+    shares, _ = _shares(team, order)
+    for workload in _fleets(team, order):
+        with naming(workload.name):
+            turn = Turn(workload, with_enough_gpus(stock.for_fleet(workload, shares[workload.name])))
+        yield turn
+        stock.take_for_fleet(turn.trial)
+
+
+def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[Turn]:
+    """By date. A run that an earlier one's contract carries needs no turn."""
+    _, holdings = _shares(team, order)
+    projects = {each.name: each for each in all_workloads(team)}
+    waiting = [(month, name) for name, each in projects.items() for month in each.start_months]
+    waiting.sort(key=lambda run: run[0])
+    while waiting:
+        month, name = waiting.pop(0)
+        later_months = tuple(later for later, whose in waiting if whose == name)
+        with naming(name):
+            scenario = with_enough_gpus(stock.for_run(projects[name], holdings, month))
+        turn = Turn(projects[name], scenario, month, later_months)
+        yield turn
+        stock.take_for_run(name, turn.run)
+        for carried in turn.run.carried:
+            waiting.remove((carried, name))
+
+
+def is_anything_scarce(team: Scenario) -> bool:
+    """Whether there is a credit, a budget or a seller's quantity that one workload could take from another."""
+    stock = Stock.of(team)
+    return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
+
+
+@remembered
+def best_order(team: Scenario) -> Order:
+    """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
+    best = Order()
+    fleets = _fleets(team, best)
+    run_months = _run_months(team)
+    changes = []
+    if fleets and any(item.start in run_months for item in team.holdings or ()):
+        changes.append("blocks_for_runs")
+    if fleets and run_months and is_anything_scarce(team):
+        changes.append("runs_first")
+    if len(fleets) > 1 and (team.holdings or is_anything_scarce(team)):
+        changes.append("fleets_reversed")
+
+    for change in changes:
+        other = replace(best, **{change: True})
+        missed, cost = _outcome(team, best)
+        if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
+            best = other
+    return best
+
+
+@remembered
+def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
+    """The runs that miss their deadline or budget, and the whole cost. Both are infinite if a workload is refused."""
+    try:
+        taken = list(turns(team, order))
+        market = market_of(all_workloads(team)[0])
+    except InputError:
+        return math.inf, math.inf
+    missed = 0
+    cost = sum(held_cost(market, item) for item in outside_the_fleets(team, order))
+    for turn in taken:
+        if turn.workload.start_months:
+            missed += turn.run.project.best is None
+            cost += turn.run.mean_cost(market)
+        else:
+            cost += turn.trial.score
+    return missed, cost

@@ -1,0 +1,142 @@
+"""What workloads share goes where it saves most, and a contract that a run signs is paid for once."""
+
+import random
+
+import pytest
+from helpers import FLAT
+from pytest import approx
+
+from gpucost import calc
+
+HEADER = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
+HOURLY = "North,H100,8,gpu-hour,3,,,InfiniBand NDR\n"
+YEARLY = "South,H100,8,gpu-hour,2,12,,InfiniBand NDR\n"
+TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
+ONLY_RENT = FLAT | {
+    "money.horizon_months": 12,
+    "money.futures": 100,
+    "demand.spot_fraction": 0,
+    "checkpoint.save_seconds": 0,
+    "checkpoint.failures_per_1000_node_days": 0,
+    "usage.startup_minutes": 0,
+    "tariffs": {"all": dict.fromkeys(TARIFFS, 0)},
+}
+RUN_BY_THE_HOUR = 64 * 700 * 3
+YEAR_OF_64 = 64 * 8760 * 2
+
+
+def runs(*months):
+    return {"job": {"gpus": 64, "max_gpus": 64, "hours": 700, "deadline_hours": 720}, "start_months": list(months)}
+
+
+def steady(gpus, **more):
+    return {"demand": {"baseline_gpus": gpus, **more}}
+
+
+def held(gpus, months_left=12, **more):
+    item = {"kind": "committed", "gpu": "H100", "gpus": gpus, "months_left": months_left, "price_per_gpu_hour": 2}
+    return {"holdings": [item | more]}
+
+
+@pytest.fixture
+def decide(team_of):
+    return lambda rows, named, *more: calc("decision", team_of(HEADER + rows, ONLY_RENT, {"workloads": named}, *more))
+
+
+def total(result):
+    return result["present_cost"]["mean"]
+
+
+@pytest.mark.parametrize(
+    ("months", "cost"),
+    [
+        (range(12), YEAR_OF_64),
+        (range(9), YEAR_OF_64),
+        (range(8), 8 * RUN_BY_THE_HOUR),
+        ([0, *range(12)], YEAR_OF_64 + RUN_BY_THE_HOUR),  # two at once do not fit one contract
+        ([*range(12), *range(12)], 2 * YEAR_OF_64),
+    ],
+)
+def test_runs_share_a_contract_where_that_is_cheaper(decide, months, cost):
+    """A year's contract costs as much as 8.3 runs by the hour."""
+    assert total(decide(HOURLY + YEARLY, {"run": runs(*months)})) == approx(cost, rel=0.001)
+
+
+@pytest.mark.parametrize(("months", "terms"), [([0, 1, 2], 1), ([0, 2, 3], 2), ([0, 1, 2, 3, 4, 5], 2)])
+def test_a_contract_that_a_run_must_sign_is_paid_for_once(decide, months, terms):
+    result = decide("South,H100,8,gpu-hour,2,3,,InfiniBand NDR\n", {"run": runs(*months)})
+    assert total(result) == approx(terms * 64 * 3 * 730 * 2)
+    assert [step["action"] for step in result["workloads"][0]["steps"]] == ["commit"] * terms
+
+
+@pytest.mark.parametrize("limit", [{"signing_budget": YEAR_OF_64 - 1}, {"longest_term_months": 6}])
+def test_a_contract_for_several_runs_obeys_the_requirements(decide, limit):
+    result = decide(HOURLY + YEARLY, {"run": runs(*range(12))}, {"requirements": limit})
+    assert result["workloads"][0]["steps"][0]["action"] == "rent"
+
+
+def test_runs_that_a_credit_pays_for_sign_no_needless_contract(decide):
+    credit = {"credits": [{"provider": "South", "amount": 5e6, "months_left": 12}]}
+    result = decide(HOURLY.replace("North", "South") + YEARLY, {"run": runs(0, 6)}, credit)
+    assert [step["action"] for step in result["workloads"][0]["steps"]] == ["rent", "rent"]
+
+
+def test_a_contract_keeps_the_sellers_quantity_for_its_whole_term(decide):
+    rows = "South,H100,8,gpu-hour,0.1,12,64,InfiniBand NDR\n" + HOURLY
+    result = decide(rows, {"first": runs(0), "second": runs(6)})
+    assert total(result) == approx(64 * 8760 * 0.1 + RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_a_fleets_overflow_does_not_push_a_run_onto_a_years_contract(decide):
+    """North has just the run's 64 GPUs. Without them, 2% of the fleet's work waits, and is charged at North's price."""
+    fleet = steady(32, peak_gpus=40, peak_fraction=0.08)
+    result = decide("North,H100,8,gpu-hour,3,,64,InfiniBand NDR\n" + YEARLY, {"fleet": fleet, "run": runs(3)})
+    assert total(result) == approx((32 * 2 + 8 * 0.08 * 3) * 8760 + RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_a_credit_goes_to_the_runs_that_would_spend_it_anyway(decide):
+    credit = {"credits": [{"provider": "North", "amount": 2 * RUN_BY_THE_HOUR, "months_left": 12}]}
+    result = decide(HOURLY + YEARLY, {"fleet": steady(32), "run": runs(3, 9)}, credit)
+    assert total(result) == approx(32 * 2 * 8760, rel=0.001)
+
+
+def test_a_credit_that_expires_before_the_runs_is_left_for_a_fleet(decide):
+    rows = "North,H100,8,gpu-hour,3,,64,InfiniBand NDR\n" + YEARLY
+    credit = {"credits": [{"provider": "South", "amount": 50_000, "months_left": 2}]}
+    result = decide(rows, {"fleet": steady(32, peak_gpus=40, peak_fraction=0.08), "run": runs(3)}, credit)
+    assert total(result) == approx((32 * 2 + 8 * 0.08 * 3) * 8760 + RUN_BY_THE_HOUR - 50_000, rel=0.001)
+
+
+def test_a_block_that_was_reserved_for_a_run_is_left_whole(decide):
+    block = held(64, months_left=5, start_month=4, provider="South")
+    result = decide(HOURLY + YEARLY, {"fleet": steady(8), "run": runs(4)}, block)
+    assert total(result) == approx(8 * 2 * 8760 + 64 * 2 * 730)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_held_gpus_go_where_they_are_busiest_in_any_order(decide, seed):
+    named = [("bursts", steady(0, peak_gpus=64, peak_fraction=0.5)), ("steady", steady(32))]
+    named.append(("rare", steady(0, peak_gpus=32, peak_fraction=0.2)))
+    random.Random(seed).shuffle(named)
+    assert total(decide(HOURLY + YEARLY, dict(named), held(32))) == approx((32 * 2 + (32 + 6.4) * 3) * 8760)
+
+
+def test_held_gpus_cover_a_workloads_growth(decide):
+    """In the last month, 32 GPUs that double each year have become 60."""
+    named = {"flat": steady(16), "growing": steady(32, growth_per_year=1)}
+    assert total(decide(HOURLY + YEARLY, named, held(80))) == approx(80 * 2 * 8760)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_signing_budget_goes_to_the_larger_discount(decide, step):
+    rows = HOURLY + YEARLY + "West,L40S,4,gpu-hour,1,,,\nWest,L40S,4,gpu-hour,0.95,12,,\n"
+    named = [("serving", steady(64, gpu="L40S")), ("training", steady(32))][::step]
+    result = decide(rows, dict(named), {"requirements.signing_budget": 32 * 2 * 8760})
+    assert total(result) == approx((32 * 2 + 64 * 1) * 8760)
+    assert [each["name"] for each in result["workloads"]] == [name for name, _ in named]
+
+
+def test_another_chapter_gives_a_workload_the_same_share_as_the_memo(team_of):
+    credit = {"credits": [{"provider": "North", "amount": 2 * RUN_BY_THE_HOUR, "months_left": 12}]}
+    team = team_of(HEADER + HOURLY + YEARLY, ONLY_RENT, {"workloads": {"fleet": steady(32), "run": runs(3, 9)}}, credit)
+    assert calc("commitments", team)["committed_gpus"] == 32
