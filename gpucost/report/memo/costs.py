@@ -62,7 +62,8 @@ def _cash(result: Decision) -> str:
     months = min(result.team.money.horizon_months, 12)
     period = "month" if months == 1 else f"{months} months"
     under = " under plan A" if result.is_a_toss_up else ""
-    text = f"Expect to pay {strong(money(best.cash_by_year[0], currency))} in the next {period}{under}."
+    cash = strong(money(best.cash_by_year[0], currency))
+    text = f"If all goes as expected, you pay {cash} in the next {period}{under}."
     if not best.signed_for:
         return text
     text += f" Signing commits you to {strong(money(best.signed_for, currency))}"

@@ -45,7 +45,7 @@ def target_text(target: Target, currency: str) -> str:
     cut = f"from {money(target.price_per_gpu_hour, currency)} to {strong(money(price, currency))} a GPU-hour"
     if target.term_months:
         term = term_text(target.term_months)
-        return f"If {target.provider} cuts its {target.gpu} on a {term} {cut}, sign with them."
+        return f"If {target.provider} cuts its {target.gpu} on a {term} {cut}, make that your main contract."
     if target.mode == "spot":
         return f"If {target.provider} cuts its spot {target.gpu} {cut}, use it for jobs that restart automatically."
     return f"If {target.provider} cuts its on-demand {target.gpu} {cut}, rent by the hour there."
