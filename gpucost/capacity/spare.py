@@ -150,7 +150,7 @@ def credit_notes(scenario: Scenario, provider: str, used: float) -> list[Note]:
 def holding_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     if not bill.held_gpus:
         if scenario.holdings:
-            return [Note("This plan uses none of your GPUs: they are busy, ruled out, too slow or gone too soon.")]
+            return [Note("This plan uses none of your GPUs: they are busy, ruled out, too slow or not there in time.")]
         return []
     notes = [Note("The cost leaves out the GPUs that you already have, since you pay for them anyway.")]
     if bill.mode != HELD:
