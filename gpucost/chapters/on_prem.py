@@ -280,7 +280,7 @@ def obstacle(team: Scenario, plans: Plans) -> str:
     if team.value(ban):
         return requirement_text(team.requirements, ban, team.currency)
     if not plans.buy and not situation.servers_on_offer:
-        return "you have no quote for a server that suits this work"
+        return "nobody has quoted you a server for this work"
     if not plans.rival.trial.serves_enough:
         return f"{percent(plans.rival.unserved_fraction)} of the work would otherwise wait for a GPU"
     if not plans.buy and situation.demand.is_too_short:
