@@ -132,7 +132,8 @@ def _overflow_notes(trial: Trial) -> Iterator[Note]:
         )
     for rate in situation.quotes:
         is_cheaper = rate.effective_per_gpu_hour < situation.on_demand.effective_per_gpu_hour
-        if rate.mode == "on_demand" and is_cheaper and rate not in situation.hourly:
+        is_on_offer = rate.mode == "on_demand" and rate.max_gpus >= rate.node_gpus
+        if is_on_offer and is_cheaper and rate not in situation.hourly:
             yield Note(f"{rate.name} is cheaper on demand, but its minimum order is too large for your peaks.")
 
     demand = situation.demand

@@ -68,7 +68,7 @@ def _other_bill(scenario: Scenario, provider: str, month: int) -> float:
     owed = 0.0
     for item in running:
         if item.kind == "committed" and provider_key(item.provider or "") == provider_key(provider):
-            owed += item.cost_per_month or (item.price_per_gpu_hour or 0) * item.gpus * HOURS_PER_MONTH
+            owed += item.monthly_cost
     if not demand_is_given(scenario):
         return owed
     levels, shares = _other_demand(scenario)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gpucost.capacity.holdings import Step
@@ -74,21 +74,40 @@ def run_alone(team: Scenario, month: int) -> Run:
     return Run(month, project, project.nearest)
 
 
-def with_later_runs(alone: Run, later_months: Sequence[int], market: Situation) -> Run:
-    """A contract that is too dear for one run may be the cheapest way once it carries the workload's later runs too."""
-    project = alone.project
-    by_term = defaultdict(list)
-    for supply in project.supplies:
-        if supply.price.term_months and supply.offer.gpu == alone.chosen.plan.gpu:
-            by_term[supply.price.term_months].append(supply)
+def with_later_runs(alone: Run, later_months: Sequence[int], market: Situation, alone_in: Callable[[int], Run]) -> Run:
+    """A contract that is too dear for one run may be the cheapest way once it carries the workload's later runs too.
 
-    ways = [_carrying(alone, later_months)]
-    for term, supplies in by_term.items():
-        most_runs = 1 + sum(month < alone.month + term for month in later_months)
-        to_beat = most_runs * score(alone.chosen.plan, project.team.job.value_of_a_day)
-        if most_runs > 1 and (sized := cheapest(project.team, supplies, to_beat=to_beat)):
-            ways.append(_carrying(replace(alone, chosen=sized), later_months))
-    return min(ways, key=lambda run: _cost_for_each(run, market))
+    `alone_in` gives the run of a month by itself. A later one may cost less than this one, as on GPUs that start later.
+    """
+    usual = _carrying(alone, later_months)
+    ways = [usual, *_on_contracts(alone, later_months)] if alone.project.best else [usual]
+    best = min(ways, key=lambda run: _cost_for_each(run, market))
+    if best is usual:
+        return usual
+    one_by_one = sum(alone_in(month).mean_cost(market) for month in (best.month, *best.carried))
+    return best if best.mean_cost(market) < one_by_one else usual
+
+
+def _on_contracts(alone: Run, later_months: Sequence[int]) -> Iterator[Run]:
+    """For each length of term, on a size that meets the deadline, and on one that ends before the next run starts."""
+    project = alone.project
+    gaps = [month - alone.month for month in later_months if month > alone.month]
+    if not gaps:
+        return
+    groups = defaultdict(list)
+    for supply in project.supplies:
+        term = supply.price.term_months
+        if term and term > gaps[0] and supply.offer.gpu == alone.chosen.plan.gpu:
+            for hours in {project.deadline_hours, min(project.deadline_hours, gaps[0] * HOURS_PER_MONTH)}:
+                groups[term, hours].append(replace(supply, job_deadline_hours=hours))
+
+    to_beat = (1 + len(gaps)) * score(alone.chosen.plan, project.team.job.value_of_a_day)
+    for supplies in groups.values():
+        # The budget is for one run. A contract wins only if its share is less than that of a plan within the budget.
+        if sized := cheapest(project.team, supplies, any_budget=True, to_beat=to_beat):
+            run = _carrying(replace(alone, chosen=sized), later_months)
+            if run.carried:
+                yield run
 
 
 def _carrying(run: Run, later_months: Sequence[int]) -> Run:

@@ -13,6 +13,7 @@ from gpucost.capacity.ledger import ledger
 from gpucost.capacity.payments import gpus_taken
 from gpucost.capacity.plans import Trial
 from gpucost.chapters.runs import Run
+from gpucost.formulas._checks import Floats
 from gpucost.records.offers import Row, provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import plain
@@ -20,11 +21,13 @@ from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload, naming
 from gpucost.training.rates import demand_unit, held_speed
 
-_BUSY_SHARES = (0.9, 0.7, 0.5, 0.3, 0.1, 0)  # of the time
+# Shares of the time for which a held GPU would be busy.
+_USUALLY = (0.9, 0.7, 0.5)
+_AT_PEAKS = (0.3, 0.1, 0)
 
 
 def shared_holdings(
-    holdings: Sequence[HeldGpus], fleets: dict[str, Scenario], has_projects: bool
+    holdings: Sequence[HeldGpus], fleets: dict[str, Scenario], *, has_projects: bool, covers_peaks: bool
 ) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
     """Each fleet's held GPUs, and those that none gets. They go first where they would be busiest."""
     shares: dict[str, list[HeldGpus]] = {name: [] for name in fleets}
@@ -35,7 +38,7 @@ def shared_holdings(
         # A monthly spend is on top of what is held, so it does not say how many held GPUs its work needs.
         in_need = [name for name in takers if not fleets[name].demand.spend_per_month]
         given: Counter[str] = Counter()
-        for busy_share in _BUSY_SHARES:
+        for busy_share in _USUALLY + _AT_PEAKS if covers_peaks else _USUALLY:
             for name in in_need:
                 team = fleets[name]
                 with naming(name):
@@ -74,6 +77,20 @@ def _with_the_surplus(given: Counter[str], gpus: int, first: str) -> Counter[str
     return scaled
 
 
+def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[HeldGpus], int]:
+    """What is left when a run has so many GPUs of them, and how many of its GPUs were not among them."""
+    plan = run.chosen.plan
+    left = []
+    for item in holdings:
+        is_its_seller = item.provider is None or provider_key(item.provider) == provider_key(plan.provider)
+        could_be_used = item.gpu == plan.gpu and is_its_seller and item.start <= run.month < item.months_left
+        taken = min(gpus, item.gpus) if could_be_used else 0
+        gpus -= taken
+        if taken < item.gpus:
+            left.append(item.part(item.gpus - taken))
+    return left, gpus
+
+
 @dataclass
 class Stock:
     """What is still left of all that can be used only once."""
@@ -99,12 +116,15 @@ class Stock:
 
     def for_run(self, workload: Workload, holdings: Sequence[HeldGpus], month: int) -> Scenario:
         """Runs that have ended have given back their GPUs."""
-        on_held_gpus = [name for name, run in self.runs if run.end > month and run.chosen.size.held_gpus]
-        free: list[HeldGpus] = []
-        if workload.name not in on_held_gpus:
-            free += workload.team.holdings or ()
-        if not on_held_gpus:
-            free += holdings
+        own, shared = list(workload.team.holdings or ()), list(holdings)
+        for name, run in self.runs:
+            in_use = run.chosen.size.held_gpus if run.end > month else 0
+            if name == workload.name:
+                own, in_use = _without(own, run, in_use)
+            shared, _ = _without(shared, run, in_use)
+        free = [*own, *shared]
+        if self.team.credits:  # `pay_contracts` has taken their bills from the credits
+            free = [item.model_copy(update={"cost_per_month": 0, "price_per_gpu_hour": None}) for item in free]
         return self._scenario(workload, free, self._taken_by_runs(month), month)
 
     def _taken_by_runs(self, month: int) -> Counter[Row]:
@@ -162,12 +182,26 @@ class Stock:
         self.runs.append((name, run))
         if plan.bill.term_months and not run.month:
             self._spend("requirements.signing_budget", plan.bill.compute_cost)
-        spent = plan.credit.p90
-        for place in self._open_credits(run.month):
+        self._pay(plan.provider, plan.credit.p90, run.month)
+
+    def pay_contracts(self, holdings: Sequence[HeldGpus]) -> Floats:
+        """Of held contracts that are in no fleet's ledger. It returns what the credits pay in each month."""
+        paid = np.zeros(self.team.money.horizon_months)
+        for month in range(paid.size):
+            for item in holdings:
+                if item.kind == "committed" and item.provider and item.start <= month < item.months_left:
+                    paid[month] += self._pay(item.provider, item.monthly_cost, month)
+        return paid
+
+    def _pay(self, provider: str, bill: float, month: int) -> float:
+        """As much of a bill as its seller's credits can."""
+        unpaid = bill
+        for place in self._open_credits(month):
             credit = self.credits[place]
-            if provider_key(credit.provider) == provider_key(plan.provider):
-                self._spend_credit(place, spent)
-                spent = max(spent - credit.amount, 0)
+            if provider_key(credit.provider) == provider_key(provider):
+                self._spend_credit(place, unpaid)
+                unpaid = max(unpaid - credit.amount, 0)
+        return bill - unpaid
 
     def _spend_credit(self, place: int, amount: float) -> None:
         credit = self.credits[place]

@@ -1,7 +1,7 @@
 """Workloads are answered in turn, each with what those before it have left. A few orders are tried."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -28,32 +28,52 @@ class Order:
     """Usually the fleets go first, as they were written, and then the runs by date."""
 
     fleets_reversed: bool = False
+    projects_reversed: bool = False  # among runs of the same month
     runs_first: bool = False
+    peaks_are_rented: bool = False  # whether held GPUs that a fleet would seldom use are left to the runs
     blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
 
 
 @dataclass(frozen=True)
-class Turn:
-    """A fleet, or one run of a project. Its answer is worked out when it is first asked for."""
+class FleetTurn:
+    """Its plan is worked out when it is first asked for, as a run's is."""
 
     workload: Workload
     team: Scenario  # with what is left of all that is shared
-    month: int = 0
-    later_months: tuple[int, ...] = ()  # of the same workload's runs
 
     @cached_property
     def trial(self) -> Trial:
-        """A fleet's best plan."""
         with naming(self.workload.name):
             return contest(situation_of(as_held_today(self.team))).trials[0]
 
+
+@dataclass(frozen=True)
+class RunTurn:
+    workload: Workload
+    month: int
+    later_months: tuple[int, ...]  # of the same workload's runs
+    stock: Stock
+    holdings: Sequence[HeldGpus]  # that the runs share
+
+    def _team_in(self, month: int) -> Scenario:
+        return with_enough_gpus(self.stock.for_run(self.workload, self.holdings, month))
+
+    def _alone_in(self, month: int) -> Run:
+        return run_alone(self._team_in(month), month)
+
+    @cached_property
+    def team(self) -> Scenario:
+        with naming(self.workload.name):
+            return self._team_in(self.month)
+
     @cached_property
     def run(self) -> Run:
+        team = self.team
         with naming(self.workload.name):
-            alone = run_alone(self.team, self.month)
+            alone = run_alone(team, self.month)
             if not self.later_months:
                 return alone
-            return with_later_runs(alone, self.later_months, market_of(self.workload))
+            return with_later_runs(alone, self.later_months, market_of(self.workload), self._alone_in)
 
 
 def as_held_today(team: Scenario) -> Scenario:
@@ -113,7 +133,9 @@ def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], li
     for workload in _fleets(team, order):
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
-    shares, left = shared_holdings(others, fleets, has_projects=bool(run_months))
+    shares, left = shared_holdings(
+        others, fleets, has_projects=bool(run_months), covers_peaks=not order.peaks_are_rented
+    )
     return shares, [*blocks, *left]
 
 
@@ -124,35 +146,42 @@ def outside_the_fleets(team: Scenario, order: Order) -> list[HeldGpus]:
     return [*left, *(item for each in projects for item in each.team.holdings or ())]
 
 
-def turns(team: Scenario, order: Order) -> Iterator[Turn]:
+def cost_outside_the_fleets(team: Scenario, order: Order, market: Situation) -> float:
+    """The present cost of those GPUs, after any credit at their sellers."""
+    holdings = outside_the_fleets(team, order)
+    by_credit = Stock.of(team).pay_contracts(holdings) @ market.discounts[1:]
+    return sum(held_cost(market, item) for item in holdings) - float(by_credit)
+
+
+def turns(team: Scenario, order: Order) -> Iterator[FleetTurn | RunTurn]:
     """A turn is answered, and takes its part, only when the next is asked for."""
     stock = Stock.of(team)
+    stock.pay_contracts(outside_the_fleets(team, order))
     fleets = _fleet_turns(team, order, stock)
     runs = _run_turns(team, order, stock)
     return chain(runs, fleets) if order.runs_first else chain(fleets, runs)
 
 
-def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[Turn]:
+def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTurn]:
     shares, _ = _shares(team, order)
     for workload in _fleets(team, order):
         with naming(workload.name):
-            turn = Turn(workload, with_enough_gpus(stock.for_fleet(workload, shares[workload.name])))
+            turn = FleetTurn(workload, with_enough_gpus(stock.for_fleet(workload, shares[workload.name])))
         yield turn
         stock.take_for_fleet(turn.trial)
 
 
-def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[Turn]:
+def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[RunTurn]:
     """By date. A run that an earlier one's contract carries needs no turn."""
     _, holdings = _shares(team, order)
-    projects = {each.name: each for each in all_workloads(team)}
+    workloads = all_workloads(team)[::-1] if order.projects_reversed else all_workloads(team)
+    projects = {each.name: each for each in workloads}
     waiting = [(month, name) for name, each in projects.items() for month in each.start_months]
     waiting.sort(key=lambda run: run[0])
     while waiting:
         month, name = waiting.pop(0)
         later_months = tuple(later for later, whose in waiting if whose == name)
-        with naming(name):
-            scenario = with_enough_gpus(stock.for_run(projects[name], holdings, month))
-        turn = Turn(projects[name], scenario, month, later_months)
+        turn = RunTurn(projects[name], month, later_months, stock, holdings)
         yield turn
         stock.take_for_run(name, turn.run)
         for carried in turn.run.carried:
@@ -169,22 +198,31 @@ def is_anything_scarce(team: Scenario) -> bool:
 def best_order(team: Scenario) -> Order:
     """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
     best = Order()
-    fleets = _fleets(team, best)
-    run_months = _run_months(team)
-    changes = []
-    if fleets and any(item.start in run_months for item in team.holdings or ()):
-        changes.append("blocks_for_runs")
-    if fleets and run_months and is_anything_scarce(team):
-        changes.append("runs_first")
-    if len(fleets) > 1 and (team.holdings or is_anything_scarce(team)):
-        changes.append("fleets_reversed")
-
-    for change in changes:
+    for change in _changes_that_may_matter(team):
         other = replace(best, **{change: True})
         missed, cost = _outcome(team, best)
         if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
             best = other
     return best
+
+
+def _changes_that_may_matter(team: Scenario) -> list[str]:
+    """As fields of `Order`."""
+    fleets = len(_fleets(team, Order()))
+    projects = len(all_workloads(team)) - fleets
+    is_scarce = is_anything_scarce(team)
+    changes = []
+    if fleets and projects and team.holdings:
+        changes.append("peaks_are_rented")
+        if any(item.start in _run_months(team) for item in team.holdings):
+            changes.append("blocks_for_runs")
+    if fleets and projects and is_scarce:
+        changes.append("runs_first")
+    if fleets > 1 and (is_scarce or team.holdings):
+        changes.append("fleets_reversed")
+    if projects > 1 and (is_scarce or team.holdings):
+        changes.append("projects_reversed")
+    return changes
 
 
 @remembered
@@ -196,9 +234,9 @@ def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
     except InputError:
         return math.inf, math.inf
     missed = 0
-    cost = sum(held_cost(market, item) for item in outside_the_fleets(team, order))
+    cost = cost_outside_the_fleets(team, order, market)
     for turn in taken:
-        if turn.workload.start_months:
+        if isinstance(turn, RunTurn):
             missed += turn.run.project.best is None
             cost += turn.run.mean_cost(market)
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from gpucost._notes import Note, Scope, caution
 from gpucost._words import listed
 from gpucost.capacity.holdings import Step
-from gpucost.capacity.inputs import held_cost, situation_of
+from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.outlook import outlook_of
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
@@ -20,9 +20,11 @@ from gpucost.chapters.project import plan_sentences
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.runs import Run
 from gpucost.chapters.turns import (
+    RunTurn,
     all_workloads,
     as_held_today,
     best_order,
+    cost_outside_the_fleets,
     is_anything_scarce,
     market_of,
     outside_the_fleets,
@@ -157,13 +159,13 @@ def _answered(team: Scenario, known: Decision | None = None) -> Whole:
     for workload in workloads:
         its_turns = [turn for turn in taken if turn.workload.name == workload.name]
         with naming(workload.name):
-            if workload.start_months:
-                answers.append(_of_a_project(workload.name, [turn.run for turn in its_turns], market))
+            if runs := [turn.run for turn in its_turns if isinstance(turn, RunTurn)]:
+                answers.append(_of_a_project(workload.name, runs, market))
             else:
                 answers.append(_of_a_fleet(workload.name, _advice_on(its_turns[0].team, known)))
 
     unshared = outside_the_fleets(team, order)
-    unshared_cost = sum(held_cost(market, item) for item in unshared)
+    unshared_cost = cost_outside_the_fleets(team, order, market)
     names = list(dict.fromkeys(turn.workload.name for turn in taken))
     return Whole(team, answers, unshared, unshared_cost, names if is_anything_scarce(team) else ())
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario.types import Amount, Count, GpuName, Positive, Share, Text, Whole
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -37,6 +38,10 @@ class HeldGpus(Record):
     @property
     def start(self) -> int:
         return self.start_month or 0
+
+    @property
+    def monthly_cost(self) -> float:
+        return self.cost_per_month or (self.price_per_gpu_hour or 0) * self.gpus * HOURS_PER_MONTH
 
     def overlaps(self, other: "HeldGpus") -> bool:
         return self.start < other.months_left and other.start < self.months_left

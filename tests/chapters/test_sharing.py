@@ -25,8 +25,9 @@ RUN_BY_THE_HOUR = 64 * 700 * 3
 YEAR_OF_64 = 64 * 8760 * 2
 
 
-def runs(*months):
-    return {"job": {"gpus": 64, "max_gpus": 64, "hours": 700, "deadline_hours": 720}, "start_months": list(months)}
+def runs(*months, **more):
+    job = {"gpus": 64, "max_gpus": 64, "hours": 700, "deadline_hours": 720}
+    return {"job": job | more, "start_months": list(months)}
 
 
 def steady(gpus, **more):
@@ -140,3 +141,45 @@ def test_another_chapter_gives_a_workload_the_same_share_as_the_memo(team_of):
     credit = {"credits": [{"provider": "North", "amount": 2 * RUN_BY_THE_HOUR, "months_left": 12}]}
     team = team_of(HEADER + HOURLY + YEARLY, ONLY_RENT, {"workloads": {"fleet": steady(32), "run": runs(3, 9)}}, credit)
     assert calc("commitments", team)["committed_gpus"] == 32
+
+
+@pytest.mark.parametrize("more", [{"deadline_hours": 1000}, {"deadline_hours": None}, {"budget": 150_000}])
+def test_neither_a_loose_deadline_nor_one_runs_budget_stops_the_shared_contract(decide, more):
+    assert total(decide(HOURLY + YEARLY, {"run": runs(*range(12), **more)})) == approx(YEAR_OF_64, rel=0.001)
+
+
+def test_no_contract_is_signed_for_runs_that_held_gpus_will_carry(decide):
+    result = decide(HOURLY + YEARLY, {"run": runs(*range(12))}, held(64, start_month=2, provider="South"))
+    assert total(result) == approx(2 * RUN_BY_THE_HOUR + 64 * 2 * 10 * 730, rel=0.001)
+
+
+def test_a_fleets_rare_peak_leaves_held_gpus_to_the_runs(decide):
+    named = {"fleet": steady(0, peak_gpus=64, peak_fraction=0.03), "run": runs(*range(1, 12))}
+    result = decide(HOURLY, named, held(64, provider="North"))
+    assert total(result) == approx(YEAR_OF_64 + 64 * 0.03 * 8760 * 3)
+
+
+@pytest.mark.parametrize(("gpus", "rented_runs"), [(64, 2), (128, 1), (192, 0)])
+@pytest.mark.parametrize("named", [{"a": runs(1, 1, 1)}, {"a": runs(1), "b": runs(1, 1)}])
+def test_runs_at_one_time_each_take_only_their_own_held_gpus(decide, named, gpus, rented_runs):
+    result = decide(HOURLY, named, held(gpus, provider="North"))
+    assert total(result) == approx(gpus * 2 * 8760 + rented_runs * RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_a_workloads_own_gpus_do_not_run_two_things_at_once(decide):
+    result = decide(HOURLY, {"run": runs(1, 1) | held(64, provider="North")})
+    assert total(result) == approx(YEAR_OF_64 + RUN_BY_THE_HOUR, rel=0.001)
+
+
+@pytest.mark.parametrize("amount", [500_000, YEAR_OF_64 + 100_000])
+def test_a_credit_pays_a_held_contract_that_only_runs_use_and_is_spent_once(decide, amount):
+    credit = {"credits": [{"provider": "North", "amount": amount, "months_left": 12}]}
+    result = decide(HOURLY, {"run": runs(9, 9)}, held(64, provider="North"), credit)
+    assert total(result) == approx(YEAR_OF_64 + RUN_BY_THE_HOUR - amount, rel=0.002)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_scarce_contract_goes_to_the_project_that_fills_it(decide, step):
+    named = [("some", runs(*range(9))), ("all", runs(*range(12)))][::step]
+    result = decide(HOURLY + "South,H100,8,gpu-hour,2,12,64,InfiniBand NDR\n", dict(named))
+    assert total(result) == approx(YEAR_OF_64 + 9 * RUN_BY_THE_HOUR, rel=0.001)

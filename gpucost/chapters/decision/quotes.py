@@ -146,7 +146,7 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
     quotes = []
     for name, offer, price in prices:
         supplies = [supply for supply in found.supplies if (supply.offer, supply.price) == (offer, price)]
-        if chosen and chosen.size.supply in supplies:
+        if chosen and (chosen.size.supply.offer, chosen.size.supply.price) == (offer, price):
             quotes.append(Quote(name, price.per_gpu_hour, chosen.plan.cost.mean, "Rent it", is_used=True))
             continue
         outcome = "It costs more for the run"
