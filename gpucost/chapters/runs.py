@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.situation import Situation
@@ -61,9 +62,15 @@ class Run:
         return float(market.discounts[self.month + 1]) * cash
 
 
+@lru_cache(maxsize=256)
+def _searched(team: Scenario) -> Project:
+    """Kept for longer than `search` keeps it, since several months and several orders ask for the same one."""
+    return search(team)
+
+
 def run_alone(team: Scenario, month: int) -> Run:
     """As the chapter on projects would rent it."""
-    project = search(team)
+    project = _searched(team)
     if project.nearest is None and team.requirements.data_stays_on_site:
         raise InputError(
             "Nothing may be rented, and no servers that you own are free for this run. "

@@ -1,9 +1,11 @@
 """What a team's workloads share. Each is answered in turn, and takes its part of what the others have left."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from gpucost.scenario import Scenario
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload, naming
+from gpucost.training.defaults import with_enough_gpus
 from gpucost.training.rates import demand_unit, held_speed
 
 # Shares of the time for which a held GPU would be busy.
@@ -91,6 +94,12 @@ def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[He
     return left, gpus
 
 
+@lru_cache(maxsize=256)
+def _given(workload: Workload, changes_json: str, taken: tuple[tuple[Row, float], ...], month: int) -> Scenario:
+    """A workload with the same share gets the same scenario, so its answer is not searched for again."""
+    return with_enough_gpus(workload.given(json.loads(changes_json), taken=taken, month=month))
+
+
 @dataclass
 class Stock:
     """What is still left of all that can be used only once."""
@@ -150,7 +159,9 @@ class Stock:
             credits = [self.credits[place] for place in self._open_credits(month)]
             changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in credits]
         taken = self.taken_by_fleets + taken_by_runs
-        return workload.given(changes, taken=tuple(taken.items()), month=month)
+        # The month matters only until the last quote has started. After that, like runs get one and the same scenario.
+        last_start = max(offer.start_month for offer in workload.team.loaded.offers)
+        return _given(workload, json.dumps(changes), tuple(taken.items()), min(month, last_start))
 
     def _open_credits(self, month: int) -> list[int]:
         """The places of those that have money left, and have not expired."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
@@ -14,13 +14,16 @@ from gpucost.chapters.inference import billed_gpus
 from gpucost.chapters.runs import Run, run_alone, with_later_runs
 from gpucost.chapters.sharing import Stock, shared_holdings
 from gpucost.errors import InputError
-from gpucost.scenario import Scenario, remembered
+from gpucost.scenario import Scenario
 from gpucost.scenario.fields import SIZES_OF_DEMAND
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import Workload, naming, workloads_of
 from gpucost.training.defaults import with_enough_gpus
 
 _WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
+
+# Sizing one run makes so many scenarios that `remembered` would forget the whole team's answers meanwhile.
+_kept = lru_cache(maxsize=32)
 
 
 @dataclass(frozen=True)
@@ -55,22 +58,18 @@ class RunTurn:
     stock: Stock
     holdings: Sequence[HeldGpus]  # that the runs share
 
-    def _team_in(self, month: int) -> Scenario:
-        return with_enough_gpus(self.stock.for_run(self.workload, self.holdings, month))
-
     def _alone_in(self, month: int) -> Run:
-        return run_alone(self._team_in(month), month)
+        return run_alone(self.stock.for_run(self.workload, self.holdings, month), month)
 
     @cached_property
     def team(self) -> Scenario:
         with naming(self.workload.name):
-            return self._team_in(self.month)
+            return self.stock.for_run(self.workload, self.holdings, self.month)
 
     @cached_property
     def run(self) -> Run:
-        team = self.team
         with naming(self.workload.name):
-            alone = run_alone(team, self.month)
+            alone = self._alone_in(self.month)
             if not self.later_months:
                 return alone
             return with_later_runs(alone, self.later_months, market_of(self.workload), self._alone_in)
@@ -90,7 +89,7 @@ def market_of(workload: Workload) -> Situation:
     return renting_situation(with_enough_gpus(workload.team))
 
 
-@remembered
+@_kept
 def all_workloads(team: Scenario) -> list[Workload]:
     """The fleets as they were written, and then the projects."""
     workloads = []
@@ -123,7 +122,7 @@ def _run_months(team: Scenario) -> set[int]:
     return {month for each in all_workloads(team) for month in each.start_months}
 
 
-@remembered
+@_kept
 def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
     """Each fleet's share of what the team holds, and the rest, which runs may use."""
     run_months = _run_months(team)
@@ -166,7 +165,7 @@ def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTu
     shares, _ = _shares(team, order)
     for workload in _fleets(team, order):
         with naming(workload.name):
-            turn = FleetTurn(workload, with_enough_gpus(stock.for_fleet(workload, shares[workload.name])))
+            turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name]))
         yield turn
         stock.take_for_fleet(turn.trial)
 
@@ -194,7 +193,7 @@ def is_anything_scarce(team: Scenario) -> bool:
     return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
 
 
-@remembered
+@_kept
 def best_order(team: Scenario) -> Order:
     """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
     best = Order()
@@ -225,7 +224,7 @@ def _changes_that_may_matter(team: Scenario) -> list[str]:
     return changes
 
 
-@remembered
+@_kept
 def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
     """The runs that miss their deadline or budget, and the whole cost. Both are infinite if a workload is refused."""
     try:
