@@ -1,6 +1,5 @@
-"""Workloads are answered in turn, each with what those before it have left. A few orders are tried."""
+"""Workloads are answered in turn, each with what those before it have left."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -20,10 +19,8 @@ from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import Workload, naming, workloads_of
 from gpucost.training.defaults import with_enough_gpus
 
-_WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
-
 # Sizing one run makes so many scenarios that `remembered` would forget the whole team's answers meanwhile.
-_kept = lru_cache(maxsize=32)
+kept = lru_cache(maxsize=32)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,10 @@ class FleetTurn:
 
 @dataclass(frozen=True)
 class RunTurn:
+    """Its run is worked out before the stock changes, which is when the next turn is asked for."""
+
     workload: Workload
+    team: Scenario
     month: int
     later_months: tuple[int, ...]  # of the same workload's runs
     stock: Stock
@@ -62,14 +62,9 @@ class RunTurn:
         return run_alone(self.stock.for_run(self.workload, self.holdings, month), month)
 
     @cached_property
-    def team(self) -> Scenario:
-        with naming(self.workload.name):
-            return self.stock.for_run(self.workload, self.holdings, self.month)
-
-    @cached_property
     def run(self) -> Run:
         with naming(self.workload.name):
-            alone = self._alone_in(self.month)
+            alone = run_alone(self.team, self.month)
             if not self.later_months:
                 return alone
             return with_later_runs(alone, self.later_months, market_of(self.workload), self._alone_in)
@@ -89,7 +84,7 @@ def market_of(workload: Workload) -> Situation:
     return renting_situation(with_enough_gpus(workload.team))
 
 
-@_kept
+@kept
 def all_workloads(team: Scenario) -> list[Workload]:
     """The fleets as they were written, and then the projects."""
     workloads = []
@@ -118,23 +113,21 @@ def _fleets(team: Scenario, order: Order) -> list[Workload]:
     return fleets[::-1] if order.fleets_reversed else fleets
 
 
-def _run_months(team: Scenario) -> set[int]:
+def run_months(team: Scenario) -> set[int]:
     return {month for each in all_workloads(team) for month in each.start_months}
 
 
-@_kept
+@kept
 def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
     """Each fleet's share of what the team holds, and the rest, which runs may use."""
-    run_months = _run_months(team)
-    blocks = [item for item in team.holdings or () if order.blocks_for_runs and item.start in run_months]
+    months = run_months(team)
+    blocks = [item for item in team.holdings or () if order.blocks_for_runs and item.start in months]
     others = [item for item in team.holdings or () if item not in blocks]
     fleets = {}
     for workload in _fleets(team, order):
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
-    shares, left = shared_holdings(
-        others, fleets, has_projects=bool(run_months), covers_peaks=not order.peaks_are_rented
-    )
+    shares, left = shared_holdings(others, fleets, has_projects=bool(months), covers_peaks=not order.peaks_are_rented)
     return shares, [*blocks, *left]
 
 
@@ -180,64 +173,10 @@ def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[RunTurn]:
     while waiting:
         month, name = waiting.pop(0)
         later_months = tuple(later for later, whose in waiting if whose == name)
-        turn = RunTurn(projects[name], month, later_months, stock, holdings)
+        with naming(name):
+            scenario = stock.for_run(projects[name], holdings, month)
+        turn = RunTurn(projects[name], scenario, month, later_months, stock, holdings)
         yield turn
         stock.take_for_run(name, turn.run)
         for carried in turn.run.carried:
             waiting.remove((carried, name))
-
-
-def is_anything_scarce(team: Scenario) -> bool:
-    """Whether there is a credit, a budget or a seller's quantity that one workload could take from another."""
-    stock = Stock.of(team)
-    return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
-
-
-@_kept
-def best_order(team: Scenario) -> Order:
-    """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
-    best = Order()
-    for change in _changes_that_may_matter(team):
-        other = replace(best, **{change: True})
-        missed, cost = _outcome(team, best)
-        if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
-            best = other
-    return best
-
-
-def _changes_that_may_matter(team: Scenario) -> list[str]:
-    """As fields of `Order`."""
-    fleets = len(_fleets(team, Order()))
-    projects = len(all_workloads(team)) - fleets
-    is_scarce = is_anything_scarce(team)
-    changes = []
-    if fleets and projects and team.holdings:
-        changes.append("peaks_are_rented")
-        if any(item.start in _run_months(team) for item in team.holdings):
-            changes.append("blocks_for_runs")
-    if fleets and projects and is_scarce:
-        changes.append("runs_first")
-    if fleets > 1 and (is_scarce or team.holdings):
-        changes.append("fleets_reversed")
-    if projects > 1 and (is_scarce or team.holdings):
-        changes.append("projects_reversed")
-    return changes
-
-
-@_kept
-def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
-    """The runs that miss their deadline or budget, and the whole cost. Both are infinite if a workload is refused."""
-    try:
-        taken = list(turns(team, order))
-        market = market_of(all_workloads(team)[0])
-    except InputError:
-        return math.inf, math.inf
-    missed = 0
-    cost = cost_outside_the_fleets(team, order, market)
-    for turn in taken:
-        if isinstance(turn, RunTurn):
-            missed += turn.run.project.best is None
-            cost += turn.run.mean_cost(market)
-        else:
-            cost += turn.trial.score
-    return missed, cost

@@ -16,6 +16,7 @@ from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.decision import Decision, advise
 from gpucost.chapters.decision.quotes import Quote, of_a_project
+from gpucost.chapters.orders import best_order, is_anything_scarce
 from gpucost.chapters.project import plan_sentences
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.runs import Run
@@ -23,9 +24,7 @@ from gpucost.chapters.turns import (
     RunTurn,
     all_workloads,
     as_held_today,
-    best_order,
     cost_outside_the_fleets,
-    is_anything_scarce,
     market_of,
     outside_the_fleets,
     turns,

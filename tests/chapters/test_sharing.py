@@ -183,3 +183,8 @@ def test_a_scarce_contract_goes_to_the_project_that_fills_it(decide, step):
     named = [("some", runs(*range(9))), ("all", runs(*range(12)))][::step]
     result = decide(HOURLY + "South,H100,8,gpu-hour,2,12,64,InfiniBand NDR\n", dict(named))
     assert total(result) == approx(YEAR_OF_64 + 9 * RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_a_run_that_takes_all_of_the_only_quote_is_answered(decide):
+    result = decide("North,H100,8,gpu-hour,3,,64,InfiniBand NDR\n", {"run": runs(0, 2)})
+    assert total(result) == approx(2 * RUN_BY_THE_HOUR, rel=0.001)

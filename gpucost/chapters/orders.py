@@ -1,0 +1,76 @@
+"""The order in which workloads take what they share: the usual one, with any change that saves money."""
+
+import math
+from dataclasses import replace
+
+from gpucost.chapters.sharing import Stock
+from gpucost.chapters.turns import (
+    Order,
+    RunTurn,
+    all_workloads,
+    cost_outside_the_fleets,
+    kept,
+    market_of,
+    run_months,
+    turns,
+)
+from gpucost.errors import InputError
+from gpucost.scenario import Scenario
+
+_WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
+
+
+def is_anything_scarce(team: Scenario) -> bool:
+    """Whether there is a credit, a budget or a seller's quantity that one workload could take from another."""
+    stock = Stock.of(team)
+    return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
+
+
+@kept
+def best_order(team: Scenario) -> Order:
+    """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
+    best = Order()
+    for change in _changes_that_may_matter(team):
+        other = replace(best, **{change: True})
+        missed, cost = _outcome(team, best)
+        if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
+            best = other
+    return best
+
+
+def _changes_that_may_matter(team: Scenario) -> list[str]:
+    """As fields of `Order`."""
+    fleets = sum(not workload.start_months for workload in all_workloads(team))
+    projects = len(all_workloads(team)) - fleets
+    is_scarce = is_anything_scarce(team)
+    changes = []
+    if fleets and projects and team.holdings:
+        changes.append("peaks_are_rented")
+        if any(item.start in run_months(team) for item in team.holdings):
+            changes.append("blocks_for_runs")
+    if fleets and projects and is_scarce:
+        changes.append("runs_first")
+    if fleets > 1 and (is_scarce or team.holdings):
+        changes.append("fleets_reversed")
+    if projects > 1 and (is_scarce or team.holdings):
+        changes.append("projects_reversed")
+    return changes
+
+
+@kept
+def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
+    """The runs that miss their deadline or budget, and the whole cost. Both are infinite if a workload is refused."""
+    try:
+        taken = list(turns(team, order))
+        market = market_of(all_workloads(team)[0])
+    except InputError:
+        return math.inf, math.inf
+    missed = 0
+    cost = cost_outside_the_fleets(team, order, market)
+    for turn in taken:
+        if isinstance(turn, RunTurn):
+            missed += turn.run.project.best is None
+            cost += turn.run.mean_cost(market)
+        else:
+            cost += turn.trial.score
+    return missed, cost
