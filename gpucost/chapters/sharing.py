@@ -51,7 +51,8 @@ def shared_holdings(
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
         if takers and not has_projects:
-            given = _with_the_surplus(given, item.gpus, takers[0])
+            training = [name for name in takers if not fleets[name].demand.include_inference]
+            given += _surplus(given, item.gpus, training or takers)
         for name in +given:
             shares[name].append(item.part(given[name]))
         if given.total() < item.gpus:
@@ -71,13 +72,13 @@ def _demand_exceeded(fleet: Scenario, item: HeldGpus, share: float) -> float:
     return float(levels[highest_first[place]])
 
 
-def _with_the_surplus(given: Counter[str], gpus: int, first: str) -> Counter[str]:
-    """Any fleet's demand may turn out higher than is likely, so each gets the same margin. The first gets the rest."""
-    scaled: Counter[str] = Counter()
-    for name in +given:
-        scaled[name] = given[name] * gpus // given.total()
-    scaled[first] += gpus - scaled.total()
-    return scaled
+def _surplus(given: Counter[str], gpus: int, names: Sequence[str]) -> Counter[str]:
+    """What nobody is likely to need, shared so that these fleets have the same margin. The first gets the rest."""
+    spare = gpus - given.total()
+    theirs = sum(given[name] for name in names)
+    more = Counter({name: spare * given[name] // theirs for name in names if given[name]})
+    more[names[0]] += spare - more.total()
+    return more
 
 
 def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[HeldGpus], int]:

@@ -188,3 +188,8 @@ def test_a_scarce_contract_goes_to_the_project_that_fills_it(decide, step):
 def test_a_run_that_takes_all_of_the_only_quote_is_answered(decide):
     result = decide("North,H100,8,gpu-hour,3,,64,InfiniBand NDR\n", {"run": runs(0, 2)})
     assert total(result) == approx(2 * RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_spare_held_gpus_give_each_fleet_the_same_margin(decide):
+    result = decide(HOURLY, {"small": steady(16), "large": steady(48)}, held(128))
+    assert [each["steps"][0]["gpus"] for each in result["workloads"]] == [32, 96]
