@@ -25,13 +25,12 @@ from gpucost.capacity.owning import RUNNING_COSTS, Server, power_price, servers_
 from gpucost.capacity.payments import payments_of
 from gpucost.capacity.situation import Credit, Limits, Situation
 from gpucost.errors import InputError
-from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.scenario.types import Range
-from gpucost.training.job import job_is_given
+from gpucost.training.job import is_project
 from gpucost.training.pace import measured_rates
 from gpucost.training.rates import Rate, demand_unit, gpu_speed, held_speed, required_speed, slow_end, speed_basis
 from gpucost.training.step_model import likely_range
@@ -106,7 +105,7 @@ def situation_of(scenario: Scenario) -> Situation:
 def _in_the_fleet(scenario: Scenario) -> list[HeldGpus]:
     """The example demand does without GPUs that cannot run the job, so that they do not stop a team with one job."""
     items = [item for item in scenario.holdings or () if item.months_left]
-    if demand_is_given(scenario) or not job_is_given(scenario):
+    if not is_project(scenario):
         return items
     return [item for item in items if held_speed(scenario, item.gpu)]
 
@@ -150,17 +149,13 @@ def _held(scenario: Scenario, item: HeldGpus) -> Holding:
 
 
 def _holding(item: HeldGpus, speed: float) -> Holding:
-    if item.cost_per_month is None:
-        cost = (item.price_per_gpu_hour or 0) * HOURS_PER_MONTH
-    else:
-        cost = item.cost_per_month / item.gpus
     kept = Kept(
         is_owned=item.kind == "owned",
         provider=item.provider,
         gpu=item.gpu,
         speed=speed,
         months=item.months_left - item.start,
-        cost_per_gpu_month=cost,
+        cost_per_gpu_month=item.monthly_cost / item.gpus,
     )
     return Holding(kept, item.gpus, start_month=item.start)
 

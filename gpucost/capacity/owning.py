@@ -14,10 +14,9 @@ from gpucost.formulas._checks import Floats
 from gpucost.formulas.ownership import added_people, power_kw
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Owned
-from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import ServerQuote
 from gpucost.scenario.types import Range
-from gpucost.training.job import job_is_given
+from gpucost.training.job import is_project
 from gpucost.training.machines import Machine
 from gpucost.training.rates import demand_unit, gpu_speed, machine_share, required_speed, slow_end, standard_machine
 from gpucost.training.saves import stored_gb
@@ -186,8 +185,7 @@ def quoted_servers(scenario: Scenario) -> list[ServerQuote]:
 
 def _may_have_other_work(scenario: Scenario) -> bool:
     """A workload, or one job alone, passes over servers that do not suit it. They may be meant for other work."""
-    is_one_job = job_is_given(scenario) and not demand_is_given(scenario)
-    return is_one_job or bool(scenario.loaded.inputs.part.name)
+    return is_project(scenario) or bool(scenario.loaded.inputs.part.name)
 
 
 def _named_servers(scenario: Scenario) -> list[Server]:

@@ -21,7 +21,7 @@ from gpucost.capacity.rivals import renting_plans
 from gpucost.capacity.situation import Situation
 from gpucost.capacity.words import credit_sellers, option_text, sentence_case
 from gpucost.chapters import checkpoints, commitments, fabric, on_prem, spot, utilization
-from gpucost.chapters.decision import Decision, is_project
+from gpucost.chapters.decision import Decision
 from gpucost.chapters.result import Inputs, Result
 from gpucost.explorers import Curves, Series
 from gpucost.formulas import HOURS_PER_YEAR
@@ -30,7 +30,7 @@ from gpucost.formulas.spot import best_interval_hours, overhead_fraction, young_
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill
 from gpucost.training.defaults import with_runs_that_fit
-from gpucost.training.job import workload_of
+from gpucost.training.job import is_project, workload_of
 from gpucost.training.plans import Plan
 from gpucost.training.rates import Rate
 from gpucost.training.requirements import in_force, requirement_text

@@ -14,7 +14,6 @@ from gpucost.capacity.plans import described
 from gpucost.capacity.rivals import contest, is_allowed
 from gpucost.chapters import project, workloads
 from gpucost.chapters._json import as_data
-from gpucost.chapters.decision import is_project
 from gpucost.chapters.project.sizing import search
 from gpucost.errors import InputError
 from gpucost.records.offers import Offer
@@ -25,6 +24,7 @@ from gpucost.scenario.model import plain_input
 from gpucost.scenario.schema import keys
 from gpucost.scenario.stored import STATED, StoredInput, StoredRun, open_results, rebuilt
 from gpucost.training.defaults import with_enough_gpus
+from gpucost.training.job import is_project
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,11 +11,11 @@ from ruamel.yaml import YAML
 from gpucost._files import ROOT, chapters
 from gpucost._html import link
 from gpucost.chapters import prepared
-from gpucost.chapters.decision import is_project
 from gpucost.publish import solutions
 from gpucost.publish.extension import computed
 from gpucost.scenario import Scenario
 from gpucost.scenario.workloads import has_workloads
+from gpucost.training.job import is_project
 
 WORKBOOK = "decision.xlsx"
 _COMPUTED = re.compile(r"^```\{computed\} (.*)\n```$", re.MULTILINE)

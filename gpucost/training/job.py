@@ -10,6 +10,7 @@ from gpucost.errors import InputError
 from gpucost.records.shapes import Shape
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Job, Training
+from gpucost.scenario.model import demand_is_given
 
 _USUAL_SEQ_LEN = 4096
 _USUAL_STEP_TOKENS = 2**22
@@ -148,3 +149,8 @@ def refuse_unknown(scenario: Scenario, gpus: Iterable[str]) -> None:
     unknown = [gpu for gpu in dict.fromkeys(gpus) if is_allowed_gpu(scenario.job, gpu) and is_unknown(scenario, gpu)]
     if unknown:
         raise InputError(request_for_speed(unknown))
+
+
+def is_project(team: Scenario) -> bool:
+    """Whether the question is one job alone, so that any fleet is only an example."""
+    return job_is_given(team) and not demand_is_given(team)

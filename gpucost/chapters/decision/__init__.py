@@ -29,8 +29,7 @@ from gpucost.chapters.project.sizing import Project, limit_costs, search
 from gpucost.chapters.result import Inputs
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
-from gpucost.scenario.model import demand_is_given
-from gpucost.training.job import job_is_given
+from gpucost.training.job import is_project
 from gpucost.training.plans import Odds
 from gpucost.training.requirements import BARRED, without_each_limit
 
@@ -120,11 +119,6 @@ class Decision:
     def is_a_toss_up(self) -> bool:
         """Plans that are too close to call, but sign the same today, leave nothing to choose yet."""
         return self.too_close_to_call and self.runner_up.signed_today != self.capacity.signed_today
-
-
-def is_project(team: Scenario) -> bool:
-    """Whether the question is one job alone, so that any fleet is only an example."""
-    return job_is_given(team) and not demand_is_given(team)
 
 
 def inputs(team: Scenario) -> Inputs:
