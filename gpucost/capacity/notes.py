@@ -211,7 +211,7 @@ def _machine_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
 def _credit_notes(trial: Trial) -> Iterator[Note]:
     situation = trial.situation
     if situation.credits and not trial.ledger.payments["credits"].any():
-        yield Note("Your credit goes unspent, because nothing that it pays for is worth renting before it expires.")
+        yield Note("This plan spends no credit, because nothing that it pays for is worth renting before it expires.")
 
 
 def _evidence_notes(trial: Trial) -> Iterator[Note]:

@@ -1,7 +1,7 @@
 """The held GPUs and the credits that the team's other work leaves free, and one job's bills with them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +25,9 @@ from gpucost.training.tariffs import provider_key
 BUSY_SHARE = 0.9  # of the time: the other work keeps the GPUs that cover its demand for this long
 
 
-def spare_gpus(scenario: Scenario, run_hours: float) -> list[Spare]:
+def spare_gpus(scenario: Scenario, run_hours: float, month: int = 0) -> list[Spare]:
     """Other work takes the holdings that end first. Holdings that are alike and outlast the run are one."""
-    running = [item for item in scenario.holdings or () if item.months_left and not item.start]
+    running = [item for item in scenario.holdings or () if item.start <= month < item.months_left]
     holdings = sorted(running, key=lambda item: item.months_left)
     stated = scenario.job.spare_gpus
     if stated is None:
@@ -129,12 +129,15 @@ def job_deadline(scenario: Scenario, offers: Sequence[Offer]) -> float:
     return max(deadline, float(f"{2 * hours:.2g}"))
 
 
-def credit_notes(scenario: Scenario, provider: str, used: float) -> list[Note]:
-    """What became of the team's credits, in a plan that spends so much of them at this provider."""
+def credit_notes(scenario: Scenario, spent: Mapping[str, float]) -> list[Note]:
+    """What became of the team's credits, in a plan that spends so much of them at each provider."""
     currency = scenario.currency
     notes: list[Note] = []
-    if used:
-        notes.append(Condition(f"Your credit with {provider} pays a further {money(used, currency)} of rent."))
+    used = set()
+    for provider, amount in spent.items():
+        if amount:
+            used.add(provider_key(provider))
+            notes.append(Condition(f"Your credit with {provider} pays a further {money(amount, currency)} of rent."))
     balances = [Credit(item.provider, item.amount, 0) for item in scenario.credits or () if item.months_left]
     for name in dict.fromkeys(credit.provider for credit in balances):
         whole = sum(credit.amount for credit in credits_at(balances, name))
@@ -142,7 +145,7 @@ def credit_notes(scenario: Scenario, provider: str, used: float) -> list[Note]:
         if not math.isclose(spare, whole):
             taken = money(whole - spare, currency)
             notes.append(Note(f"Your other work and contracts would spend {taken} of the credit with {name} anyway."))
-        if spare and not (used and provider_key(name) == provider_key(provider)):
+        if spare and provider_key(name) not in used:
             notes.append(Note(f"The credit with {name} is counted, but this plan spends none of it."))
     return notes
 

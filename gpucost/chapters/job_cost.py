@@ -217,7 +217,7 @@ def _notes(team: Scenario, bills: Sequence[Bill], leaders: Sequence[Bill]) -> li
     best = leaders[0]
     found = market(team, team.loaded.offers)
     notes = [*_late_notes(team, bills, best), *found.notes, *speed_notes(team, best)]
-    notes += credit_notes(team, best.provider, best.credit_used)
+    notes += credit_notes(team, {best.provider: best.credit_used})
     notes += holding_notes(team, best)
     notes += _network_notes(team, bills, best)
     notes += _spot_notes(team, bills, best)

@@ -24,9 +24,14 @@ class Run:
     carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
 
     @property
+    def start(self) -> int:
+        """The month in which it gets its GPUs."""
+        return self.month + self.chosen.size.supply.start_month
+
+    @property
     def end(self) -> float:
         """The month by which it and the runs that it carries have ended, nine times in ten."""
-        return max((self.month, *self.carried)) + self.chosen.plan.hours.p90 / HOURS_PER_MONTH
+        return max((self.start, *self.carried)) + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
     @property
     def cost_of_carried(self) -> float:
@@ -44,21 +49,28 @@ class Run:
     def step(self) -> Step:
         plan, size = self.chosen.plan, self.chosen.size
         return Step(
-            month=self.month,
+            month=self.start,
             action="commit" if plan.bill.term_months else "rent",
             provider=plan.provider,
             gpu=plan.gpu,
             gpus=math.ceil(size.rented_gpus),
-            term_months=math.ceil(plan.bill.term_months or plan.hours.p50 / HOURS_PER_MONTH),
+            term_months=math.ceil(plan.bill.term_months or self.chosen.run_hours.p50 / HOURS_PER_MONTH),
             signed_month=self.month,
-            start_month=self.month,
+            start_month=self.start,
             price=size.supply.price.per_gpu_hour,
         )
 
+    def _cost_in_its_month(self, market: Situation) -> float:
+        """It is rented at the rents of its first month."""
+        return self.cost_before_credit * float(market.uncertainty.typical.rents[:, self.month].mean())
+
+    def credit_spent(self, market: Situation) -> float:
+        """On average. Where rents have fallen, it is less than at today's prices."""
+        return min(self.chosen.plan.credit.mean, self._cost_in_its_month(market))
+
     def mean_cost(self, market: Situation) -> float:
-        """It is rented at the rents of its first month, and paid for at the end of that month."""
-        rents = float(market.uncertainty.typical.rents[:, self.month].mean())
-        cash = max(self.cost_before_credit * rents - self.chosen.plan.credit.mean, 0)
+        """It is paid for at the end of its first month."""
+        cash = self._cost_in_its_month(market) - self.credit_spent(market)
         return float(market.discounts[self.month + 1]) * cash
 
 
@@ -104,7 +116,7 @@ def _on_contracts(alone: Run, later_months: Sequence[int]) -> Iterator[Run]:
     groups = defaultdict(list)
     for supply in project.supplies:
         term = supply.price.term_months
-        if term and term > gaps[0] and supply.offer.gpu == alone.chosen.plan.gpu:
+        if term and supply.start_month + term > gaps[0] and supply.offer.gpu == alone.chosen.plan.gpu:
             for hours in {project.deadline_hours, min(project.deadline_hours, gaps[0] * HOURS_PER_MONTH)}:
                 groups[term, hours].append(replace(supply, job_deadline_hours=hours))
 
@@ -119,10 +131,11 @@ def _on_contracts(alone: Run, later_months: Sequence[int]) -> Iterator[Run]:
 
 def _carrying(run: Run, later_months: Sequence[int]) -> Run:
     """With each later run that finds the contract's GPUs free, and is safely over before they go."""
-    plan = run.chosen.plan
-    hours = min((plan.bill.term_months or 0) * HOURS_PER_MONTH, run.chosen.size.supply.hours_left)
+    plan, supply = run.chosen.plan, run.chosen.size.supply
+    hours = min((plan.bill.term_months or 0) * HOURS_PER_MONTH, supply.hours_left - supply.wait_hours)
+    sure_hours = plan.sure_hours - supply.wait_hours
     for month in later_months:
-        if month >= run.end and (month - run.month) * HOURS_PER_MONTH + plan.sure_hours <= hours:
+        if month >= run.end and (month - run.start) * HOURS_PER_MONTH + sure_hours <= hours:
             run = replace(run, carried=(*run.carried, month))
     return run
 

@@ -14,6 +14,7 @@ from gpucost.capacity.inputs import renting_situation
 from gpucost.capacity.ledger import ledger
 from gpucost.capacity.payments import gpus_taken
 from gpucost.capacity.plans import Trial
+from gpucost.capacity.situation import Situation
 from gpucost.chapters.runs import Run
 from gpucost.formulas._checks import Floats
 from gpucost.records.offers import Row, provider_key
@@ -87,7 +88,7 @@ def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[He
     left = []
     for item in holdings:
         is_its_seller = item.provider is None or provider_key(item.provider) == provider_key(plan.provider)
-        could_be_used = item.gpu == plan.gpu and is_its_seller and item.start <= run.month < item.months_left
+        could_be_used = item.gpu == plan.gpu and is_its_seller and item.start <= run.start < item.months_left
         taken = min(gpus, item.gpus) if could_be_used else 0
         gpus -= taken
         if taken < item.gpus:
@@ -142,7 +143,7 @@ class Stock:
         taken: Counter[Row] = Counter()
         for _, run in self.runs:
             size = run.chosen.size
-            end = max(run.end, run.month + (size.supply.price.term_months or 0))
+            end = max(run.end, run.start + (size.supply.price.term_months or 0))
             if run.month <= month < end:
                 taken[size.supply.offer.row] += math.ceil(size.rented_gpus)
         return taken
@@ -189,12 +190,12 @@ class Stock:
                 most[rate.offer.row] = max(most.get(rate.offer.row, 0), min(float(gpus.max()), rate.max_gpus))
         self.taken_by_fleets.update(most)
 
-    def take_for_run(self, name: str, run: Run) -> None:
+    def take_for_run(self, name: str, run: Run, market: Situation) -> None:
         plan = run.chosen.plan
         self.runs.append((name, run))
         if plan.bill.term_months and not run.month:
             self._spend("requirements.signing_budget", plan.bill.compute_cost)
-        self._pay(plan.provider, plan.credit.p90, run.month)
+        self._pay(plan.provider, run.credit_spent(market), run.start)
 
     def pay_contracts(self, holdings: Sequence[HeldGpus]) -> Floats:
         """Of held contracts that are in no fleet's ledger. It returns what the credits pay in each month."""

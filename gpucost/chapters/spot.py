@@ -312,7 +312,7 @@ def notes(team: Scenario, choice: Choice) -> list[Note]:
         *_slowness_notes(team, choice),
         *market(team, team.loaded.offers).notes,
         *speed_notes(team, best.bill),
-        *credit_notes(team, best.provider, best.credit.mean),
+        *credit_notes(team, {best.provider: best.credit.mean}),
         *holding_notes(team, best.bill),
         *network_notes(team, choice),
         *_deadline_notes(team, choice),

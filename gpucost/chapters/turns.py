@@ -177,6 +177,6 @@ def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[RunTurn]:
             scenario = stock.for_run(projects[name], holdings, month)
         turn = RunTurn(projects[name], scenario, month, later_months, stock, holdings)
         yield turn
-        stock.take_for_run(name, turn.run)
+        stock.take_for_run(name, turn.run, market_of(projects[name]))
         for carried in turn.run.carried:
             waiting.remove((carried, name))

@@ -1,5 +1,6 @@
 """A team with several workloads: each is answered as a fleet or as a project, and their costs are added up."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,8 @@ from gpucost.scenario.fields import SIZES_OF_DEMAND
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import has_workloads, naming
+from gpucost.training.bills import OwnNetworkStep, asking_notes
+from gpucost.training.machines import any_states_fast_network
 from gpucost.training.plans import Odds
 from gpucost.training.requirements import without_each_limit
 
@@ -77,6 +80,7 @@ class Whole:
     unshared_cost: float
     order: Sequence[str]  # in which the workloads took what is scarce, if anything is
     requirement_costs: Mapping[str, float] = field(default_factory=dict)  # of each of the team's limits, by its key
+    network_steps: Sequence[Note] = ()
 
     @property
     def present_cost(self) -> Odds:
@@ -85,14 +89,18 @@ class Whole:
         return replace(Odds.of(costs), mean=self.unshared_cost + sum(answer.mean for answer in self.answers))
 
     @property
+    def runs(self) -> list[Run]:
+        return [run for answer in self.answers for run in answer.runs]
+
+    @property
     def notes(self) -> list[Note]:
         """One that does not hold for every workload names those for which it does."""
         names: dict[Note, list[str]] = {}
         for answer in self.answers:
             for note in dict.fromkeys(answer.notes):
-                if not isinstance(note, Scope):
+                if not isinstance(note, Scope | OwnNetworkStep):
                     names.setdefault(note, []).append(answer.name)
-        notes = []
+        notes = list(self.network_steps)
         for note, whose in names.items():
             is_shared = len(whose) == len(self.answers)
             notes.append(note if is_shared else replace(note, text=f"For {listed(whose, most=3)}: {note.text}"))
@@ -146,7 +154,21 @@ def whole(team: Scenario, known: Decision | None = None) -> Whole | None:
     for key, free in without_each_limit(team).items():
         with suppress(InputError):  # a team that may not rent needs no quotes that could carry its work
             costs[key] = max(found.present_cost.mean - _answered(free).present_cost.mean, 0)
-    return replace(found, requirement_costs=costs)
+    return replace(found, requirement_costs=costs, network_steps=_network_steps(found))
+
+
+def _network_steps(found: Whole) -> list[Note]:
+    """Held GPUs whose network is not stated can count as too slow for the runs, which then rent others."""
+    team = found.team
+    renting = [run for run in found.runs if run.chosen.size.rented_gpus and run.chosen.plan.bill.pace.nodes > 1]
+    holds_gpus = any(each.team.holdings for each in all_workloads(team)) or team.holdings
+    if team.network.fabric or not holds_gpus or not any(any_states_fast_network(run.project.team) for run in renting):
+        return []
+    if_fast = _answered(team.replace({"network.fabric": "InfiniBand NDR"}))
+    on_held = [run.chosen.plan.bill for run in if_fast.runs if not run.chosen.size.rented_gpus]
+    if len(on_held) <= sum(not run.chosen.size.rented_gpus for run in found.runs):
+        return []
+    return asking_notes(on_held[0], if_fast.present_cost.mean, found.present_cost.mean, team.currency)
 
 
 def _answered(team: Scenario, known: Decision | None = None) -> Whole:
@@ -192,6 +214,9 @@ def _of_a_fleet(name: str, advice: Decision) -> Answer:
 def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
     futures = market.uncertainty
     costs = np.zeros(futures.count)
+    credit_spent: dict[str, float] = defaultdict(float)
+    for run in runs:
+        credit_spent[run.chosen.plan.provider] += run.credit_spent(market)
     notes = []
     for run in runs:
         plan = run.chosen.plan
@@ -200,7 +225,7 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
         ranks = np.random.default_rng(futures.seed + 1).permutation(futures.count) * plan.trials // futures.count
         before_credit = np.sort(plan.trial_costs)[ranks] + plan.credit.mean + run.cost_of_carried
         costs += discount * np.maximum(before_credit * futures.drawn.rents[:, run.month] - plan.credit.mean, 0)
-        notes += project_notes(replace(run.project, nearest=run.chosen), 0)
+        notes += project_notes(replace(run.project, nearest=run.chosen), 0, credit_spent)
         if run.project.best is None:
             notes.append(caution(" ".join(plan_sentences(run.project))))
     mean = sum(run.mean_cost(market) for run in runs)

@@ -116,7 +116,7 @@ class Job(Section):
     spare_gpus: Whole | None = optional(
         "GPUs that you already have free for the job", unset="those that the demand leaves free"
     )
-    deadline_hours: Positive | None = optional("Deadline", "h from the start", unset="twice the on-demand time")
+    deadline_hours: Positive | None = optional("Deadline", "h from now", unset="twice the on-demand time")
     budget: Positive | None = optional("Budget for the run", "money", unset="none")
     value_of_a_day: Amount = key(0, "Worth of finishing a day earlier", "money")
 

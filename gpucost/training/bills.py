@@ -125,6 +125,10 @@ class SpeedRangeNote(Note):
     """The range of hours that an unmeasured speed allows. A page that states the range itself can leave it out."""
 
 
+class OwnNetworkStep(NextStep):
+    """What the team would save by stating the network of the GPUs that it holds."""
+
+
 def offer_name(offer: Offer) -> str:
     return f"{offer.provider} {offer.gpus:g} × {offer.gpu}"
 
@@ -333,6 +337,8 @@ def refuse_the_job(scenario: Scenario) -> NoReturn:
         advice = f"It needs {fewest} of {job.gpu}: set job.gpus, or try training.method: lora"
     elif _TOO_LONG in unfit:
         advice = "Check the size of the job and the checkpoint settings, or raise job.gpus"
+    elif all(offer.start_month for offer in scenario.loaded.offers):
+        advice = "Add a quote that starts today. Only the chapters `project` and `decision` can wait for one"
     elif main_reason == NO_CLUSTER:
         advice = "If a network joins those nodes, name it in the price sheet's fabric column. Or lower job.gpus"
     else:
@@ -443,9 +449,10 @@ def asking_notes(asked: Bill, cost: float, best_cost: float, currency: str) -> l
     """The step of asking for a network that is not stated, if the job would then cost so much less than the best."""
     if cost > (1 - _WORTH_ASKING) * best_cost:
         return []
-    saving = money(best_cost - cost, currency)
-    step = "Set network.fabric for your own GPUs" if asked.mode == HELD else f"Ask {asked.provider} for its network"
-    return [NextStep(f"{step}: if it is InfiniBand, you save {saving}.")]
+    worth = f"if it is InfiniBand, you save {money(best_cost - cost, currency)}"
+    if asked.mode == HELD:
+        return [OwnNetworkStep(f"Set network.fabric for your own GPUs: {worth}.")]
+    return [NextStep(f"Ask {asked.provider} for its network: {worth}.")]
 
 
 def _assumed_fabric_note(scenario: Scenario, bill: Bill) -> Note:

@@ -1,7 +1,7 @@
 """What a provider's credits pay of one job's rent."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,12 @@ class Credit:
 
 def credits_at(credits: Iterable[Credit], provider: str) -> tuple[Credit, ...]:
     return tuple(credit for credit in credits if provider_key(credit.provider) == provider_key(provider))
+
+
+def credits_after(credits: Iterable[Credit], hours: float) -> tuple[Credit, ...]:
+    """Those that have not expired by then, with the time that they have left."""
+    lasting = [credit for credit in credits if credit.hours_left > hours]
+    return tuple(replace(credit, hours_left=credit.hours_left - hours) for credit in lasting)
 
 
 def credit_spent(credits: Iterable[Credit], *, rent: ArrayLike, hours: ArrayLike) -> Floats:

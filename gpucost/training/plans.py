@@ -96,6 +96,11 @@ class Plan:
         score = self.score(value_of_a_day) + CREDIT_WEIGHT * self.credit.mean + self.people_cost
         return score * (1 + _SPOT_MUST_SAVE) if self.bill.mode == "spot" else score
 
+    def after_waiting(self, hours: float) -> "Plan":
+        """The same run if it starts so much later, with its hours counted from today."""
+        ends = self.trial_hours + hours
+        return replace(self, hours=Odds.of(ends), sure_hours=self.sure_hours + hours, trial_hours=ends)
+
     @property
     def risk(self) -> float:
         return max(self.late_chance, self.over_budget_chance or 0)

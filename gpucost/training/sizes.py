@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.records.gpus import Gpu
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
@@ -19,7 +20,7 @@ from gpucost.training.bills import (
     prices_of,
     with_credits,
 )
-from gpucost.training.credits import Credit, credits_at
+from gpucost.training.credits import Credit, credits_after, credits_at
 from gpucost.training.job import Workload, is_allowed_gpu, model_slices, workload_of
 from gpucost.training.machines import STANDARD_GPUS, machine_of, with_offers
 from gpucost.training.pace import Pace, pace, resized_pace, whole_run_on
@@ -59,10 +60,16 @@ class Supply:
     hours_left: float = math.inf  # of the holding
     credits: tuple[Credit, ...] = ()
     whole_run_gpus: int = 0  # a smaller size has the whole-run factor of this count, and not its own
+    start_month: int = 0  # the run waits until then; `credits` count from then, and the other hours from today
+
+    @property
+    def wait_hours(self) -> float:
+        return self.start_month * HOURS_PER_MONTH
 
     @property
     def deadline_hours(self) -> float:
-        return min(self.job_deadline_hours, self.hours_left)
+        """From the start of the run."""
+        return min(self.job_deadline_hours, self.hours_left) - self.wait_hours
 
 
 @dataclass(frozen=True)
@@ -89,24 +96,27 @@ def supplies(
     deadline_hours: float,
     spares: Sequence[Spare] = (),
     credits: Sequence[Credit] = (),
+    month: int = 0,
 ) -> list[Supply]:
-    """Every way to get GPUs today that the team's requirements allow."""
+    """Every way to get GPUs in a month that the team's requirements allow. The spares are those of that month."""
+    credits = credits_after(credits, month * HOURS_PER_MONTH)
     rented = []
     if not scenario.requirements.data_stays_on_site:
         for offer in offers:
-            if offer.start_month == 0 and offer.gpus >= 1:
+            if offer.start_month <= month and offer.gpus >= 1:
                 prices = [
                     price
                     for price in prices_of(offer)
                     if not ruled_out(scenario.requirements, price.mode, price.term_months)
                 ]
                 usable = credits_at(credits, offer.provider)
-                rented += [Supply(offer, price, deadline_hours, credits=usable) for price in prices]
+                rented += [Supply(offer, price, deadline_hours, credits=usable, start_month=month) for price in prices]
     found = list(rented)
     for spare in spares:
         if spare.is_owned or not scenario.requirements.data_stays_on_site:
             offer = _as_an_offer(spare, offers, scenario.network.gpus_per_node, scenario.currency)
-            found.append(Supply(offer, Price(HELD, None, 0), deadline_hours, spare.gpus, spare.hours_left))
+            free = Price(HELD, None, 0)
+            found.append(Supply(offer, free, deadline_hours, spare.gpus, spare.hours_left, start_month=month))
         for supply in rented:
             whole_nodes = int(spare.gpus // supply.offer.gpus * supply.offer.gpus)
             if whole_nodes and _can_join(spare, supply):

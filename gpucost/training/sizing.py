@@ -17,7 +17,7 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill
 from gpucost.training.credits import CREDIT_WEIGHT
 from gpucost.training.job import Workload, model_slices, workload_of
-from gpucost.training.plans import Plan, is_acceptable, plans_of
+from gpucost.training.plans import Odds, Plan, is_acceptable, plans_of
 from gpucost.training.saves import startup_hours
 from gpucost.training.sizes import Size, Supply, bill_of, counts, pace_at, scenario_of, whole_run_of
 from gpucost.training.spot_floor import least_spot_cost
@@ -33,7 +33,17 @@ _LUCK = 0.97  # a simulated mean can fall a little below its estimate
 @dataclass(frozen=True)
 class SizedPlan:
     size: Size
-    plan: Plan
+    plan: Plan  # its hours count from today, and so include any wait for the GPUs
+
+    @property
+    def run_hours(self) -> Odds:
+        """Without that wait."""
+        return Odds.of(self.plan.trial_hours - self.size.supply.wait_hours)
+
+
+def plans_on(at_size: Scenario, bill: Bill, supply: Supply) -> list[Plan]:
+    plans = plans_of(at_size, bill, supply.deadline_hours)
+    return [plan.after_waiting(supply.wait_hours) for plan in plans] if supply.start_month else plans
 
 
 @remembered
@@ -41,7 +51,7 @@ def plans_at(scenario: Scenario, size: Size) -> tuple[SizedPlan, ...]:
     bill = bill_of(scenario, size)
     if bill is None:
         return ()
-    plans = plans_of(scenario_of(scenario, size), bill, size.supply.deadline_hours)
+    plans = plans_on(scenario_of(scenario, size), bill, size.supply)
     return tuple(SizedPlan(size, plan) for plan in plans)
 
 
@@ -111,7 +121,7 @@ def cheapest(
 def earliest(scenario: Scenario, supplies: Sequence[Supply]) -> SizedPlan | None:
     """The plan that can promise the earliest end within the accepted risk, or a cheaper one nearly as early."""
     sizes = [size for size in sizes_of(scenario, supplies) if not _has_a_firm_twin(size.supply)]
-    floors = {size: _least_hours(scenario, size) for size in sizes}
+    floors = {size: size.supply.wait_hours + _least_hours(scenario, size) for size in sizes}
     found: list[SizedPlan] = []
     to_beat = math.inf
     for size in sorted(floors, key=lambda size: floors[size]):

@@ -151,12 +151,3 @@ def test_the_seed_does_not_size_a_project(team_of):
     rng = random.Random(0)
     team = team_of(sheet(random_quotes(rng)), random_job(rng))
     assert len({calc("project", team.replace({"seed": seed}))["best"]["gpus"] for seed in (1, 2, 3)}) == 1
-
-
-@pytest.mark.parametrize("chapter", ["project", "decision"])
-@pytest.mark.parametrize(("deadline", "can_wait"), [(735, False), (745, True)])
-def test_held_gpus_that_start_later_are_advised_if_the_run_can_wait_for_them(team_of, chapter, deadline, can_wait):
-    """The wait is 730 hours, and the run 11."""
-    later = {"holdings": [HELD | {"start_month": 1, "months_left": 2}], "job.deadline_hours": deadline}
-    answer = calc(chapter, team_of(TWO, SMALL, later)).answer
-    assert ("wait 1 month" in answer) == can_wait

@@ -193,3 +193,43 @@ def test_a_run_that_takes_all_of_the_only_quote_is_answered(decide):
 def test_spare_held_gpus_give_each_fleet_the_same_margin(decide):
     result = decide(HOURLY, {"small": steady(16), "large": steady(48)}, held(128))
     assert [each["steps"][0]["gpus"] for each in result["workloads"]] == [32, 96]
+
+
+def test_a_run_waits_for_held_gpus_and_no_other_run_gets_them_meanwhile(decide):
+    named = {"patient": runs(0, deadline_hours=1500), "urgent": runs(1)}
+    result = decide(HOURLY, named, held(64, months_left=2, start_month=1, provider="North"))
+    assert total(result) == approx(64 * 2 * 730 + RUN_BY_THE_HOUR, rel=0.001)
+
+
+def test_a_contract_that_starts_later_carries_runs_from_its_own_start(team_of):
+    """The first run waits for a term of three months, which so covers months 1 to 3."""
+    rows = HEADER.replace("max_gpus", "start_month") + HOURLY + "South,H100,8,gpu-hour,2,3,1,InfiniBand NDR\n"
+    named = {"run": runs(0, 2, 3, deadline_hours=1450)}
+    result = calc("decision", team_of(rows, ONLY_RENT, {"workloads": named}))
+    assert total(result) == approx(64 * 2 * 3 * 730, rel=0.001)
+    (step,) = result["workloads"][0]["steps"]
+    assert (step["signed_month"], step["start_month"]) == (0, 1)
+
+
+@pytest.mark.parametrize("changes", [{"job.whole_run_factor": [1, 1.2, 2]}, {"money.rental_change_per_year": -0.5}])
+def test_runs_that_cost_more_than_a_credit_spend_all_of_it(decide, changes):
+    named = {"run": runs(*range(1, 12), hours=300)}
+    credit = {"credits": [{"provider": "North", "amount": 300_000, "months_left": 12}]}
+    saving = total(decide(HOURLY, named, changes)) - total(decide(HOURLY, named, changes, credit))
+    assert saving == approx(300_000, rel=0.01)
+
+
+def test_the_memo_gives_the_credit_of_all_a_workloads_runs(decide):
+    credit = {"credits": [{"provider": "North", "amount": 200_000, "months_left": 12}]}
+    memo = str(decide(HOURLY, {"run": runs(0, 1, 2)}, credit))
+    assert memo.count("of rent") == 1
+    assert "$200,000 of rent" in memo
+
+
+def test_the_memo_asks_for_the_network_of_held_gpus_that_would_carry_the_runs(decide):
+    """They would save eleven runs of 134,400, and the fleet would rent its rare peak for 50,458."""
+    run = runs(*range(1, 12), model="Llama 3.1 70B")
+    named = {"fleet": steady(0, peak_gpus=64, peak_fraction=0.03), "run": run}
+    memo = str(decide(HOURLY, named, held(64, provider="South")))
+    assert memo.count("network.fabric for your own GPUs") == 1
+    assert "you save $1.43 million" in memo

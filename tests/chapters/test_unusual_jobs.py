@@ -30,9 +30,10 @@ def test_the_refusal_names_both_requirements(tmp_path, asked):
 
 
 def test_a_project_blames_a_requirement_only_if_lifting_it_would_help(tmp_path):
-    rows = "provider,gpu,gpus,per,on_demand,start_month\nA,H100 SXM,8,gpu-hour,3,2\n"
-    with pytest.raises(InputError, match="another 2 months"):
-        gpucost.calc("project", make_team(tmp_path, rows, FIRM_AND_SHORT, QUICK, {"job.deadline_hours": 100}))
+    rows = "provider,gpu,gpus,per,on_demand,max_gpus\nA,H100 SXM,8,gpu-hour,3,8\n"
+    job = {"job.model": "Llama 3.1 405B", "job.gpus": 512, "job.deadline_hours": 100}
+    with pytest.raises(InputError, match="at most 8 GPUs"):
+        gpucost.calc("project", make_team(tmp_path, rows, FIRM_AND_SHORT, QUICK, job))
 
 
 def test_a_provider_that_is_ruled_out_is_not_said_to_lack_an_offer(tmp_path):

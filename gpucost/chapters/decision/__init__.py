@@ -20,7 +20,7 @@ from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
 from gpucost.capacity.rivals import Contest, all_on_demand, contest, is_allowed, is_open, nothing_new, own_trial
 from gpucost.capacity.worth_asking import GpuTrial, ServerToQuote, gpu_trial, questions, server_to_quote
 from gpucost.chapters.decision.guesses import Guess, guesses
-from gpucost.chapters.decision.job import Check, Job, checks, job_in_hand, rental_of
+from gpucost.chapters.decision.job import Check, Job, checks, job_in_hand, only_runs_otherwise, rental_of
 from gpucost.chapters.decision.quotes import Quote, of_a_fleet, of_a_project
 from gpucost.chapters.project import INPUTS as PROJECT_INPUTS
 from gpucost.chapters.project import Budget, budget_of
@@ -221,7 +221,7 @@ def requirement_costs(team: Scenario) -> list[RequirementCost]:
         except InputError:  # a team that may not rent needs no quotes that could carry its work
             continue
         job_cost = 0.0
-        rents_the_job = not team.requirements.data_stays_on_site
+        rents_the_job = not team.requirements.data_stays_on_site and not only_runs_otherwise(team)
         if rents_the_job and key in BARRED.values():
             job_cost = max(rental_of(team).best.cost.mean - rental_of(free).best.cost.mean, 0)
         extra = max(best.mean - instead.mean, 0)

@@ -11,8 +11,8 @@ from gpucost.capacity.plans import CapacityPlan, Trial
 from gpucost.chapters import spot
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import demand_is_given
-from gpucost.training.bills import Bill, market
-from gpucost.training.job import job_is_given
+from gpucost.training.bills import Bill, can_run, market
+from gpucost.training.job import is_project, job_is_given
 from gpucost.training.machines import ONE_NODE, Machine, machine_of
 from gpucost.training.pace import TOLERATED, Pace, pace
 from gpucost.training.plans import Plan
@@ -72,6 +72,8 @@ def job_in_hand(scenario: Scenario, plan: CapacityPlan) -> Job | None:
     """The book's example job is spoken of only beside the book's example demand."""
     if demand_is_given(scenario) and not job_is_given(scenario):
         return None
+    if only_runs_otherwise(scenario):
+        return None
     on_site = scenario.requirements.data_stays_on_site
     # A holding names no machine, so only GPUs of the team's usual type are known to run the job.
     usual = [step for step in plan.kept if step.gpu == plan.trial.situation.unit_gpu and not step.start_month]
@@ -82,6 +84,12 @@ def job_in_hand(scenario: Scenario, plan: CapacityPlan) -> Job | None:
         places=_signed_places(scenario, plan.trial),
         rental=None if on_site else rental_of(scenario),
     )
+
+
+def only_runs_otherwise(scenario: Scenario) -> bool:
+    """Whether it is a project that no quote can start as it is written. It may wait, or take another size."""
+    may_rent = not scenario.requirements.data_stays_on_site
+    return may_rent and is_project(scenario) and not can_run(scenario, scenario.loaded.offers)
 
 
 def rental_of(scenario: Scenario) -> Rental:
@@ -125,7 +133,7 @@ def checks(scenario: Scenario, trial: Trial, job: Job | None) -> tuple[Check, ..
     if job:
         found += _job_checks(scenario, job)
     else:
-        found += [Check(constraint, False, 0, "you gave no job to check it on") for constraint in _CONSTRAINTS]
+        found += [Check(constraint, False, 0, "no job was priced to check it on") for constraint in _CONSTRAINTS]
     if "data" in trial.ledger.payments:
         share = float(trial.ledger.payments["data"].sum() / max(trial.ledger.cash.sum(), 1e-9))
         found.append(_share("data_location", share, "moving and storing the data takes", "of what you pay"))

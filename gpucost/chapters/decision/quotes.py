@@ -161,6 +161,8 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
             outcome = "It cannot meet the deadline and the budget"
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
+            if sized.size.supply.start_month > chosen.size.supply.start_month:
+                outcome = "It starts later, and may save too little to be worth the wait"
             if chosen is not found.nearest:
                 outcome = "It is cheaper for one run, but the contract carries later runs too"
         cost = sized.plan.cost.mean if sized else None

@@ -17,11 +17,11 @@ from gpucost.scenario import Scenario, load
 from gpucost.training.bills import HELD, hours_paid, rebill
 from gpucost.training.job import workload_of
 from gpucost.training.layout import transformer_of
-from gpucost.training.plans import Plan, plans_of
+from gpucost.training.plans import Plan
 from gpucost.training.run import work_of
 from gpucost.training.saves import startup_hours
 from gpucost.training.sizes import bill_of, scenario_of
-from gpucost.training.sizing import SizedPlan, cheapest, plans_at, sizes_of
+from gpucost.training.sizing import SizedPlan, cheapest, plans_at, plans_on, sizes_of
 from gpucost.training.tariffs import tariff_of
 from gpucost.training.whole_run import MEASURED
 from gpucost.training.words import late_text, trial_text, way_text
@@ -102,13 +102,15 @@ def delays(team: Scenario, chosen: SizedPlan) -> dict[str, float]:
     """The hours that lie between the likely training steps and the time that can be promised."""
     run = chosen.plan.bill.run
     at_a_known_speed = _after_a_trial(team, chosen).sure_hours
-    undisturbed = min(run.hours - run.redone, at_a_known_speed)  # a lucky run makes fewer saves than the mean
+    wait = chosen.size.supply.wait_hours
+    undisturbed = min(run.hours - run.redone, at_a_known_speed - wait)  # a lucky run makes fewer saves than the mean
     stepping = run.data_waits + run.network_waits + run.small_batch + run.computing
     without_saves = run.cold_start + stepping * max(chosen.plan.bill.pace.whole_run.likely, 1)
-    return {
+    hours = {"Waiting for the GPUs": wait} if wait else {}
+    return hours | {
         "Start-up": run.cold_start,
         "Checkpoints and logging": undisturbed - without_saves,
-        "Failures, preemptions and waits": at_a_known_speed - undisturbed,
+        "Failures, preemptions and waits": at_a_known_speed - wait - undisturbed,
         "Margin in case the job is slower": chosen.plan.sure_hours - at_a_known_speed,
     }
 
@@ -126,7 +128,8 @@ def bills_by_size(found: Project, gpu: str) -> list[dict[str, Any]]:
     rows = []
     for size in sizes_of(found.team, [supply for supply in found.supplies if supply.offer.gpu == gpu]):
         if size.gpus.bit_count() == 1 and (bill := bill_of(found.team, size)):
-            rows.append({"mode": bill.mode, "gpus": size.gpus, "hours": bill.hours, "cost": bill.total_cost})
+            hours = size.supply.wait_hours + bill.hours
+            rows.append({"mode": bill.mode, "gpus": size.gpus, "hours": hours, "cost": bill.total_cost})
     return rows
 
 
@@ -140,7 +143,7 @@ def budget_of(team: Scenario, chosen: SizedPlan, *, allowances: Mapping[str, flo
     """The allowances for trials, failed runs and evaluation are shares of the likely cost, before any credit."""
     plan, cost = chosen.plan, chosen.plan.cost
     amounts = {name: share * (cost.p50 + plan.credit.p50) for name, share in allowances.items()}
-    lasting = sum(credit.amount for credit in plan.bill.credits if credit.hours_left > plan.hours.p90)
+    lasting = sum(credit.amount for credit in plan.bill.credits if credit.hours_left > chosen.run_hours.p90)
     credit = min(max(lasting - plan.credit.p90, 0), sum(amounts.values()))
     return Budget(
         p10=cost.p10,
@@ -168,7 +171,7 @@ def _after_a_trial(team: Scenario, sized: SizedPlan) -> Plan:
     if pace.whole_run.basis == "published":
         pace = replace(pace.stretched(pace.whole_run.likely), whole_run=MEASURED)
     measured = rebill(at_size, bill, pace)
-    plans = plans_of(at_size, measured, sized.size.supply.deadline_hours)
+    plans = plans_on(at_size, measured, sized.size.supply)
     return next(plan for plan in plans if plan.policy == sized.plan.policy)
 
 
@@ -239,6 +242,7 @@ def _figures(team: Scenario, chosen: SizedPlan) -> dict[str, Any]:
         "mode": plan.bill.mode,  # on_demand, committed, spot, or held if nothing is rented
         "policy": plan.policy,  # the mode, or spot_then_on_demand
         "term_months": plan.bill.term_months,
+        "start_month": size.supply.start_month,  # the wait until then is part of `hours`
         "price_per_gpu_hour": size.supply.price.per_gpu_hour,
         "batch_samples": replace(workload_of(team), gpus=size.gpus).batch_samples,
         "tokens_per_s_per_gpu": plan.bill.pace.tokens_per_s_per_gpu,  # before the whole-run factor
@@ -268,10 +272,13 @@ def plan_sentences(found: Project) -> list[str]:
     what = choice_text(nearest)
     tooling = "; spot needs automatic checkpoints and restarts" if nearest.plan.bill.mode == "spot" else ""
     if found.best:
+        takes = duration(nearest.run_hours.p50, beside=found.deadline_hours)
+        if nearest.size.supply.start_month:
+            takes += " once it starts"
+        late = late_text(nearest.plan, team.spot.accepted_risk)
         return [
             f"To train {team.loaded.shape.name} within {deadline}, {strong(what)}{tooling}.",
-            f"Expect it to take {duration(nearest.plan.hours.p50, beside=found.deadline_hours)}, and the chance of "
-            f"being late is {late_text(nearest.plan, team.spot.accepted_risk)}.",
+            f"Expect it to take {takes}, and the chance of being late is {late}.",
         ]
     if found.limit == "budget":
         budget = money(team.job.budget or 0, team.currency)
@@ -289,6 +296,15 @@ def plan_sentences(found: Project) -> list[str]:
 
 def choice_text(chosen: SizedPlan) -> str:
     """Such as: rent 96 H100 SXM GPUs from Lambda, on demand."""
+    months = chosen.size.supply.start_month
+    if not months:
+        return _source_text(chosen)
+    if chosen.plan.bill.term_months:
+        return f"{_source_text(chosen)} that starts {count(months, 'month')} after you sign"
+    return f"wait {count(months, 'month')} and then {_source_text(chosen)}"
+
+
+def _source_text(chosen: SizedPlan) -> str:
     plan, size = chosen.plan, chosen.size
     held = f"use {size.held_gpus:,} of the {plan.gpu} GPUs that you hold"
     if plan.bill.mode == HELD:

@@ -1,14 +1,13 @@
 """What a reader must know beside a project's plan."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from gpucost._notes import Condition, Note
 from gpucost._words import count, duration, money
 from gpucost.capacity.spare import credit_notes, holding_notes
-from gpucost.chapters.project.sizing import Project, search
-from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
-from gpucost.scenario.model import plain
 from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, speed_notes
 from gpucost.training.job import workload_of
 from gpucost.training.machines import if_asked
@@ -23,7 +22,8 @@ from gpucost.training.zones import zone_is_known
 _EASY_TO_GET = 64  # GPUs
 
 
-def project_notes(project: Project, ask: float) -> list[Note]:
+def project_notes(project: Project, ask: float, credit_spent: Mapping[str, float] | None = None) -> list[Note]:
+    """`credit_spent` is that of all a workload's runs, by provider, where this is one of several."""
     scenario, nearest, found = project.team, project.nearest, project.supplies
     notes = [*example_notes(scenario), *scenario.loaded.notes, *conflicts(scenario)]
     if not scenario.requirements.data_stays_on_site:
@@ -34,9 +34,8 @@ def project_notes(project: Project, ask: float) -> list[Note]:
     if nearest:
         notes += _plan_notes(scenario, nearest, ask)
         notes += _spot_notes(scenario, nearest, found)
-        notes += credit_notes(scenario, nearest.plan.provider, nearest.plan.credit.p50)
+        notes += credit_notes(scenario, credit_spent or {nearest.plan.provider: nearest.plan.credit.p50})
         notes += holding_notes(scenario, nearest.plan.bill)
-        notes += _waiting_notes(scenario, nearest)
         notes += _network_notes(scenario, nearest, found)
     return notes
 
@@ -82,25 +81,6 @@ def _spot_notes(scenario: Scenario, nearest: SizedPlan, found: list[Supply]) -> 
     if firm:
         notes += people_notes(scenario, plan, firm.plan)
     return notes
-
-
-def _waiting_notes(scenario: Scenario, nearest: SizedPlan) -> list[Note]:
-    """A plan starts at once. Held GPUs that start later may do the run for less, and still by the stated deadline."""
-    holdings = scenario.holdings or ()
-    for months in sorted({item.start for item in holdings if item.start}):
-        hours_left = (scenario.job.deadline_hours or 0) - months * HOURS_PER_MONTH
-        if hours_left <= 0:
-            break
-        then = [item.after(months) for item in holdings if item.months_left > months]
-        later = search(scenario.replace({"holdings": plain(then), "job.deadline_hours": hours_left, "credits": None}))
-        if later.best and later.best.size.held_gpus and later.best.plan.cost.mean < nearest.plan.cost.mean:
-            cost = money(later.best.plan.cost.mean, scenario.currency)
-            text = (
-                f"If you can wait {count(months, 'month')} for the GPUs that you have signed for, do so instead: "
-                f"the run then costs only {cost} more than you pay anyway, and still meets the deadline."
-            )
-            return [Condition(text)]
-    return []
 
 
 def _network_notes(scenario: Scenario, nearest: SizedPlan, found: list[Supply]) -> list[Note]:

@@ -1,6 +1,7 @@
 """The search for one job's offer, count of GPUs and way to pay."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,17 +15,18 @@ from gpucost.training.job import job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import STANDARD_GPUS, measured_on
 from gpucost.training.pace import pace, whole_run_on
-from gpucost.training.plans import deadline_hours, plans_of
+from gpucost.training.plans import deadline_hours
 from gpucost.training.rates import pace_on, standard_machine
 from gpucost.training.requirements import BARRED, LIFTED, unmet_error, without_each_limit
 from gpucost.training.run import best_interval, work_factors_at
 from gpucost.training.saves import saving_of
 from gpucost.training.sizes import Supply, ceilings, counts, resized, scenario_of, supplies
-from gpucost.training.sizing import HARDLY_EVER, SizedPlan, cheapest, earliest, score
+from gpucost.training.sizing import HARDLY_EVER, SizedPlan, cheapest, earliest, plans_on, score
 from gpucost.training.tryouts import Tryout, surest_gpus, tryout, wins_across_its_range
 from gpucost.training.whole_run import constants
 
 _SEED = 1  # sizes differ by less than the luck of a simulation, so every project is sized on the same draws
+_WAITING_MUST_SAVE = 0.01  # of the cost
 _NEARLY = 0.85  # of the largest size that is allowed
 
 
@@ -100,19 +102,43 @@ def limit_costs(project: Project) -> dict[str, float]:
 
 
 def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
-    return supplies(scenario, scenario.loaded.offers, deadline, spare_gpus(scenario, deadline), spare_credits(scenario))
+    """Each from the first month in which it can be had."""
+    offers = scenario.loaded.offers
+    starts = {0, *(offer.start_month for offer in offers), *(item.start for item in scenario.holdings or ())}
+    first: dict[Hashable, Supply] = {}
+    for month in sorted(starts):
+        spares = spare_gpus(scenario, deadline, month)
+        for supply in supplies(scenario, offers, deadline, spares, spare_credits(scenario), month):
+            first.setdefault((supply.offer, supply.price, supply.held_gpus, supply.hours_left), supply)
+    return list(first.values())
 
 
 def _best(scenario: Scenario, found: list[Supply]) -> tuple[SizedPlan | None, SizedPlan | None, Tryout | None]:
     """The best plan, the best that is on time whatever the budget, and any that is worth a trial."""
-    best, trial = _lead(scenario, found)
+    best, trial = _now_or_later(scenario, found, any_budget=False)
     on_time = best
     if best is None and scenario.job.budget:
-        on_time, _ = _lead(scenario, found, any_budget=True)
+        on_time, _ = _now_or_later(scenario, found, any_budget=True)
     return best, on_time, trial
 
 
-def _lead(scenario: Scenario, found: list[Supply], any_budget: bool = False) -> tuple[SizedPlan | None, Tryout | None]:
+def _now_or_later(scenario: Scenario, found: list[Supply], any_budget: bool) -> tuple[SizedPlan | None, Tryout | None]:
+    """A run waits for GPUs that start later only if that saves real rent."""
+    at_once = [supply for supply in found if not supply.start_month]
+    now, trial = _lead(scenario, at_once, any_budget)
+    if at_once == found:
+        return now, trial
+    later, later_trial = _lead(scenario, found, any_budget)
+    if now is None or later is None:
+        return now or later, later_trial
+    day = scenario.job.value_of_a_day
+    saves_enough = score(later.plan, day) < (1 - _WAITING_MUST_SAVE) * score(now.plan, day)
+    if saves_enough and (now.size.rented_gpus or day):
+        return later, later_trial
+    return now, trial
+
+
+def _lead(scenario: Scenario, found: list[Supply], any_budget: bool) -> tuple[SizedPlan | None, Tryout | None]:
     """The best plan, and any worth a trial. Another GPU leads only if it is cheaper at the slow end of its range."""
     if not found:
         return None, None
@@ -139,7 +165,7 @@ def _lead(scenario: Scenario, found: list[Supply], any_budget: bool = False) -> 
 def _scores_under(at_size: Scenario, rival: SizedPlan, to_beat: float, bill: Bill) -> bool:
     if bill.run.hopeless:
         return False
-    plans = plans_of(at_size, bill, rival.size.supply.deadline_hours)
+    plans = plans_on(at_size, bill, rival.size.supply)
     return any(score(plan, at_size.job.value_of_a_day) < to_beat for plan in plans if plan.policy == rival.plan.policy)
 
 

@@ -111,8 +111,9 @@ def _end(scenario: Scenario, choice: SizedPlan) -> str:
     hours = choice.plan.hours
     if hours.p50 < _FEWEST_DATED_HOURS or hours.p90 > _MOST_DATED_HOURS:
         return f"{strong('The finish')}: there is a 90% chance that it is done within {duration(hours.p90)}."
+    start = _day_after(choice.size.supply.wait_hours)
     text = (
-        f"{strong('The finish')}: if it starts on {_day_after(0)}, it likely ends on {strong(_day_after(hours.p50))}, "
+        f"{strong('The finish')}: if it starts on {start}, it likely ends on {strong(_day_after(hours.p50))}, "
         f"with a 90% chance of ending by {_day_after(hours.p90)}."
     )
     deadline = scenario.job.deadline_hours
@@ -123,8 +124,9 @@ def _end(scenario: Scenario, choice: SizedPlan) -> str:
 
 def _time_bars(choice: SizedPlan, deadline: float) -> Html:
     hours = choice.plan.hours
+    label = "The wait and the run" if choice.size.supply.start_month else "The run, most likely"
     rows = [
-        Bar(label="The run, most likely", amount=duration(hours.p50), value=hours.p50, low=hours.p10, high=hours.p90),
+        Bar(label=label, amount=duration(hours.p50), value=hours.p50, low=hours.p10, high=hours.p90),
         Bar(label="The deadline", amount=duration(deadline), value=deadline, low=deadline, high=deadline),
     ]
     return bars(rows, "The line spans 80% of our simulated runs.")
@@ -168,6 +170,8 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
         checks.append(f"{strong('Confirm')} that no other work needs those GPUs.")
     else:
         checks.append(f"{strong('Confirm')} that {seller} still has the nodes at that price.")
+    if choice.size.supply.start_month:
+        checks.append(f"{strong('Get the start date in writing')}, since any delay comes out of the run's time.")
     if choice.plan.milestones:
         checks.append("Check that you can get on-demand nodes at short notice, since the plan relies on them.")
     if project.trial:

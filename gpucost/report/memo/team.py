@@ -62,7 +62,7 @@ def workloads_memo(whole: Whole) -> Html:
         checks.insert(0, replace_defaults(whole.defaults))
     first_checks = checks[:_MOST_LINES]
     left_out = "Tax is not included."
-    if any(answer.runs for answer in whole.answers):
+    if whole.runs:
         first_checks.append("For each run, confirm that the GPUs will be available on its dates.")
         left_out = "Tax is not included, nor are the trials, reruns and evaluation that go with each run."
     page += heading("What to check first") + bullets(first_checks) + ASK_THE_SELLER
@@ -96,7 +96,7 @@ def _runs_text(runs: Sequence[Run]) -> str:
     starts: dict[str, Counter[int]] = defaultdict(Counter)
     for run in runs:
         size = run.chosen.size
-        text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.plan.hours.p50)}"
+        text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.run_hours.p50)}"
         if size.rented_gpus > size.gpus - size.held_gpus:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
         if run.carried:
