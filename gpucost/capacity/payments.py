@@ -119,7 +119,7 @@ def queue_quantities(situation: Situation, holdings: Sequence[Holding], futures:
             continue
         gpus = np.full(futures.surprise.shape, _MORE_THAN_ANY_DEMAND)
         if math.isfinite(rate.max_gpus):
-            free = np.maximum(rate.whole_max_gpus - gpus_taken(situation, rate, holdings, futures), 0)
+            free = np.maximum(situation.gpus_on_offer(rate) - gpus_taken(situation, rate, holdings, futures), 0)
             gpus = free * share_of_row(rate, situation.queue, situation.spot_fraction)
         has_started = np.arange(situation.horizon) >= rate.start_month
         quantities.append(gpus * has_started * work_per_gpu(situation, rate, futures))

@@ -137,7 +137,8 @@ def credit_notes(scenario: Scenario, spent: Mapping[str, float]) -> list[Note]:
     for provider, amount in spent.items():
         if amount:
             used.add(provider_key(provider))
-            notes.append(Condition(f"Your credit with {provider} pays a further {money(amount, currency)} of rent."))
+            text = f"Your credit with {provider} pays {money(amount, currency)} of rent, on top of that cash."
+            notes.append(Condition(text))
     balances = [Credit(item.provider, item.amount, 0) for item in scenario.credits or () if item.months_left]
     for name in dict.fromkeys(credit.provider for credit in balances):
         whole = sum(credit.amount for credit in credits_at(balances, name))

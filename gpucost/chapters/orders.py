@@ -1,10 +1,16 @@
 """The order in which workloads take what they share: the usual one, with any change that saves money."""
 
 import math
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from gpucost.capacity.plans import Trial
 from gpucost.chapters.sharing import Stock
 from gpucost.chapters.turns import (
+    FleetTurn,
     Order,
     RunTurn,
     all_workloads,
@@ -15,7 +21,9 @@ from gpucost.chapters.turns import (
     turns,
 )
 from gpucost.errors import InputError
+from gpucost.records.offers import Row
 from gpucost.scenario import Scenario
+from gpucost.training.rates import Rate
 
 _WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
 
@@ -24,6 +32,38 @@ def is_anything_scarce(team: Scenario) -> bool:
     """Whether there is a credit, a budget or a seller's quantity that one workload could take from another."""
     stock = Stock.of(team)
     return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
+
+
+@dataclass(frozen=True)
+class JointContract:
+    """What the fleets sign on one quote in one month, where one of them takes less than the seller's minimum."""
+
+    rate: Rate
+    signed_month: int
+    gpus: float
+    least_gpus: float
+
+
+def _minimums(team: Scenario) -> dict[Row, float]:
+    offers = [offer for offer in team.loaded.offers if offer.is_only_a_contract]
+    return {offer.row: offer.min_gpus for offer in offers if offer.min_gpus and offer.min_gpus > offer.gpus}
+
+
+def joint_contracts(team: Scenario, trials: Sequence[Trial]) -> list[JointContract]:
+    """In the likely future."""
+    minimums = _minimums(team)
+    shares = defaultdict(list)
+    for trial in trials:
+        for holding in trial.holdings:
+            rate, gpus = holding.source, float(np.sum(holding.gpus))
+            if isinstance(rate, Rate) and gpus and rate.offer.row in minimums:
+                shares[rate.offer.row, rate.term_months, int(holding.signed_month)].append((rate, gpus))
+    joint = []
+    for (row, _, month), parts in shares.items():
+        sizes = [gpus for _, gpus in parts]
+        if min(sizes) < minimums[row]:
+            joint.append(JointContract(parts[0][0], month, sum(sizes), minimums[row]))
+    return joint
 
 
 @kept
@@ -52,6 +92,8 @@ def _changes_that_may_matter(team: Scenario) -> list[str]:
         changes.append("runs_first")
     if fleets > 1 and (is_scarce or team.holdings):
         changes.append("fleets_reversed")
+    if fleets > 1 and _minimums(team):
+        changes.append("minimums_are_shared")
     if projects > 1 and (is_scarce or team.holdings):
         changes.append("projects_reversed")
     return changes
@@ -59,17 +101,20 @@ def _changes_that_may_matter(team: Scenario) -> list[str]:
 
 @kept
 def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
-    """The runs that miss their deadline or budget, and the whole cost. Both are infinite if a workload is refused."""
+    """The runs that miss their deadline or budget, and the whole cost. Both are infinite if the order does not work."""
     try:
         taken = list(turns(team, order))
         market = market_of(all_workloads(team)[0])
     except InputError:
         return math.inf, math.inf
+    joint = joint_contracts(team, [turn.trial for turn in taken if isinstance(turn, FleetTurn)])
+    if any(contract.gpus < contract.least_gpus for contract in joint):
+        return math.inf, math.inf
     missed = 0
     cost = cost_outside_the_fleets(team, order, market)
     for turn in taken:
         if isinstance(turn, RunTurn):
-            missed += turn.run.project.best is None
+            missed += not turn.run.meets_its_limits
             cost += turn.run.mean_cost(market)
         else:
             cost += turn.trial.score

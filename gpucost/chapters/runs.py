@@ -1,19 +1,43 @@
 """One run of a workload that is a project: how it is rented, and what it costs in today's money."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+
+import numpy as np
 
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.project.sizing import Project, search
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.formulas._checks import Floats
 from gpucost.scenario import Scenario
-from gpucost.training.credits import CREDIT_WEIGHT
-from gpucost.training.sizing import SizedPlan, cheapest, score
+from gpucost.training.credits import credit_spent
+from gpucost.training.sizing import SizedPlan
+
+
+@dataclass(frozen=True)
+class Payment:
+    purpose: str
+    priced_month: int  # it moves with the rents until then
+    paid_month: int  # 0 is today, and 1 the end of this month
+    cost: float  # at today's prices
+    credit: float = 0  # the most that a credit pays of it
+
+    def cash(self, rents: Floats) -> Floats:
+        """In each future, given a row of monthly rents for each."""
+        cash: Floats = np.maximum(self.cost * rents[:, self.priced_month] - self.credit, 0)
+        return cash
+
+
+@dataclass(frozen=True)
+class Term:
+    """A stretch of a contract that one signature buys. Its months may be fractions."""
+
+    signed_month: int
+    start: float
+    months: float
 
 
 @dataclass(frozen=True)
@@ -22,6 +46,8 @@ class Run:
     project: Project
     chosen: SizedPlan
     carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
+    renewals: int = 0  # of that contract, for their sake
+    may_sign_ahead: bool = True  # False: it is signed for in its own month, whenever its quote starts
 
     @property
     def start(self) -> int:
@@ -34,44 +60,130 @@ class Run:
         return max((self.start, *self.carried)) + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
     @property
-    def cost_of_carried(self) -> float:
-        """They pay no more rent, but each has its own storage and traffic."""
+    def terms(self) -> list[Term]:
+        """Of its contract, if it has one. The first lasts as long as the run itself needs."""
         bill = self.chosen.plan.bill
-        return len(self.carried) * (bill.cost_before_credit - bill.compute_cost)
+        if not bill.term_months:
+            return []
+        signed_month = 0 if self.may_sign_ahead and bill.offer.is_signed_today else self.month
+        terms = [Term(signed_month, self.start, bill.billed_hours / HOURS_PER_MONTH)]
+        for _ in range(self.renewals):
+            start = terms[-1].start + terms[-1].months
+            terms.append(Term(math.floor(start), start, bill.term_months))
+        return terms
 
     @property
-    def cost_before_credit(self) -> float:
-        """On average, at today's prices."""
-        plan = self.chosen.plan
-        return plan.cost.mean + plan.credit.mean + self.cost_of_carried
+    def contract_end(self) -> float:
+        return self.start + sum(term.months for term in self.terms)
 
     @property
-    def step(self) -> Step:
+    def signed_for(self) -> float:
+        """What is owed for it from today."""
+        is_signed_today = bool(self.terms) and self.terms[0].signed_month == 0
+        return self.chosen.plan.bill.compute_cost if is_signed_today else 0
+
+    @property
+    def meets_its_limits(self) -> bool:
+        """A budget is for one run, so each is charged its share of a contract."""
+        if self.project.limit != "budget" or not self.carried:
+            return self.project.best is not None
+        share = self.cost_of_contract() / (1 + len(self.carried))
+        return share + self._other_costs <= (self.project.team.job.budget or 0)
+
+    @property
+    def steps(self) -> list[Step]:
         plan, size = self.chosen.plan, self.chosen.size
-        return Step(
-            month=self.start,
-            action="commit" if plan.bill.term_months else "rent",
-            provider=plan.provider,
-            gpu=plan.gpu,
-            gpus=math.ceil(size.rented_gpus),
-            term_months=math.ceil(plan.bill.term_months or self.chosen.run_hours.p50 / HOURS_PER_MONTH),
-            signed_month=self.month,
-            start_month=self.start,
-            price=size.supply.price.per_gpu_hour,
-        )
+        by_the_hour = Term(self.month, self.start, self.chosen.run_hours.p50 / HOURS_PER_MONTH)
+        return [
+            Step(
+                month=math.floor(term.start),
+                action="commit" if self.terms else "rent",
+                provider=plan.provider,
+                gpu=plan.gpu,
+                gpus=math.ceil(size.rented_gpus),
+                term_months=math.ceil(plan.bill.term_months or term.months),
+                signed_month=term.signed_month,
+                start_month=math.floor(term.start),
+                price=size.supply.price.per_gpu_hour,
+            )
+            for term in self.terms or [by_the_hour]
+        ]
 
-    def _cost_in_its_month(self, market: Situation) -> float:
-        """It is rented at the rents of its first month."""
-        return self.cost_before_credit * float(market.uncertainty.typical.rents[:, self.month].mean())
+    @property
+    def _other_costs(self) -> float:
+        """The storage and traffic of one run."""
+        bill = self.chosen.plan.bill
+        return bill.cost_before_credit - bill.compute_cost
+
+    def cost_of_contract(self) -> float:
+        bill = self.chosen.plan.bill
+        return bill.compute_cost * (self.contract_end - self.start) / self.terms[0].months
+
+    def payments(self, horizon: int) -> list[Payment]:
+        """The first is that which depends on how long the run takes. What falls due after the horizon is paid there."""
+        plan = self.chosen.plan
+        mean_cost = plan.cost.mean + plan.credit.mean
+        if not self.terms:
+            payments = [Payment("The run", self.start, self.start + 1, mean_cost, plan.credit.mean)]
+        elif self.carried:
+            months = (self.start, *self.carried)
+            payments = [Payment("Storage and traffic", month, month + 1, self._other_costs) for month in months]
+        else:
+            rest = mean_cost - plan.bill.compute_cost
+            payments = [Payment("Storage, traffic and the risk of a further term", self.start, self.start + 1, rest)]
+        return [
+            replace(each, priced_month=min(each.priced_month, horizon - 1), paid_month=min(each.paid_month, horizon))
+            for each in [*payments, *self._contract_payments()]
+        ]
+
+    def _contract_payments(self) -> list[Payment]:
+        """Any prepayment is due on signing, and the rest monthly. A credit pays the earliest."""
+        if not self.terms:
+            return []
+        bill = self.chosen.plan.bill
+        prepaid = bill.offer.prepaid_fraction or 0
+        monthly = bill.compute_cost / self.terms[0].months
+        due = []
+        for term in self.terms:
+            if prepaid:
+                due.append(Payment("Prepayment", term.signed_month, term.signed_month, prepaid * monthly * term.months))
+            end = term.start + term.months
+            for month in range(math.floor(term.start), math.ceil(end)) if prepaid < 1 else ():
+                share_of_month = min(end, month + 1) - max(term.start, month)
+                cost = (1 - prepaid) * monthly * share_of_month
+                due.append(Payment("A month of the contract", term.signed_month, month + 1, cost))
+
+        hours = (self.contract_end - self.start) * HOURS_PER_MONTH
+        credit = float(credit_spent(bill.credits, rent=self.cost_of_contract(), hours=hours))
+        payments = []
+        for payment in due:
+            payments.append(replace(payment, credit=min(credit, payment.cost)))
+            credit = max(credit - payment.cost, 0)
+        return payments
 
     def credit_spent(self, market: Situation) -> float:
         """On average. Where rents have fallen, it is less than at today's prices."""
-        return min(self.chosen.plan.credit.mean, self._cost_in_its_month(market))
+        rents = market.uncertainty.typical.rents.mean(axis=0)
+        return sum(min(each.credit, each.cost * rents[each.priced_month]) for each in self.payments(market.horizon))
 
     def mean_cost(self, market: Situation) -> float:
-        """It is paid for at the end of its first month."""
-        cash = self._cost_in_its_month(market) - self.credit_spent(market)
-        return float(market.discounts[self.month + 1]) * cash
+        rents = market.uncertainty.typical.rents.mean(axis=0, keepdims=True)
+        payments = self.payments(market.horizon)
+        return float(sum(market.discounts[each.paid_month] * each.cash(rents)[0] for each in payments))
+
+    def costs(self, market: Situation) -> Floats:
+        """In each drawn future. A slow run is slow every time, so each future keeps its rank among the trials."""
+        futures, plan = market.uncertainty, self.chosen.plan
+        rents = futures.drawn.rents
+        payments = self.payments(market.horizon)
+        costs = np.zeros(futures.count)
+        for payment in payments:
+            costs += market.discounts[payment.paid_month] * payment.cash(rents)
+        if not self.carried:
+            ranks = np.random.default_rng(futures.seed + 1).permutation(futures.count) * plan.trials // futures.count
+            luck = np.sort(plan.trial_costs)[ranks] - plan.cost.mean
+            costs += market.discounts[payments[0].paid_month] * luck * rents[:, payments[0].priced_month]
+        return np.maximum(costs, 0)
 
 
 @lru_cache(maxsize=256)
@@ -91,59 +203,3 @@ def run_alone(team: Scenario, month: int) -> Run:
     if project.nearest is None:
         raise InputError("None of your allowed quotes can run it. Add one that can.")
     return Run(month, project, project.nearest)
-
-
-def with_later_runs(alone: Run, later_months: Sequence[int], market: Situation, alone_in: Callable[[int], Run]) -> Run:
-    """A contract that is too dear for one run may be the cheapest way once it carries the workload's later runs too.
-
-    `alone_in` gives the run of a month by itself. A later one may cost less than this one, as on GPUs that start later.
-    """
-    usual = _carrying(alone, later_months)
-    ways = [usual, *_on_contracts(alone, later_months)] if alone.project.best else [usual]
-    best = min(ways, key=lambda run: _cost_for_each(run, market))
-    if best is usual:
-        return usual
-    one_by_one = sum(alone_in(month).mean_cost(market) for month in (best.month, *best.carried))
-    return best if best.mean_cost(market) < one_by_one else usual
-
-
-def _on_contracts(alone: Run, later_months: Sequence[int]) -> Iterator[Run]:
-    """For each length of term, on a size that meets the deadline, and on one that ends before the next run starts."""
-    project = alone.project
-    gaps = [month - alone.month for month in later_months if month > alone.month]
-    if not gaps:
-        return
-    groups = defaultdict(list)
-    for supply in project.supplies:
-        term = supply.price.term_months
-        if term and supply.start_month + term > gaps[0] and supply.offer.gpu == alone.chosen.plan.gpu:
-            for hours in {project.deadline_hours, min(project.deadline_hours, gaps[0] * HOURS_PER_MONTH)}:
-                groups[term, hours].append(replace(supply, job_deadline_hours=hours))
-
-    to_beat = (1 + len(gaps)) * score(alone.chosen.plan, project.team.job.value_of_a_day)
-    for supplies in groups.values():
-        # The budget is for one run. A contract wins only if its share is less than that of a plan within the budget.
-        if sized := cheapest(project.team, supplies, any_budget=True, to_beat=to_beat):
-            run = _carrying(replace(alone, chosen=sized), later_months)
-            if run.carried:
-                yield run
-
-
-def _carrying(run: Run, later_months: Sequence[int]) -> Run:
-    """With each later run that finds the contract's GPUs free, and is safely over before they go."""
-    plan, supply = run.chosen.plan, run.chosen.size.supply
-    hours = min((plan.bill.term_months or 0) * HOURS_PER_MONTH, supply.hours_left - supply.wait_hours)
-    sure_hours = plan.sure_hours - supply.wait_hours
-    for month in later_months:
-        if month >= run.end and (month - run.start) * HOURS_PER_MONTH + sure_hours <= hours:
-            run = replace(run, carried=(*run.carried, month))
-    return run
-
-
-def _cost_for_each(run: Run, market: Situation) -> float:
-    """With what its time is worth. A later run counts for less, by the discount rate and by any fall in rents."""
-    plan = run.chosen.plan
-    weights = market.discounts[1:] * market.uncertainty.typical.rents[:, :-1].mean(axis=0)
-    runs = float(weights[[run.month, *run.carried]].sum())
-    cost = run.mean_cost(market) + CREDIT_WEIGHT * plan.credit.mean
-    return cost / runs + run.project.team.job.value_of_a_day * plan.hours.mean / 24

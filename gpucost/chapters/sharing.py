@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +19,7 @@ from gpucost.chapters.runs import Run
 from gpucost.formulas._checks import Floats
 from gpucost.records.offers import Row, provider_key
 from gpucost.scenario import Scenario
+from gpucost.scenario.layers import Part
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload, naming
@@ -97,9 +98,9 @@ def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[He
 
 
 @lru_cache(maxsize=256)
-def _given(workload: Workload, changes_json: str, taken: tuple[tuple[Row, float], ...], month: int) -> Scenario:
+def _given(workload: Workload, changes_json: str, part: Part) -> Scenario:
     """A workload with the same share gets the same scenario, so its answer is not searched for again."""
-    return with_enough_gpus(workload.given(json.loads(changes_json), taken=taken, month=month))
+    return with_enough_gpus(workload.given(json.loads(changes_json), part))
 
 
 @dataclass
@@ -118,12 +119,19 @@ class Stock:
         budgets = {key: team.value(key) for key in keys if team.value(key) is not None}
         return cls(team, sorted(team.credits or (), key=lambda credit: credit.months_left), budgets)
 
-    def for_fleet(self, workload: Workload, holdings: Sequence[HeldGpus]) -> Scenario:
-        """It must leave of each quote the most that the runs so far take at one time."""
+    def for_fleet(self, workload: Workload, holdings: Sequence[HeldGpus], shares_minimums: bool) -> Scenario:
+        """It leaves a quote by the hour to the runs in their months, and the most that they take of any other."""
+        with_contracts = {offer.row for offer in self.team.loaded.offers if offer.commitments}
         most: Counter[Row] = Counter()
-        for _, run in self.runs:
-            most |= self._taken_by_runs(run.month)
-        return self._scenario(workload, [*(workload.team.holdings or ()), *holdings], most, 0)
+        by_month = []
+        for month in range(self.team.money.horizon_months):
+            for row, gpus in self._taken_by_runs(month).items():
+                if row in with_contracts:
+                    most[row] = max(most[row], gpus)
+                else:
+                    by_month.append((row, month, gpus))
+        part = replace(workload.part, taken_for_a_month=tuple(by_month), shares_minimums=shares_minimums)
+        return self._scenario(workload, part, [*(workload.team.holdings or ()), *holdings], most, 0)
 
     def for_run(self, workload: Workload, holdings: Sequence[HeldGpus], month: int) -> Scenario:
         """Runs that have ended have given back their GPUs."""
@@ -136,25 +144,22 @@ class Stock:
         free = [*own, *shared]
         if self.team.credits:  # `pay_contracts` has taken their bills from the credits
             free = [item.model_copy(update={"cost_per_month": 0, "price_per_gpu_hour": None}) for item in free]
-        return self._scenario(workload, free, self._taken_by_runs(month), month)
+        return self._scenario(workload, workload.part, free, self._taken_by_runs(month), month)
 
     def _taken_by_runs(self, month: int) -> Counter[Row]:
-        """A contract keeps its GPUs for its whole term."""
+        """Of the quotes with a limit. A contract keeps its GPUs for its whole term."""
         taken: Counter[Row] = Counter()
         for _, run in self.runs:
             size = run.chosen.size
-            end = max(run.end, run.start + (size.supply.price.term_months or 0))
-            if run.month <= month < end:
+            if size.supply.offer.max_gpus and run.month <= month < max(run.end, run.contract_end):
                 taken[size.supply.offer.row] += math.ceil(size.rented_gpus)
         return taken
 
     def _scenario(
-        self, workload: Workload, holdings: Sequence[HeldGpus], taken_by_runs: Counter[Row], month: int
+        self, workload: Workload, part: Part, holdings: Sequence[HeldGpus], taken_by_runs: Counter[Row], month: int
     ) -> Scenario:
         """As it stands in a month."""
         changes: dict[str, Any] = dict(self.budgets)
-        if month:  # a later run signs nothing today
-            changes["requirements.signing_budget"] = None
         if self.team.holdings is not None or workload.team.holdings:
             changes["holdings"] = plain([item.after(month) for item in holdings if item.months_left > month])
         if self.team.credits:
@@ -163,7 +168,8 @@ class Stock:
         taken = self.taken_by_fleets + taken_by_runs
         # The month matters only until the last quote has started. After that, like runs get one and the same scenario.
         last_start = max(offer.start_month for offer in workload.team.loaded.offers)
-        return _given(workload, json.dumps(changes), tuple(taken.items()), min(month, last_start))
+        part = replace(part, taken=tuple(taken.items()), month=min(month, last_start + 1))
+        return _given(workload, json.dumps(changes), part)
 
     def _open_credits(self, month: int) -> list[int]:
         """The places of those that have money left, and have not expired."""
@@ -191,11 +197,9 @@ class Stock:
         self.taken_by_fleets.update(most)
 
     def take_for_run(self, name: str, run: Run, market: Situation) -> None:
-        plan = run.chosen.plan
         self.runs.append((name, run))
-        if plan.bill.term_months and not run.month:
-            self._spend("requirements.signing_budget", plan.bill.compute_cost)
-        self._pay(plan.provider, run.credit_spent(market), run.start)
+        self._spend("requirements.signing_budget", run.signed_for)
+        self._pay(run.chosen.plan.provider, run.credit_spent(market), run.start)
 
     def pay_contracts(self, holdings: Sequence[HeldGpus]) -> Floats:
         """Of held contracts that are in no fleet's ledger. It returns what the credits pay in each month."""

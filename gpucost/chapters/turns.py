@@ -10,7 +10,8 @@ from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.inference import billed_gpus
-from gpucost.chapters.runs import Run, run_alone, with_later_runs
+from gpucost.chapters.repeats import with_later_runs
+from gpucost.chapters.runs import Run, run_alone
 from gpucost.chapters.sharing import Stock, shared_holdings
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
@@ -32,6 +33,7 @@ class Order:
     runs_first: bool = False
     peaks_are_rented: bool = False  # whether held GPUs that a fleet would seldom use are left to the runs
     blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
+    minimums_are_shared: bool = False  # whether fleets may reach a seller's minimum together
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def _with_its_pool(workload: Workload) -> Workload:
         return workload
     if any(map(team.given, SIZES_OF_DEMAND)):
         raise InputError("It has both demand and an inference pool. Make them two workloads.")
-    return replace(workload, team=workload.given({}, pool_gpus=tuple(billed_gpus(team))))
+    part = replace(workload.part, pool_gpus=tuple(billed_gpus(team)))
+    return replace(workload, team=workload.given({}, part))
 
 
 def _fleets(team: Scenario, order: Order) -> list[Workload]:
@@ -158,7 +161,7 @@ def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTu
     shares, _ = _shares(team, order)
     for workload in _fleets(team, order):
         with naming(workload.name):
-            turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name]))
+            turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name], order.minimums_are_shared))
         yield turn
         stock.take_for_fleet(turn.trial)
 

@@ -1,5 +1,6 @@
 """A team with several workloads: each is answered as a fleet or as a project, and their costs are added up."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucost._notes import Note, Scope, caution
+from gpucost._notes import Condition, Note, Scope, caution
 from gpucost._words import listed
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.inputs import situation_of
@@ -17,7 +18,7 @@ from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.decision import Decision, advise
 from gpucost.chapters.decision.quotes import Quote, of_a_project
-from gpucost.chapters.orders import best_order, is_anything_scarce
+from gpucost.chapters.orders import best_order, is_anything_scarce, joint_contracts
 from gpucost.chapters.project import plan_sentences
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.runs import Run
@@ -93,6 +94,18 @@ class Whole:
         return [run for answer in self.answers for run in answer.runs]
 
     @property
+    def _joint_contract_notes(self) -> list[Note]:
+        trials = [answer.advice.capacity.trial for answer in self.answers if answer.advice]
+        return [
+            Condition(
+                f"Sign the workloads' {each.gpus:,g} {each.rate.gpu} at {each.rate.provider} as one contract, "
+                f"since it rents no fewer than {each.least_gpus:,g}."
+            )
+            for each in joint_contracts(self.team, trials)
+            if each.signed_month == 0
+        ]
+
+    @property
     def notes(self) -> list[Note]:
         """One that does not hold for every workload names those for which it does."""
         names: dict[Note, list[str]] = {}
@@ -100,7 +113,7 @@ class Whole:
             for note in dict.fromkeys(answer.notes):
                 if not isinstance(note, Scope | OwnNetworkStep):
                     names.setdefault(note, []).append(answer.name)
-        notes = list(self.network_steps)
+        notes = [*self._joint_contract_notes, *self.network_steps]
         for note, whose in names.items():
             is_shared = len(whose) == len(self.answers)
             notes.append(note if is_shared else replace(note, text=f"For {listed(whose, most=3)}: {note.text}"))
@@ -116,7 +129,7 @@ class Whole:
 
     @property
     def quotes(self) -> list[Quote]:
-        """Each once for every workload that uses it, or else once for the first that could."""
+        """Each once for every workload that uses it, or else once for the one whose work it does most cheaply."""
         by_name: dict[tuple[str, float], list[Quote]] = {}
         for answer in self.answers:
             for quote in answer.quotes:
@@ -124,7 +137,8 @@ class Whole:
                 by_name.setdefault((quote.name, quote.price), []).append(named)
         quotes = []
         for alike in by_name.values():
-            quotes += [quote for quote in alike if quote.is_used] or [min(alike, key=lambda quote: quote.cost is None)]
+            cheapest = min(alike, key=lambda quote: math.inf if quote.cost is None else quote.cost)
+            quotes += [quote for quote in alike if quote.is_used] or [cheapest]
         return quotes
 
 
@@ -212,27 +226,23 @@ def _of_a_fleet(name: str, advice: Decision) -> Answer:
 
 
 def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
-    futures = market.uncertainty
-    costs = np.zeros(futures.count)
     credit_spent: dict[str, float] = defaultdict(float)
     for run in runs:
         credit_spent[run.chosen.plan.provider] += run.credit_spent(market)
     notes = []
     for run in runs:
-        plan = run.chosen.plan
-        discount = market.discounts[run.month + 1]
-        # A slow or a fast run is as slow or as fast every time, so each future keeps its rank among the trials.
-        ranks = np.random.default_rng(futures.seed + 1).permutation(futures.count) * plan.trials // futures.count
-        before_credit = np.sort(plan.trial_costs)[ranks] + plan.credit.mean + run.cost_of_carried
-        costs += discount * np.maximum(before_credit * futures.drawn.rents[:, run.month] - plan.credit.mean, 0)
         notes += project_notes(replace(run.project, nearest=run.chosen), 0, credit_spent)
-        if run.project.best is None:
+        if not run.meets_its_limits:
             notes.append(caution(" ".join(plan_sentences(run.project))))
-    mean = sum(run.mean_cost(market) for run in runs)
-    today = [run.chosen.plan.bill for run in runs if not run.month]
-    signed_for = sum(bill.compute_cost for bill in today if bill.term_months)
-    steps = [run.step for run in runs]
-    return Answer(name=name, runs=runs, steps=steps, costs=costs, mean=mean, signed_for=signed_for, notes=notes)
+    return Answer(
+        name=name,
+        runs=runs,
+        steps=[step for run in runs for step in run.steps],
+        costs=np.sum([run.costs(market) for run in runs], axis=0),
+        mean=sum(run.mean_cost(market) for run in runs),
+        signed_for=sum(run.signed_for for run in runs),
+        notes=notes,
+    )
 
 
 def figures(found: Whole) -> dict[str, Any]:

@@ -63,6 +63,7 @@ class Offer:
     min_gpus: float | None = None  # the least and the most that can be had
     max_gpus: float | None = None
     start_month: int = 0  # the first month, counted from now, in which it can be had
+    is_signed_today: bool = True  # False: for a workload's run that comes after that month, and signs in its own
     file: str = ""  # the name of its sheet
     is_written_per_gpu_hour: bool = field(default=False, compare=False)  # so no unit can have been misread
     is_suspect: bool = False  # a catalogue lists it far too cheaply, and no answer uses it
@@ -74,6 +75,10 @@ class Offer:
     @property
     def row(self) -> Row:
         return self.file, self.line, self.provider, self.gpu
+
+    @property
+    def is_only_a_contract(self) -> bool:
+        return not (self.on_demand_per_gpu_hour or self.spot_per_gpu_hour)
 
     @property
     def made_up(self) -> bool:

@@ -55,6 +55,8 @@ class Part:
     name: str = ""
     month: int = 0  # from which it counts its months
     taken: tuple[tuple[Row, float], ...] = ()  # the GPUs of each quote that other workloads have
+    taken_for_a_month: tuple[tuple[Row, int, float], ...] = ()  # and those that runs rent by the hour, in each month
+    shares_minimums: bool = False  # whether it may sign less than a seller's minimum, together with other fleets
     pool_gpus: tuple[float, ...] = field(default=(), repr=False)  # of an inference pool, by the minute
 
 

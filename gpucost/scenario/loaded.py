@@ -122,13 +122,16 @@ def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[tuple[Offer, ...],
     left = []
     used_up = []
     for offer in offers:
+        if part.shares_minimums and offer.is_only_a_contract:
+            offer = replace(offer, min_gpus=None)
         most = offer.max_gpus and offer.max_gpus - taken.get(offer.row, 0)
         if most is None or most >= max(offer.gpus, offer.min_gpus or 0) or offer.row not in taken:
-            left.append(replace(offer, max_gpus=most, start_month=max(offer.start_month - part.month, 0)))
+            wait = offer.start_month - part.month
+            left.append(replace(offer, max_gpus=most, start_month=max(wait, 0), is_signed_today=wait >= 0))
         else:
             used_up.append(offer)
     if not left:
-        raise InputError("Other workloads use up every quote's max_gpus. Add a quote.")
+        raise InputError("Other workloads or runs use up every quote's max_gpus. Add a quote.")
     return tuple(left), tuple(used_up)
 
 

@@ -110,7 +110,8 @@ def open_results(path: str | Path) -> StoredRun:
 def offers_json(scenario: Scenario) -> list[list[dict[str, Any]]]:
     """The team's sheets as they were read, so that a run can be recomputed after they are edited."""
     sheets = scenario.loaded.sheets.values()
-    return [[to_jsonable_python(offer, exclude=_WORDING) for offer in sheet.offers] for sheet in sheets]
+    left_out = {*_WORDING, "is_signed_today"}
+    return [[to_jsonable_python(offer, exclude=left_out) for offer in sheet.offers] for sheet in sheets]
 
 
 def recomputable(stored: StoredRun) -> Scenario | None:

@@ -29,13 +29,15 @@ class Workload:
     team: Scenario  # before it gets its share of what the team holds
     start_months: tuple[int, ...]  # of a project's runs; a fleet has none
 
-    def given(self, changes: Mapping[str, Any], **share: Any) -> Scenario:
+    @property
+    def part(self) -> Part:
+        return self.team.loaded.inputs.part
+
+    def given(self, changes: Mapping[str, Any], part: Part) -> Scenario:
         """Its scenario, with its share of the team's credits, budgets and holdings, and of the sellers' quantities."""
         inputs = self.team.loaded.inputs
         layer = [replace(setting, origin="team file", where="the workloads") for setting in from_overrides(changes)]
-        return assemble(
-            replace(inputs.with_layer(layer), part=replace(inputs.part, **share)), self.team.loaded.readings
-        )
+        return assemble(replace(inputs.with_layer(layer), part=part), self.team.loaded.readings)
 
 
 @contextmanager

@@ -22,7 +22,14 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Requirements, Storage
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.credits import CREDIT_WEIGHT, Credit, credit_spent, credits_at
-from gpucost.training.job import dataset_notes, description_advice, job_is_given, refuse_unknown, workload_of
+from gpucost.training.job import (
+    dataset_notes,
+    description_advice,
+    job_is_given,
+    measured_gpus,
+    refuse_unknown,
+    workload_of,
+)
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import Machine, if_asked, is_fast, machine_of, was_timed_there, with_offers
 from gpucost.training.pace import NO_CLUSTER, Pace, conflicts, pace, read_seconds
@@ -276,7 +283,8 @@ def objection(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> st
 
 def owes_too_much(requirements: Requirements, found: Bill) -> bool:
     limit = requirements.signing_budget
-    return bool(found.term_months) and limit is not None and found.compute_cost > limit
+    is_signed_today = bool(found.term_months) and found.offer.is_signed_today
+    return is_signed_today and limit is not None and found.compute_cost > limit
 
 
 def _pace_today(scenario: Scenario, offer: Offer) -> Pace | str:
@@ -439,7 +447,7 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
         notes.append(_assumed_fabric_note(scenario, bill))
     if bill.pace.basis != "measured":
         notes.append(_speed_range_note(bill))
-        if bill.gpu in scenario.loaded.gpus and bill.gpu not in validated_gpus():
+        if bill.gpu in scenario.loaded.gpus and bill.gpu not in {*validated_gpus(), *measured_gpus(scenario.job)}:
             notes.append(Note(f"No published run checks our speed estimate for {bill.gpu}, so time a trial first."))
     reading_share = read_seconds(workload_of(scenario), scenario.data, bill.pace.nodes) / bill.pace.step_s
     return notes + dataset_notes(scenario, may_bind=bill.pace.basis != "measured" and reading_share > _READING_MATTERS)

@@ -3,12 +3,12 @@
 import pytest
 from helpers import PLAIN
 from pytest import approx
+from workload_helpers import TARIFFS
 
 from gpucost import calc
 from gpucost.chapters import project
 from gpucost.errors import InputError
 
-TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
 # 11 hours on 8 GPUs, with nothing to pay but the rent. A month's wait is 730 hours.
 SMALL = PLAIN | {"tariffs": {"all": dict.fromkeys(TARIFFS, 0)}, "job.max_gpus": 8, "job.deadline_hours": 745}
 HEADER = "provider,gpu,gpus,per,price,start_month,max_gpus,fabric\n"

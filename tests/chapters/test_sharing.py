@@ -3,35 +3,14 @@
 import random
 
 import pytest
-from helpers import FLAT
 from pytest import approx
+from workload_helpers import ONLY_RENT, RUN_BY_THE_HOUR, YEAR_OF_64, runs, steady, total
 
 from gpucost import calc
 
 HEADER = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
 HOURLY = "North,H100,8,gpu-hour,3,,,InfiniBand NDR\n"
 YEARLY = "South,H100,8,gpu-hour,2,12,,InfiniBand NDR\n"
-TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
-ONLY_RENT = FLAT | {
-    "money.horizon_months": 12,
-    "money.futures": 100,
-    "demand.spot_fraction": 0,
-    "checkpoint.save_seconds": 0,
-    "checkpoint.failures_per_1000_node_days": 0,
-    "usage.startup_minutes": 0,
-    "tariffs": {"all": dict.fromkeys(TARIFFS, 0)},
-}
-RUN_BY_THE_HOUR = 64 * 700 * 3
-YEAR_OF_64 = 64 * 8760 * 2
-
-
-def runs(*months, **more):
-    job = {"gpus": 64, "max_gpus": 64, "hours": 700, "deadline_hours": 720}
-    return {"job": job | more, "start_months": list(months)}
-
-
-def steady(gpus, **more):
-    return {"demand": {"baseline_gpus": gpus, **more}}
 
 
 def held(gpus, months_left=12, **more):
@@ -42,10 +21,6 @@ def held(gpus, months_left=12, **more):
 @pytest.fixture
 def decide(team_of):
     return lambda rows, named, *more: calc("decision", team_of(HEADER + rows, ONLY_RENT, {"workloads": named}, *more))
-
-
-def total(result):
-    return result["present_cost"]["mean"]
 
 
 @pytest.mark.parametrize(

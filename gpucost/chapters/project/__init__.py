@@ -299,8 +299,6 @@ def choice_text(chosen: SizedPlan) -> str:
     months = chosen.size.supply.start_month
     if not months:
         return _source_text(chosen)
-    if chosen.plan.bill.term_months:
-        return f"{_source_text(chosen)} that starts {count(months, 'month')} after you sign"
     return f"wait {count(months, 'month')} and then {_source_text(chosen)}"
 
 

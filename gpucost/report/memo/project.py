@@ -171,7 +171,8 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     else:
         checks.append(f"{strong('Confirm')} that {seller} still has the nodes at that price.")
     if choice.size.supply.start_month:
-        checks.append(f"{strong('Get the start date in writing')}, since any delay comes out of the run's time.")
+        action = "Sign now, with" if choice.plan.bill.term_months else "Get"
+        checks.append(f"{strong(f'{action} the start date in writing')}, since any delay comes out of the run's time.")
     if choice.plan.milestones:
         checks.append("Check that you can get on-demand nodes at short notice, since the plan relies on them.")
     if project.trial:

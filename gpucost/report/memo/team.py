@@ -101,6 +101,10 @@ def _runs_text(runs: Sequence[Run]) -> str:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
         if run.carried:
             text += f", and use the same GPUs again in {listed(map(month_text, run.carried), most=3)}"
+        if run.renewals:
+            text += f", renewing the contract {'once' if run.renewals == 1 else f'{run.renewals} times'}"
+        if run.signed_for and run.start:
+            text += f". {strong('Sign that contract today')}"
         starts[text][run.month] += 1
     sentences = []
     for text, months in starts.items():

@@ -50,7 +50,7 @@ class QueueWriter:
         return self._sheet.monthly(f"Work for {rate_text(rate)}", lambda m: before[m] - after[m], "gpus")
 
     def _write_quantity(self, rate: Rate) -> MonthlyRow:
-        """Contracts from the same row of the sheet use up its quantity."""
+        """Contracts from the same row of the sheet use up its quantity, and so do the team's runs."""
         inputs = self._inputs
         contracts = [b for b in self._blocks if isinstance(b.source, Rate) and b.source.offer == rate.offer]
         share = share_of_row(rate, self._situation.queue, self._situation.spot_fraction)
@@ -58,6 +58,8 @@ class QueueWriter:
         def quantity(month: int) -> Formula:
             if rate in inputs.most_gpus:
                 taken = added(block.capacity[month] / inputs.speed(block.source) for block in contracts)
+                if by_runs := float(rate.whole_max_gpus - self._situation.gpus_on_offer(rate)[month - 1]):
+                    taken += by_runs
                 work = max_(inputs.most_gpus[rate] - taken, 0) * inputs.speed(rate) * share
             else:
                 work = self._demand.scale[month] * self._situation.demand.peak

@@ -1,0 +1,124 @@
+"""Repeated runs keep, renew and pay for a contract as a buyer would, and take a scarce quote only while they last."""
+
+import openpyxl
+import pytest
+from pytest import approx
+from workload_helpers import ONLY_RENT, RUN_BY_THE_HOUR, YEAR_OF_64, runs, steady, total
+
+from gpucost import calc
+from gpucost.chapters import decision, prepared, workloads
+from gpucost.report.workbook import write_workbook
+
+HEADER = "provider,gpu,gpus,per,fabric,price,min_term_months,max_gpus,min_gpus,prepaid,start_month\n"
+MONTH_OF_64 = 64 * 730 * 2
+
+
+def quote(provider, price, term="", most="", least="", prepaid="", start="", gpu="H100"):
+    return f"{provider},{gpu},8,gpu-hour,InfiniBand NDR,{price},{term},{most},{least},{prepaid},{start}\n"
+
+
+HOURLY = quote("North", 3)
+
+
+@pytest.fixture
+def team(team_of):
+    return lambda rows, named, *more: team_of(HEADER + rows, ONLY_RENT, {"workloads": named}, *more)
+
+
+@pytest.fixture
+def decide(team):
+    return lambda *given: calc("decision", team(*given))
+
+
+@pytest.mark.parametrize("rows", [HOURLY + quote("South", 2, 3), quote("South", 2, 3, most=64)])
+def test_a_run_goes_on_across_a_renewal(decide, rows):
+    """Runs of 1.8 months, every other month, fill four terms of three."""
+    result = decide(rows, {"run": runs(0, 2, 4, 6, 8, 10, hours=1300, deadline_hours=1400)})
+    assert total(result) == approx(YEAR_OF_64)
+    steps = result["workloads"][0]["steps"]
+    assert [(step["signed_month"], step["term_months"]) for step in steps] == [(0, 3), (3, 3), (6, 3), (9, 3)]
+
+
+def test_a_renewal_has_the_price_of_its_month(decide):
+    named = {"run": runs(0, 2, 4, hours=1300, deadline_hours=1400)}
+    result = decide(quote("South", 2, 3), named, {"money.rental_change_per_year": 0.9**4 - 1})
+    assert total(result) == approx(3 * MONTH_OF_64 * (1 + 0.9), rel=0.001)
+
+
+def test_each_run_is_charged_its_share_of_a_contract_against_its_budget(decide):
+    """That is 93,440, against 134,400 by the hour."""
+    result = decide(HOURLY + quote("South", 2, 12), {"run": runs(*range(12), budget=100_000)})
+    assert total(result) == approx(YEAR_OF_64)
+    assert not result.cautions
+    assert decide(HOURLY + quote("South", 2, 12), {"run": runs(*range(12), budget=90_000)}).cautions
+
+
+def test_a_contract_is_discounted_as_it_is_paid(decide):
+    """At 1% a month, twelve payments are worth 11.255 today. So 2.05 monthly beats 2.00 in advance."""
+    money = {"money.discount_rate": 1.01**12 - 1}
+    prepaid = HOURLY + quote("South", 2, 12, prepaid="100%")
+    assert total(decide(prepaid, {"run": runs(*range(12))}, money)) == approx(YEAR_OF_64)
+    both = prepaid + quote("West", 2.05, 12)
+    assert total(decide(both, {"run": runs(*range(12))}, money)) == approx(64 * 730 * 2.05 * 11.2551, rel=1e-4)
+
+
+def test_the_contract_may_be_for_another_gpu_than_one_run_would_rent(decide):
+    result = decide(HOURLY + quote("South", 2, 6, gpu="H200"), {"run": runs(*range(6), hours=500)})
+    assert total(result) == approx(6 * MONTH_OF_64)
+
+
+def test_a_team_that_fears_the_bad_case_fixes_its_price(decide):
+    """At flat rents the contract costs 4% more than the runs by the hour, but rents may rise by a fifth on average."""
+    rows = HOURLY + quote("South", 3, 12)
+    rents = {"money.rental_change_per_year": [-0.4, 0, 0.4]}
+    assert decide(rows, {"run": runs(*range(12))}, rents)["workloads"][0]["steps"][0]["action"] == "rent"
+    careful = decide(rows, {"run": runs(*range(12))}, rents, {"money.minimise": "p90"})
+    assert careful["present_cost"]["p90"] == approx(64 * 8760 * 3)
+
+
+def test_a_quote_for_the_month_of_a_run_is_signed_today_at_its_price(decide):
+    rows = quote("North", 4) + quote("South", 2, 1, start=3)
+    falling = {"money.rental_change_per_year": -0.3}
+    result = decide(rows, {"run": runs(3)}, falling)
+    assert total(result) == approx(MONTH_OF_64)
+    assert result["workloads"][0]["steps"][0]["signed_month"] == 0
+    assert "commits you to $93,400" in result.answer
+    capped = decide(rows, {"run": runs(3)}, falling, {"requirements.signing_budget": 90_000})
+    assert total(capped) == approx(64 * 700 * 4 * 0.7 ** (3 / 12), rel=0.001)
+
+
+SCARCE = quote("South", 2, most=64) + quote("North", 4, most=16)
+FLEET_AND_RUN = {"fleet": steady(16), "run": runs(8)}
+WITH_ONE_DEAR_MONTH = 16 * 730 * (11 * 2 + 4) + RUN_BY_THE_HOUR * 2 / 3
+
+
+def test_a_fleet_gives_up_a_scarce_quote_only_for_the_month_of_a_run(decide):
+    assert total(decide(SCARCE, FLEET_AND_RUN)) == approx(WITH_ONE_DEAR_MONTH, rel=0.001)
+
+
+@pytest.mark.parametrize(("second", "cost"), [(16, 32 * 2 * 8760), (8, 24 * 2.5 * 8760)])
+def test_fleets_reach_a_sellers_minimum_together(decide, second, cost):
+    """With 24 GPUs between them, a contract for 32 costs more than renting."""
+    result = decide(quote("North", 2.5) + quote("South", 2, 12, least=32), {"a": steady(16), "b": steady(second)})
+    assert total(result) == approx(cost)
+    assert ("as one contract" in str(result)) == (second == 16)
+
+
+@pytest.mark.parametrize(
+    ("rows", "named", "money", "cost"),
+    [
+        (SCARCE, FLEET_AND_RUN, {}, WITH_ONE_DEAR_MONTH),
+        (
+            HOURLY + quote("South", 2, 12, prepaid="50%"),
+            {"run": runs(*range(12))},
+            {"money.discount_rate": 1.01**12 - 1},
+            MONTH_OF_64 * (6 + 11.2551 / 2),
+        ),
+    ],
+)
+def test_the_workbook_arrives_at_the_same_cost(team, tmp_path, rows, named, money, cost):
+    scenario = team(rows, named, money)
+    write_workbook(decision.decide(prepared(scenario)), tmp_path / "plans.xlsx", workloads.whole(scenario))
+    sheet = openpyxl.load_workbook(tmp_path / "plans.xlsx", data_only=True)["Team"]
+    (row,) = [row for row in sheet.iter_rows(values_only=True) if row[0] == "The whole team"]
+    assert row[1:3] == approx((cost, cost), rel=0.001)
