@@ -146,6 +146,8 @@ def duration(hours: SupportsFloat, *, beside: SupportsFloat | None = None) -> st
     ('36 s', '30 min', '50.2 h', '1,344 h', '200 days')
     >>> duration(168.2, beside=168)
     '168.2 h'
+    >>> duration(720, beside=2400)
+    '30 days'
     """
     x = float(hours)
     if not math.isfinite(x):
@@ -156,6 +158,8 @@ def duration(hours: SupportsFloat, *, beside: SupportsFloat | None = None) -> st
         return f"{number(x * 3600, 2)} s"
     if abs(x) < 1.6:
         return f"{number(x * 60, 2)} min"
+    if beside is not None and 48 <= x < 2000 <= float(beside) < 3 * 8760:
+        return f"{number(x / 24)} days"
     if abs(x) < 2000 and x.is_integer():  # as someone stated it
         return f"{number(x, 4)} h"
     if abs(x) < 2000:

@@ -270,26 +270,30 @@ def plan_sentences(found: Project) -> list[str]:
     if nearest is None:
         return [strong(_LIMITS[found.limit or "offers"])]
     what = choice_text(nearest)
-    tooling = "; spot needs automatic checkpoints and restarts" if nearest.plan.bill.mode == "spot" else ""
+    proviso = ""
+    if nearest.plan.bill.mode == "spot":
+        proviso = "; spot needs automatic checkpoints and restarts"
+    elif nearest.plan.bill.term_months and nearest.size.supply.start_month:
+        proviso = "; sign that contract now"
     if found.best:
         takes = duration(nearest.run_hours.p50, beside=found.deadline_hours)
         if nearest.size.supply.start_month:
             takes += " once it starts"
         late = late_text(nearest.plan, team.spot.accepted_risk)
         return [
-            f"To train {team.loaded.shape.name} within {deadline}, {strong(what)}{tooling}.",
+            f"To train {team.loaded.shape.name} within {deadline}, {strong(what)}{proviso}.",
             f"Expect it to take {takes}, and the chance of being late is {late}.",
         ]
     if found.limit == "budget":
         budget = money(team.job.budget or 0, team.currency)
         return [
             strong(f"No plan can be relied on to finish within {deadline} and {budget}."),
-            f"The cheapest way to be on time is to {what}{tooling}.",
+            f"The cheapest way to be on time is to {what}{proviso}.",
         ]
     earliest = duration(found.earliest_hours, beside=found.deadline_hours)
     return [
         strong(f"No plan can be relied on to finish within {deadline}."),
-        f"The earliest that you can promise is {strong(earliest)}, if you {what}{tooling}.",
+        f"The earliest that you can promise is {strong(earliest)}, if you {what}{proviso}.",
         _LIMITS[found.limit or "offers"],
     ]
 

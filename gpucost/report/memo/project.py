@@ -126,7 +126,7 @@ def _time_bars(choice: SizedPlan, deadline: float) -> Html:
     hours = choice.plan.hours
     label = "The wait and the run" if choice.size.supply.start_month else "The run, most likely"
     rows = [
-        Bar(label=label, amount=duration(hours.p50), value=hours.p50, low=hours.p10, high=hours.p90),
+        Bar(label=label, amount=duration(hours.p50, beside=deadline), value=hours.p50, low=hours.p10, high=hours.p90),
         Bar(label="The deadline", amount=duration(deadline), value=deadline, low=deadline, high=deadline),
     ]
     return bars(rows, "The line spans 80% of our simulated runs.")
@@ -171,8 +171,7 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     else:
         checks.append(f"{strong('Confirm')} that {seller} still has the nodes at that price.")
     if choice.size.supply.start_month:
-        action = "Sign now, with" if choice.plan.bill.term_months else "Get"
-        checks.append(f"{strong(f'{action} the start date in writing')}, since any delay comes out of the run's time.")
+        checks.append(f"{strong('Get the start date in writing')}, since any delay comes out of the run's time.")
     if choice.plan.milestones:
         checks.append("Check that you can get on-demand nodes at short notice, since the plan relies on them.")
     if project.trial:
