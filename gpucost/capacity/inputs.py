@@ -78,7 +78,7 @@ def renting_situation(scenario: Scenario) -> Situation:
         credits=tuple(Credit(item.provider, item.amount, item.months_left) for item in scenario.credits or ()),
         routes=(),
         limits=replace(_limits(scenario), may_buy=False, may_rent=True),
-        taken_by_runs=scenario.loaded.inputs.part.taken_for_a_month,
+        taken_by_runs=scenario.loaded.inputs.part.taken_by_runs,
     )
     if scenario.locality.data_on_site:
         return replace(situation, routes=routes(scenario, situation.usual_on_demand.provider))

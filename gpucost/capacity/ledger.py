@@ -10,7 +10,7 @@ import numpy as np
 from gpucost.capacity.feeds import Route
 from gpucost.capacity.futures import POWER, STAFF, Futures
 from gpucost.capacity.holdings import Holding, Kept, is_owned
-from gpucost.capacity.overflow import overflow_of
+from gpucost.capacity.overflow import Overflow, overflow_of
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import (
     Payments,
@@ -72,9 +72,7 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
         work["busy"] = np.maximum(served, 0) * uptime / np.maximum(capacity[Server], 1e-9)
         payments |= _running(situation, purchases, work["busy"], futures)
 
-    quantities = queue_quantities(situation, orders, futures)
-    demand = situation.demand
-    overflow = overflow_of(demand, situation.spot_fraction, situation.queue, quantities, work["capacity"], scale)
+    overflow = _overflow(situation, orders, futures, work["capacity"], scale)
     work["overflow"] = overflow.whole
     work[WAITING] = overflow.waiting
     hourly_bills = []
@@ -100,6 +98,24 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
     present_cost = np.sum([amounts @ situation.discounts for amounts in payments.values()], axis=0)
     present_cost[np.abs(present_cost) < _DUST] = 0
     return Ledger(work, overflow.rented, payments, present_cost, spent)
+
+
+def _overflow(
+    situation: Situation, orders: list[Holding], futures: Futures, capacity: Floats, scale: Floats
+) -> Overflow:
+    """The queue is shorter for the part of a month in which the team's runs have some of its GPUs."""
+
+    def overflow(during_runs: bool) -> Overflow:
+        quantities = queue_quantities(situation, orders, futures, during_runs)
+        return overflow_of(situation.demand, situation.spot_fraction, situation.queue, quantities, capacity, scale)
+
+    usual = overflow(during_runs=False)
+    if not situation.taken_by_runs:
+        return usual
+    during = overflow(during_runs=True)
+    shares = situation.run_shares
+    rented = [work + shares * (then - work) for work, then in zip(usual.rented, during.rented, strict=True)]
+    return Overflow(usual.whole, rented, usual.waiting + shares * (during.waiting - usual.waiting))
 
 
 def unserved_fractions(situation: Situation, book: Ledger) -> Floats:

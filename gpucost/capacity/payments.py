@@ -110,8 +110,14 @@ def gpus_taken(situation: Situation, source: Source, holdings: Sequence[Holding]
     return taken
 
 
-def queue_quantities(situation: Situation, holdings: Sequence[Holding], futures: Futures) -> list[Any]:
-    """The most work that each offer of the queue can take in each month, or None where it has no limit."""
+def queue_quantities(
+    situation: Situation, holdings: Sequence[Holding], futures: Futures, during_runs: bool | None = None
+) -> list[Any]:
+    """The most work that each offer of the queue can take in each month, or None where it has no limit.
+
+    It is that while the team's runs last, or while they do not, or by default the mean of the two.
+    """
+    run_shares = situation.run_shares if during_runs is None else during_runs
     quantities: list[Any] = []
     for rate in situation.queue:
         if is_unlimited(rate):
@@ -119,7 +125,8 @@ def queue_quantities(situation: Situation, holdings: Sequence[Holding], futures:
             continue
         gpus = np.full(futures.surprise.shape, _MORE_THAN_ANY_DEMAND)
         if math.isfinite(rate.max_gpus):
-            free = np.maximum(situation.gpus_on_offer(rate) - gpus_taken(situation, rate, holdings, futures), 0)
+            taken = gpus_taken(situation, rate, holdings, futures) + run_shares * situation.gpus_of_runs(rate)
+            free = np.maximum(rate.whole_max_gpus - taken, 0)
             gpus = free * share_of_row(rate, situation.queue, situation.spot_fraction)
         has_started = np.arange(situation.horizon) >= rate.start_month
         quantities.append(gpus * has_started * work_per_gpu(situation, rate, futures))

@@ -15,7 +15,7 @@ from gpucost.capacity.holdings import Holding
 from gpucost.capacity.overflow import is_unlimited, queue_of, with_idle_gpus
 from gpucost.capacity.owning import Server, Site
 from gpucost.formulas._checks import Floats
-from gpucost.records.offers import Row
+from gpucost.records.offers import TakenByRuns
 from gpucost.training.rates import Rate, cheapest_first
 from gpucost.training.tariffs import provider_key
 
@@ -67,7 +67,7 @@ class Situation:
     credits: tuple[Credit, ...]
     routes: tuple[Route, ...]  # to data on site; none if the data is not there
     limits: Limits
-    taken_by_runs: tuple[tuple[Row, int, float], ...] = ()  # GPUs of a quote by the hour, in one month
+    taken_by_runs: tuple[TakenByRuns, ...] = ()  # of the offers by the hour
     written: tuple[Holding, ...] | None = None  # a plan of the team's own, in place of a choice for today
     _answers: dict[object, Any] = field(default_factory=dict, init=False, repr=False)  # empty again after `replace`
 
@@ -167,12 +167,20 @@ class Situation:
             return 0
         return min(self.site.terms.delivery_months, self.horizon - 1, *(rate.start_month for rate in self.contracts))
 
-    def gpus_on_offer(self, rate: Rate) -> Floats:
-        """Of an offer by the hour with a limit: in each month, what the team's runs leave of it."""
-        gpus = np.full(self.horizon, rate.whole_max_gpus, dtype=float)
-        for row, month, taken in self.taken_by_runs:
-            if row == rate.offer.row and month < self.horizon:
-                gpus[month] -= taken
+    @cached_property
+    def run_shares(self) -> Floats:
+        """Of each month: for how much of it the team's runs have GPUs that the overflow could have had."""
+        shares = np.zeros(self.horizon)
+        for taken in self.taken_by_runs:
+            shares[taken.month] = max(shares[taken.month], taken.share_of_month)
+        return shares
+
+    def gpus_of_runs(self, rate: Rate) -> Floats:
+        """Those that they then have of one offer, in each month."""
+        gpus = np.zeros(self.horizon)
+        for taken in self.taken_by_runs:
+            if taken.row == rate.offer.row:
+                gpus[taken.month] = taken.gpus
         return gpus
 
     def has_credit(self, rate: Rate) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpucost.capacity.plans import Trial
-from gpucost.chapters.sharing import Stock
+from gpucost.chapters.sharing import Stock, contracts_with_minimums
 from gpucost.chapters.turns import (
     FleetTurn,
     Order,
@@ -21,7 +21,6 @@ from gpucost.chapters.turns import (
     turns,
 )
 from gpucost.errors import InputError
-from gpucost.records.offers import Row
 from gpucost.scenario import Scenario
 from gpucost.training.rates import Rate
 
@@ -44,14 +43,9 @@ class JointContract:
     least_gpus: float
 
 
-def _minimums(team: Scenario) -> dict[Row, float]:
-    offers = [offer for offer in team.loaded.offers if offer.is_only_a_contract]
-    return {offer.row: offer.min_gpus for offer in offers if offer.min_gpus and offer.min_gpus > offer.gpus}
-
-
 def joint_contracts(team: Scenario, trials: Sequence[Trial]) -> list[JointContract]:
     """In the likely future."""
-    minimums = _minimums(team)
+    minimums = {offer.row: offer.min_gpus or 0 for offer in contracts_with_minimums(team)}
     shares = defaultdict(list)
     for trial in trials:
         for holding in trial.holdings:
@@ -71,31 +65,34 @@ def best_order(team: Scenario) -> Order:
     """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
     best = Order()
     for change in _changes_that_may_matter(team):
-        other = replace(best, **{change: True})
+        other = replace(best, **dict.fromkeys(change, True))
         missed, cost = _outcome(team, best)
         if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
             best = other
     return best
 
 
-def _changes_that_may_matter(team: Scenario) -> list[str]:
-    """As fields of `Order`."""
+def _changes_that_may_matter(team: Scenario) -> list[list[str]]:
+    """Each as the fields of `Order` that it sets."""
     fleets = sum(not workload.start_months for workload in all_workloads(team))
     projects = len(all_workloads(team)) - fleets
     is_scarce = is_anything_scarce(team)
     changes = []
     if fleets and projects and team.holdings:
-        changes.append("peaks_are_rented")
+        changes.append(["peaks_are_rented"])
         if any(item.start in run_months(team) for item in team.holdings):
-            changes.append("blocks_for_runs")
+            changes.append(["blocks_for_runs"])
     if fleets and projects and is_scarce:
-        changes.append("runs_first")
+        changes.append(["runs_first"])
     if fleets > 1 and (is_scarce or team.holdings):
-        changes.append("fleets_reversed")
-    if fleets > 1 and _minimums(team):
-        changes.append("minimums_are_shared")
+        changes.append(["fleets_reversed"])
+    if team.credits and any(len(workload.start_months) > 1 for workload in all_workloads(team)):
+        changes.append(["credits_come_last"])
+    if fleets > 1 and contracts_with_minimums(team):
+        changes.append(["minimums_are_shared"])
+        changes.append(["minimums_are_shared", "fleets_reversed"])  # so that another pays for the GPUs left over
     if projects > 1 and (is_scarce or team.holdings):
-        changes.append("projects_reversed")
+        changes.append(["projects_reversed"])
     return changes
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.situation import Situation
+from gpucost.capacity.spare import spare_credits
 from gpucost.chapters.project.sizing import Project, search
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
 from gpucost.scenario import Scenario
-from gpucost.training.credits import credit_spent
-from gpucost.training.sizing import SizedPlan
+from gpucost.training.credits import credit_spent, credits_after, credits_at
+from gpucost.training.sizing import SizedPlan, plans_at
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,13 @@ class Term:
     months: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     month: int
     project: Project
     chosen: SizedPlan
     carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
     renewals: int = 0  # of that contract, for their sake
-    may_sign_ahead: bool = True  # False: it is signed for in its own month, whenever its quote starts
 
     @property
     def start(self) -> int:
@@ -65,7 +65,7 @@ class Run:
         bill = self.chosen.plan.bill
         if not bill.term_months:
             return []
-        signed_month = 0 if self.may_sign_ahead and bill.offer.is_signed_today else self.month
+        signed_month = 0 if bill.offer.is_signed_today else self.month
         terms = [Term(signed_month, self.start, bill.billed_hours / HOURS_PER_MONTH)]
         for _ in range(self.renewals):
             start = terms[-1].start + terms[-1].months
@@ -192,6 +192,7 @@ def _searched(team: Scenario) -> Project:
     return search(team)
 
 
+@lru_cache(maxsize=1024)
 def run_alone(team: Scenario, month: int) -> Run:
     """As the chapter on projects would rent it."""
     project = _searched(team)
@@ -203,3 +204,12 @@ def run_alone(team: Scenario, month: int) -> Run:
     if project.nearest is None:
         raise InputError("None of your allowed quotes can run it. Add one that can.")
     return Run(month, project, project.nearest)
+
+
+def with_credits_of(team: Scenario, run: Run) -> Run:
+    """A run that was chosen without regard to credits, once this team's have paid what they can of it."""
+    size = run.chosen.size
+    credits = credits_after(credits_at(spare_credits(team), run.chosen.plan.provider), size.supply.wait_hours)
+    plans = plans_at(run.project.team, replace(size, supply=replace(size.supply, credits=credits)))
+    chosen = next(sized for sized in plans if sized.plan.policy == run.chosen.plan.policy)
+    return replace(run, chosen=chosen)

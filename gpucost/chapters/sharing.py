@@ -17,14 +17,14 @@ from gpucost.capacity.plans import Trial
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.runs import Run
 from gpucost.formulas._checks import Floats
-from gpucost.records.offers import Row, provider_key
+from gpucost.records.offers import Offer, Row, TakenByRuns, provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.layers import Part
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload, naming
 from gpucost.training.defaults import with_enough_gpus
-from gpucost.training.rates import demand_unit, held_speed
+from gpucost.training.rates import Rate, demand_unit, held_speed
 
 # Shares of the time for which a held GPU would be busy.
 _USUALLY = (0.9, 0.7, 0.5)
@@ -97,6 +97,12 @@ def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[He
     return left, gpus
 
 
+def contracts_with_minimums(team: Scenario) -> list[Offer]:
+    """Those that fleets could reach together. A row with a price by the hour has its minimum for that too."""
+    contracts = [offer for offer in team.loaded.offers if not offer.on_demand_per_gpu_hour]
+    return [offer for offer in contracts if not offer.spot_per_gpu_hour and (offer.min_gpus or 0) > offer.gpus]
+
+
 @lru_cache(maxsize=256)
 def _given(workload: Workload, changes_json: str, part: Part) -> Scenario:
     """A workload with the same share gets the same scenario, so its answer is not searched for again."""
@@ -111,6 +117,7 @@ class Stock:
     credits: list[CreditBalance]  # the first to expire first
     budgets: dict[str, float]  # by key
     taken_by_fleets: Counter[Row] = field(default_factory=Counter)  # GPUs, of each quote with a limit
+    signed_by_fleets: Counter[Row] = field(default_factory=Counter)  # GPUs, today
     runs: list[tuple[str, Run]] = field(default_factory=list)  # each with its workload's name
 
     @classmethod
@@ -119,8 +126,19 @@ class Stock:
         budgets = {key: team.value(key) for key in keys if team.value(key) is not None}
         return cls(team, sorted(team.credits or (), key=lambda credit: credit.months_left), budgets)
 
-    def for_fleet(self, workload: Workload, holdings: Sequence[HeldGpus], shares_minimums: bool) -> Scenario:
-        """It leaves a quote by the hour to the runs in their months, and the most that they take of any other."""
+    def minimums_before(self, later_fleets: Sequence[Workload]) -> tuple[tuple[Row, float], ...]:
+        """The last fleet that could use a contract must sign what the others leave of its minimum."""
+        minimums = []
+        for offer in contracts_with_minimums(self.team):
+            is_last = not any(held_speed(with_enough_gpus(fleet.team), offer.gpu) for fleet in later_fleets)
+            lacking = max((offer.min_gpus or 0) - self.signed_by_fleets[offer.row], 0)
+            minimums.append((offer.row, lacking if is_last else 0))
+        return tuple(minimums)
+
+    def for_fleet(
+        self, workload: Workload, holdings: Sequence[HeldGpus], minimums: tuple[tuple[Row, float], ...]
+    ) -> Scenario:
+        """It leaves a quote by the hour to the runs while they last, and the most that they take of any other."""
         with_contracts = {offer.row for offer in self.team.loaded.offers if offer.commitments}
         most: Counter[Row] = Counter()
         by_month = []
@@ -129,11 +147,17 @@ class Stock:
                 if row in with_contracts:
                     most[row] = max(most[row], gpus)
                 else:
-                    by_month.append((row, month, gpus))
-        part = replace(workload.part, taken_for_a_month=tuple(by_month), shares_minimums=shares_minimums)
-        return self._scenario(workload, part, [*(workload.team.holdings or ()), *holdings], most, 0)
+                    on_it = [run for _, run in self.runs if run.chosen.size.supply.offer.row == row]
+                    end = max(run.end for run in on_it if run.month <= month)
+                    by_month.append(TakenByRuns(row, gpus, month, min(end - month, 1)))
+        part = replace(workload.part, taken_by_runs=tuple(by_month), minimums=minimums)
+        return self._scenario(
+            workload, part, [*(workload.team.holdings or ()), *holdings], most, 0, self._credits_in(0)
+        )
 
-    def for_run(self, workload: Workload, holdings: Sequence[HeldGpus], month: int) -> Scenario:
+    def for_run(
+        self, workload: Workload, holdings: Sequence[HeldGpus], month: int, with_credits: bool = True
+    ) -> Scenario:
         """Runs that have ended have given back their GPUs."""
         own, shared = list(workload.team.holdings or ()), list(holdings)
         for name, run in self.runs:
@@ -144,7 +168,8 @@ class Stock:
         free = [*own, *shared]
         if self.team.credits:  # `pay_contracts` has taken their bills from the credits
             free = [item.model_copy(update={"cost_per_month": 0, "price_per_gpu_hour": None}) for item in free]
-        return self._scenario(workload, workload.part, free, self._taken_by_runs(month), month)
+        credits = self._credits_in(month) if with_credits else []
+        return self._scenario(workload, workload.part, free, self._taken_by_runs(month), month, credits)
 
     def _taken_by_runs(self, month: int) -> Counter[Row]:
         """Of the quotes with a limit. A contract keeps its GPUs for its whole term."""
@@ -156,20 +181,30 @@ class Stock:
         return taken
 
     def _scenario(
-        self, workload: Workload, part: Part, holdings: Sequence[HeldGpus], taken_by_runs: Counter[Row], month: int
+        self,
+        workload: Workload,
+        part: Part,
+        holdings: Sequence[HeldGpus],
+        taken_by_runs: Counter[Row],
+        month: int,
+        credits: list[Any],
     ) -> Scenario:
         """As it stands in a month."""
         changes: dict[str, Any] = dict(self.budgets)
         if self.team.holdings is not None or workload.team.holdings:
             changes["holdings"] = plain([item.after(month) for item in holdings if item.months_left > month])
         if self.team.credits:
-            credits = [self.credits[place] for place in self._open_credits(month)]
-            changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in credits]
+            changes["credits"] = credits
         taken = self.taken_by_fleets + taken_by_runs
         # The month matters only until the last quote has started. After that, like runs get one and the same scenario.
         last_start = max(offer.start_month for offer in workload.team.loaded.offers)
         part = replace(part, taken=tuple(taken.items()), month=min(month, last_start + 1))
         return _given(workload, json.dumps(changes), part)
+
+    def _credits_in(self, month: int) -> list[Any]:
+        """As a scenario of that month would state them."""
+        credits = [self.credits[place] for place in self._open_credits(month)]
+        return [plain(each) | {"months_left": each.months_left - month} for each in credits]
 
     def _open_credits(self, month: int) -> list[int]:
         """The places of those that have money left, and have not expired."""
@@ -184,6 +219,9 @@ class Stock:
             self._spend_credit(place, float(spent.max()))
         self._spend("requirements.purchase_budget", trial.purchases)
         self._spend("requirements.signing_budget", trial.signed_for)
+        for source, nodes in trial.policy.today.items():
+            if isinstance(source, Rate):
+                self.signed_by_fleets[source.offer.row] += math.ceil(nodes * source.node_gpus)
 
         at_peak = situation.demand.peak * situation.uncertainty.likely_scale
         overflow = np.maximum(at_peak - trial.ledger.work["capacity"][0], 0)

@@ -11,7 +11,7 @@ from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.inference import billed_gpus
 from gpucost.chapters.repeats import with_later_runs
-from gpucost.chapters.runs import Run, run_alone
+from gpucost.chapters.runs import Run, run_alone, with_credits_of
 from gpucost.chapters.sharing import Stock, shared_holdings
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
@@ -33,6 +33,7 @@ class Order:
     runs_first: bool = False
     peaks_are_rented: bool = False  # whether held GPUs that a fleet would seldom use are left to the runs
     blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
+    credits_come_last: bool = False  # whether runs are planned as if there were none, and then paid by them
     minimums_are_shared: bool = False  # whether fleets may reach a seller's minimum together
 
 
@@ -59,17 +60,21 @@ class RunTurn:
     later_months: tuple[int, ...]  # of the same workload's runs
     stock: Stock
     holdings: Sequence[HeldGpus]  # that the runs share
+    credits_come_last: bool
 
-    def _alone_in(self, month: int) -> Run:
+    def _gross(self, month: int) -> Run:
+        return run_alone(self.stock.for_run(self.workload, self.holdings, month, with_credits=False), month)
+
+    def _net(self, month: int) -> Run:
         return run_alone(self.stock.for_run(self.workload, self.holdings, month), month)
 
     @cached_property
     def run(self) -> Run:
+        in_month = self._gross if self.credits_come_last else self._net
         with naming(self.workload.name):
-            alone = run_alone(self.team, self.month)
-            if not self.later_months:
-                return alone
-            return with_later_runs(alone, self.later_months, market_of(self.workload), self._alone_in)
+            alone = in_month(self.month)
+            run = with_later_runs(alone, self.later_months, market_of(self.workload), self._gross, in_month)
+            return with_credits_of(self.team, run) if self.credits_come_last else run
 
 
 def as_held_today(team: Scenario) -> Scenario:
@@ -81,6 +86,7 @@ def as_held_today(team: Scenario) -> Scenario:
     return with_what_was_signed(team)
 
 
+@kept
 def market_of(workload: Workload) -> Situation:
     """A situation with the futures of rents and the discounting, which are the same for every workload."""
     return renting_situation(with_enough_gpus(workload.team))
@@ -159,9 +165,12 @@ def turns(team: Scenario, order: Order) -> Iterator[FleetTurn | RunTurn]:
 
 def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTurn]:
     shares, _ = _shares(team, order)
-    for workload in _fleets(team, order):
+    waiting = _fleets(team, order)
+    while waiting:
+        workload = waiting.pop(0)
         with naming(workload.name):
-            turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name], order.minimums_are_shared))
+            minimums = stock.minimums_before(waiting) if order.minimums_are_shared else ()
+            turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name], minimums))
         yield turn
         stock.take_for_fleet(turn.trial)
 
@@ -178,7 +187,7 @@ def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[RunTurn]:
         later_months = tuple(later for later, whose in waiting if whose == name)
         with naming(name):
             scenario = stock.for_run(projects[name], holdings, month)
-        turn = RunTurn(projects[name], scenario, month, later_months, stock, holdings)
+        turn = RunTurn(projects[name], scenario, month, later_months, stock, holdings, order.credits_come_last)
         yield turn
         stock.take_for_run(name, turn.run, market_of(projects[name]))
         for carried in turn.run.carried:

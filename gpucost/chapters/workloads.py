@@ -233,7 +233,8 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
     for run in runs:
         notes += project_notes(replace(run.project, nearest=run.chosen), 0, credit_spent)
         if not run.meets_its_limits:
-            notes.append(caution(" ".join(plan_sentences(run.project))))
+            problem, *remedies = plan_sentences(run.project)  # the memo's table has the cheapest way to be on time
+            notes.append(caution(problem if run.project.limit == "budget" else " ".join([problem, *remedies])))
     return Answer(
         name=name,
         runs=runs,

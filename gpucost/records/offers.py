@@ -33,6 +33,16 @@ def provider_key(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class TakenByRuns:
+    """The GPUs of one quote that a team's runs rent, for some of one month."""
+
+    row: Row
+    gpus: float
+    month: int
+    share_of_month: float
+
+
+@dataclass(frozen=True)
 class Commitment:
     """A price that is owed for every hour of its term."""
 
@@ -75,10 +85,6 @@ class Offer:
     @property
     def row(self) -> Row:
         return self.file, self.line, self.provider, self.gpu
-
-    @property
-    def is_only_a_contract(self) -> bool:
-        return not (self.on_demand_per_gpu_hour or self.spot_per_gpu_hour)
 
     @property
     def made_up(self) -> bool:

@@ -126,6 +126,8 @@ def _amount(value: float | None, currency: str) -> str:
 
 def _project_text(plan: dict[str, Any]) -> str:
     hours = duration(plan["hours"]["mean"] or math.inf)
+    if months := plan.get("start_month"):
+        hours += f" (with a wait of {count(months, 'month')})"
     return f"{plan['gpus']:,} {plan['gpu']} at {plan['provider']} for {hours}, using {POLICIES[plan['policy']]}"
 
 

@@ -16,7 +16,7 @@ from ruamel.yaml.error import YAMLError
 
 from gpucost.errors import InputError
 from gpucost.readers.text import read_text
-from gpucost.records.offers import Row
+from gpucost.records.offers import Row, TakenByRuns
 from gpucost.scenario.fields import FORMAT
 from gpucost.scenario.schema import Key, about, keys, keys_of, sections
 
@@ -55,8 +55,8 @@ class Part:
     name: str = ""
     month: int = 0  # from which it counts its months
     taken: tuple[tuple[Row, float], ...] = ()  # the GPUs of each quote that other workloads have
-    taken_for_a_month: tuple[tuple[Row, int, float], ...] = ()  # and those that runs rent by the hour, in each month
-    shares_minimums: bool = False  # whether it may sign less than a seller's minimum, together with other fleets
+    taken_by_runs: tuple[TakenByRuns, ...] = ()  # of the quotes by the hour, which a fleet has the rest of the time
+    minimums: tuple[tuple[Row, float], ...] = ()  # in place of the sellers', where fleets sign together
     pool_gpus: tuple[float, ...] = field(default=(), repr=False)  # of an inference pool, by the minute
 
 

@@ -118,12 +118,12 @@ def read_all(inputs: Inputs, known: Readings | None) -> tuple[Settings, Loaded]:
 
 def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[tuple[Offer, ...], tuple[Offer, ...]]:
     """As they stand in a workload's first month, without the GPUs that other workloads have, and those used up."""
-    taken = dict(part.taken)
+    taken, minimums = dict(part.taken), dict(part.minimums)
     left = []
     used_up = []
     for offer in offers:
-        if part.shares_minimums and offer.is_only_a_contract:
-            offer = replace(offer, min_gpus=None)
+        if offer.row in minimums:
+            offer = replace(offer, min_gpus=minimums[offer.row] or None)
         most = offer.max_gpus and offer.max_gpus - taken.get(offer.row, 0)
         if most is None or most >= max(offer.gpus, offer.min_gpus or 0) or offer.row not in taken:
             wait = offer.start_month - part.month

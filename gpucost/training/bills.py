@@ -346,7 +346,7 @@ def refuse_the_job(scenario: Scenario) -> NoReturn:
     elif _TOO_LONG in unfit:
         advice = "Check the size of the job and the checkpoint settings, or raise job.gpus"
     elif all(offer.start_month for offer in scenario.loaded.offers):
-        advice = "Add a quote that starts today. Only the chapters `project` and `decision` can wait for one"
+        advice = "Add a quote that starts today. Given job.deadline_hours, the memo and the chapter `project` can wait"
     elif main_reason == NO_CLUSTER:
         advice = "If a network joins those nodes, name it in the price sheet's fabric column. Or lower job.gpus"
     else:

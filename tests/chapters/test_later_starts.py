@@ -53,6 +53,12 @@ def test_no_run_waits_for_a_trifle(best):
     assert best(NOW + later(2.99))["start_month"] == 0
 
 
+def test_no_run_waits_for_a_price_that_will_have_risen(best):
+    """A rise of 5% a month makes 2.90 into 3.05."""
+    assert best(NOW + later(2.9))["start_month"] == 1
+    assert best(NOW + later(2.9), {"money.rental_change_per_year": 1.05**12 - 1})["start_month"] == 0
+
+
 def test_no_run_waits_when_held_gpus_are_free_today(best):
     holdings = [held(), held(gpu="H200", provider="East", start_month=1)]
     assert best(NOW, {"holdings": holdings, "tariffs": None})["start_month"] == 0

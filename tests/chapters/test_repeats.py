@@ -1,5 +1,7 @@
 """Repeated runs keep, renew and pay for a contract as a buyer would, and take a scarce quote only while they last."""
 
+import random
+
 import openpyxl
 import pytest
 from pytest import approx
@@ -89,25 +91,62 @@ def test_a_quote_for_the_month_of_a_run_is_signed_today_at_its_price(decide):
 
 SCARCE = quote("South", 2, most=64) + quote("North", 4, most=16)
 FLEET_AND_RUN = {"fleet": steady(16), "run": runs(8)}
-WITH_ONE_DEAR_MONTH = 16 * 730 * (11 * 2 + 4) + RUN_BY_THE_HOUR * 2 / 3
+WITH_A_DEAR_SPELL = 16 * 8760 * 2 + 16 * 700 * (4 - 2) + 64 * 700 * 2
 
 
-def test_a_fleet_gives_up_a_scarce_quote_only_for_the_month_of_a_run(decide):
-    assert total(decide(SCARCE, FLEET_AND_RUN)) == approx(WITH_ONE_DEAR_MONTH, rel=0.001)
+@pytest.mark.parametrize("hours", [48, 700, 1000])
+def test_a_fleet_gives_up_a_scarce_quote_only_while_a_run_lasts(decide, hours):
+    named = {"fleet": steady(16), "run": runs(2, 8, hours=hours, deadline_hours=1.03 * hours)}
+    cost = 16 * 8760 * 2 + 2 * hours * (16 * (4 - 2) + 64 * 2)
+    assert total(decide(SCARCE, named)) == approx(cost, rel=0.001)
 
 
-@pytest.mark.parametrize(("second", "cost"), [(16, 32 * 2 * 8760), (8, 24 * 2.5 * 8760)])
-def test_fleets_reach_a_sellers_minimum_together(decide, second, cost):
-    """With 24 GPUs between them, a contract for 32 costs more than renting."""
-    result = decide(quote("North", 2.5) + quote("South", 2, 12, least=32), {"a": steady(16), "b": steady(second)})
-    assert total(result) == approx(cost)
-    assert ("as one contract" in str(result)) == (second == 16)
+@pytest.mark.parametrize(
+    ("first", "second", "hourly", "cost_an_hour"),
+    [(16, 16, 2.5, 64), (16, 8, 2.5, 24 * 2.5), (16, 8, 3.5, 64), (8, 16, 3.5, 64)],
+)
+def test_fleets_reach_a_sellers_minimum_together(decide, first, second, hourly, cost_an_hour):
+    """The contract for 32 costs 64 an hour, even if they need only 24."""
+    rows = quote("North", hourly) + quote("South", 2, 12, least=32)
+    result = decide(rows, {"a": steady(first), "b": steady(second)})
+    assert total(result) == approx(cost_an_hour * 8760)
+    assert ("as one contract" in str(result)) == (cost_an_hour == 64)
+
+
+def test_a_contract_starts_with_the_runs_that_fill_it(decide):
+    """Signed today it would carry four runs and pay, but from month 3 it carries six."""
+    result = decide(quote("North", 4) + quote("South", 2, 6), {"run": runs(0, *range(3, 9))})
+    assert total(result) == approx(64 * 700 * 4 + 6 * MONTH_OF_64)
+
+
+def test_a_credit_is_kept_for_the_runs_that_no_contract_carries(decide):
+    credit = {"credits": [{"provider": "North", "amount": 2 * RUN_BY_THE_HOUR, "months_left": 12}]}
+    result = decide(HOURLY + quote("South", 2, 6), {"run": runs(*range(6), 8, 11)}, credit)
+    assert total(result) == approx(6 * MONTH_OF_64)
+
+
+def test_a_long_contract_does_not_shut_out_a_cheaper_one_that_starts_later(decide):
+    rows = HOURLY + quote("South", 2, 6) + quote("West", 1, 6, start=6) + quote("East", 1.9, 12)
+    assert total(decide(rows, {"run": runs(*range(12))})) == approx(64 * 730 * 6 * (2 + 1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_further_quote_never_raises_the_cost_of_the_runs(decide, seed):
+    rng = random.Random(seed)
+    named = {"run": runs(*rng.sample(range(12), 8))}
+    rows = HOURLY
+    before = total(decide(rows, named))
+    for seller in ("South", "West", "East"):
+        rows += quote(seller, round(rng.uniform(1, 2.5), 2), rng.choice([2, 3, 6, 12]), start=rng.choice([0, 0, 1, 4]))
+        after = total(decide(rows, named))
+        assert after <= before * (1 + 1e-6)
+        before = after
 
 
 @pytest.mark.parametrize(
     ("rows", "named", "money", "cost"),
     [
-        (SCARCE, FLEET_AND_RUN, {}, WITH_ONE_DEAR_MONTH),
+        (SCARCE, FLEET_AND_RUN, {}, WITH_A_DEAR_SPELL),
         (
             HOURLY + quote("South", 2, 12, prepaid="50%"),
             {"run": runs(*range(12))},

@@ -157,8 +157,10 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
             outcome = "It costs more for the run, or misses the deadline"
         elif sized is None and price.term_months and _would_do_without_the_cap(team, supplies):
             outcome = _OVER_THE_CAP
+        elif sized is None and all(supply.deadline_hours <= 0 for supply in supplies):
+            outcome = "It starts too late for this run"
         elif sized is None:
-            outcome = "It cannot meet the deadline and the budget"
+            outcome = "It cannot meet the deadline" + (" and the budget" if team.job.budget else "")
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
             if sized.size.supply.start_month > chosen.size.supply.start_month:

@@ -299,14 +299,14 @@ def plan_sentences(found: Project) -> list[str]:
 
 
 def choice_text(chosen: SizedPlan) -> str:
-    """Such as: rent 96 H100 SXM GPUs from Lambda, on demand."""
     months = chosen.size.supply.start_month
     if not months:
-        return _source_text(chosen)
-    return f"wait {count(months, 'month')} and then {_source_text(chosen)}"
+        return source_text(chosen)
+    return f"wait {count(months, 'month')} and then {source_text(chosen)}"
 
 
-def _source_text(chosen: SizedPlan) -> str:
+def source_text(chosen: SizedPlan) -> str:
+    """Such as: rent 96 H100 SXM GPUs from Lambda, on demand."""
     plan, size = chosen.plan, chosen.size
     held = f"use {size.held_gpus:,} of the {plan.gpu} GPUs that you hold"
     if plan.bill.mode == HELD:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gpucost._words import count
+from gpucost.capacity.futures import RENTS
 from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
@@ -132,7 +133,10 @@ def _now_or_later(scenario: Scenario, found: list[Supply], any_budget: bool) -> 
     if now is None or later is None:
         return now or later, later_trial
     day = scenario.job.value_of_a_day
-    saves_enough = score(later.plan, day) < (1 - _WAITING_MUST_SAVE) * score(now.plan, day)
+    rise = 1.0
+    if not later.plan.bill.term_months:  # a price by the hour is not fixed today
+        rise = (1 + max(scenario.value(RENTS).likely, 0)) ** (later.size.supply.start_month / 12)
+    saves_enough = rise * score(later.plan, day) < (1 - _WAITING_MUST_SAVE) * score(now.plan, day)
     if saves_enough and (now.size.rented_gpus or day):
         return later, later_trial
     return now, trial

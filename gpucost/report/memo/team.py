@@ -7,7 +7,7 @@ from gpucost._html import Html, box, bullets, folded, heading, long_table, prose
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, duration, listed, money
 from gpucost.capacity.words import holding_text, month_text, overflow_text, sentence_case, step_text, waiting_text
-from gpucost.chapters.project import choice_text
+from gpucost.chapters.project import source_text
 from gpucost.chapters.runs import Run
 from gpucost.chapters.workloads import Answer, Whole
 from gpucost.report.inputs import price_age
@@ -96,7 +96,7 @@ def _runs_text(runs: Sequence[Run]) -> str:
     starts: dict[str, Counter[int]] = defaultdict(Counter)
     for run in runs:
         size = run.chosen.size
-        text = f"{strong(choice_text(run.chosen))}, for about {duration(run.chosen.run_hours.p50)}"
+        text = f"{strong(source_text(run.chosen))}, for about {duration(run.chosen.run_hours.p50)}"
         if size.rented_gpus > size.gpus - size.held_gpus:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
         if run.carried:
@@ -105,7 +105,7 @@ def _runs_text(runs: Sequence[Run]) -> str:
             text += f", renewing the contract {'once' if run.renewals == 1 else f'{run.renewals} times'}"
         if run.signed_for and run.start:
             text += f". {strong('Sign that contract today')}"
-        starts[text][run.month] += 1
+        starts[text][run.start] += 1
     sentences = []
     for text, months in starts.items():
         when = [month_text(month) + (f" ({many} runs)" if many > 1 else "") for month, many in months.items()]

@@ -36,21 +36,49 @@ def write_overflow(
     capacity = sheet.monthly(
         "Capacity of contracts and servers", lambda m: added(b.capacity[m] for b in blocks), "gpus"
     )
-    queue = QueueWriter(sheet, situation, inputs, demand, blocks, capacity)
+    works, waiting = _write_work(sheet, situation, inputs, demand, blocks, capacity)
     rents = {}
     hourly_bills = {}
-    for rate in situation.queue:
-        work = queue.write_work_of(rate)
+    for rate, work in zip(situation.queue, works, strict=True):
         rents[rate] = write_rent(rate)
         hourly_bills[rate] = write_bill(f"Rent: {rate_text(rate)}", work, rents[rate])
 
     dearest_rent = rents.get(situation.on_demand) or write_rent(situation.on_demand)
     others = {}
     if situation.can_wait:
-        others[WAITING] = write_bill("Work that waits, charged at that price", queue.left, dearest_rent)
+        others[WAITING] = write_bill("Work that waits, charged at that price", waiting, dearest_rent)
     if situation.routes:
         others["data"] = _write_data(sheet, situation, inputs, demand, blocks, dearest_rent)
     return hourly_bills, others
+
+
+def _write_work(
+    sheet: MonthlySheet,
+    situation: Situation,
+    inputs: SharedInputs,
+    demand: DemandCells,
+    blocks: Sequence[HoldingBlock],
+    capacity: MonthlyRow,
+) -> tuple[list[MonthlyRow], MonthlyRow]:
+    """The work of each offer in the queue, and the work that waits."""
+    queue = QueueWriter(sheet, situation, inputs, demand, blocks, capacity)
+    works = [queue.write_work_of(rate) for rate in situation.queue]
+    if not situation.taken_by_runs:
+        return works, queue.left
+
+    sheet.heading("The same, while the team's runs have some of those GPUs")
+    during = QueueWriter(sheet, situation, inputs, demand, blocks, capacity, during_runs=True)
+    works_then = [during.write_work_of(rate) for rate in situation.queue]
+    sheet.heading("The mean of the two")
+    shares = sheet.monthly("Share of the month with runs", lambda m: float(situation.run_shares[m - 1]), "percent")
+
+    def write_mean(label: str, usual: MonthlyRow, then: MonthlyRow) -> MonthlyRow:
+        return sheet.monthly(label, lambda m: usual[m] + shares[m] * (then[m] - usual[m]), "gpus")
+
+    means = []
+    for rate, usual, then in zip(situation.queue, works, works_then, strict=True):
+        means.append(write_mean(f"Work for {rate_text(rate)}", usual, then))
+    return means, write_mean("Work that waits", queue.left, during.left)
 
 
 def _is_on_site(block: HoldingBlock) -> bool:

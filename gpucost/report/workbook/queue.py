@@ -24,7 +24,9 @@ class QueueWriter:
         demand: DemandCells,
         blocks: Sequence[HoldingBlock],
         capacity: MonthlyRow,
+        during_runs: bool = False,
     ) -> None:
+        self._during_runs = during_runs
         self._sheet = sheet
         self._situation = situation
         self._inputs = inputs
@@ -58,8 +60,8 @@ class QueueWriter:
         def quantity(month: int) -> Formula:
             if rate in inputs.most_gpus:
                 taken = added(block.capacity[month] / inputs.speed(block.source) for block in contracts)
-                if by_runs := float(rate.whole_max_gpus - self._situation.gpus_on_offer(rate)[month - 1]):
-                    taken += by_runs
+                if self._during_runs:
+                    taken += float(self._situation.gpus_of_runs(rate)[month - 1])
                 work = max_(inputs.most_gpus[rate] - taken, 0) * inputs.speed(rate) * share
             else:
                 work = self._demand.scale[month] * self._situation.demand.peak
