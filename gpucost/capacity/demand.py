@@ -1,5 +1,6 @@
 """The team's demand for GPUs, as a distribution over time."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from gpucost._files import data_rows
 from gpucost._notes import Condition, Note, StandIn
 from gpucost._search import threshold
-from gpucost._words import money, number
+from gpucost._words import count, money, number
 from gpucost.capacity.demand_notes import history_notes, is_too_short
 from gpucost.capacity.generated import generated
 from gpucost.capacity.gpu_mix import in_demand_units
@@ -23,7 +24,7 @@ from gpucost.records.histories import Demand
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
-from gpucost.training.rates import demand_unit, held_speed, rate_table
+from gpucost.training.rates import Rate, demand_unit, held_speed, rate_table
 
 _MOST_LEVELS = 400
 _LEAST_SHAPE_HOURS = 6 * 7 * 24
@@ -123,32 +124,53 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
     """The work that a month's spend buys by the hour, at the present provider or else at the cheapest quote."""
     rates = rate_table(scenario, scenario.job.gpus) or rate_table(scenario, 1)
     hourly = [rate for rate in rates if rate.mode == "on_demand"]
-    if present := scenario.job.provider:
-        hourly = [rate for rate in hourly if provider_key(rate.provider) == provider_key(present)]
-    if not hourly:
+    present = scenario.job.provider
+    theirs = [rate for rate in hourly if not present or provider_key(rate.provider) == provider_key(present)]
+    if not theirs:
         whose = f"of {present} " if present else ""
-        raise InputError(f"demand.spend_per_month needs an on-demand price {whose}in your sheet, to tell what it buys.")
-    rate = min(hourly, key=lambda rate: rate.gpu != demand_unit(scenario).gpu)
-    rented = spend / HOURS_PER_MONTH / rate.effective_per_gpu_hour
+        raise InputError(
+            f"demand.spend_per_month needs an on-demand price {whose}in your sheet, for machines that can run "
+            "your work, to tell what it buys."
+        )
+    first = min(theirs, key=lambda rate: (rate.start_month, rate.gpu != demand_unit(scenario).gpu))
+    queue = [first, *(rate for rate in hourly if rate != first and not rate.start_month)]
     running = [item for item in scenario.holdings or () if item.months_left and not item.start]
     held = sum(item.gpus * (held_speed(scenario, item.gpu) or 1) for item in running)
-    found = _renting(rented, held, machine=max(rate.node_gpus, rate.min_gpus) * rate.speed)
-    price = money(rate.price_per_gpu_hour, scenario.currency)
-    gpus = f"{number(rented / rate.speed)} {rate.gpu}"
-    text = f"We assume that your monthly spend rents {gpus} on average, at {price} an hour from {rate.provider}"
+    found = _renting(spend / HOURS_PER_MONTH, queue, held)
+
+    gpus = f"{number(found.above(held).item() / first.speed)} {first.gpu}"
+    price = money(first.price_per_gpu_hour, scenario.currency)
+    text = f"We assume that your monthly spend rents {gpus} on average, at {price} an hour from {first.provider}"
+    if len(queue) > 1 and found.peak - held > first.max_gpus * first.speed:
+        text += f" (up to {count(first.max_gpus, 'GPU')}) and then from {queue[1].provider}"
     text += ", on top of the GPUs that you hold." if held else "."
     return replace(found, notes=(Condition(text), *found.notes))
 
 
-def _renting(rented: float, held: float, machine: float) -> Profile:
-    """The demand that leaves so much to be rented on average. A spend too small for a machine rents one at times."""
+def _renting(spend_an_hour: float, queue: list[Rate], held: float) -> Profile:
+    """The demand that costs so much to rent. A spend too small for a machine rents one at times."""
     shape = _typical("spend", 1)
-    if held:
-        mean = threshold(lambda mean: bool(shape.above(held, mean) < rented), rented, 2 * (rented + held), steps=48)
-        return _typical("spend", mean or rented)
-    if rented * shape.peak < machine:
+    first = queue[0]
+    rented = spend_an_hour / first.effective_per_gpu_hour
+    machine = max(first.node_gpus, first.min_gpus) * first.speed
+    if not held and rented * shape.peak < machine:
         return _profile_of("spend", np.array([0, machine]), np.array([machine - rented, rented]))
-    return _typical("spend", rented)
+    if not held and math.isinf(first.max_gpus):
+        return _typical("spend", rented)
+
+    def costs_less(mean: float) -> bool:
+        """Each offer takes work up to its quantity, and the last takes all that is left."""
+        cost, capacity = 0.0, held
+        for rate in queue:
+            work = shape.above(capacity, mean).item()
+            if math.isinf(rate.max_gpus) or rate is queue[-1]:
+                return cost + work * rate.effective_per_gpu_hour < spend_an_hour
+            capacity += rate.whole_max_gpus * rate.speed
+            cost += (work - shape.above(capacity, mean).item()) * rate.effective_per_gpu_hour
+        return False
+
+    most = 2 * (held + spend_an_hour / min(rate.effective_per_gpu_hour for rate in queue))
+    return _typical("spend", threshold(costs_less, 1e-9 * most, most, steps=48) or rented)
 
 
 def history_profile(series: Demand, months: int, *, count_queued: bool = False) -> Profile:

@@ -94,6 +94,7 @@ def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: 
     for holding in (*situation.held, *(situation.written or ())):
         ends.add(holding.start_month + int(np.ravel(length_months(holding.source, likely))[0]))
     months |= ends
+    months |= {rate.start_month for rate in useful}
     months |= {rate.start_month + (rate.term_months or 0) for rate in useful if rate.start_month}
     months |= {credit.months_left for credit in situation.credits}
     if has_servers:

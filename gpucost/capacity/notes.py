@@ -11,6 +11,7 @@ from gpucost.capacity.futures import GROWTH
 from gpucost.capacity.holdings import Kept, Source
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
+from gpucost.capacity.rivals import contest_in
 from gpucost.capacity.search import best_policy
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import ceil
@@ -226,8 +227,12 @@ def _evidence_notes(trial: Trial) -> Iterator[Note]:
 def _horizon_notes(trial: Trial) -> Iterator[Note]:
     """By default no GPUs are needed after the horizon, which is the safe value: nothing is signed for those months."""
     situation = trial.situation
-    other = advice_of(best_policy(replace(situation, continues=not situation.continues)).main_source)
-    if other == advice_of(trial.policy.main_source):
+    changed = replace(situation, continues=not situation.continues)
+    ours = advice_of(trial.policy.main_source)
+    if advice_of(best_policy(changed).main_source) == ours:  # one search is far quicker than the whole decision
+        return
+    other = advice_of(contest_in(changed).trials[0].policy.main_source)
+    if other == ours:
         return
     months = count(situation.horizon, "month")
     if situation.continues:

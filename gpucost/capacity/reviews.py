@@ -149,8 +149,8 @@ class Course:
         for review, month in enumerate(self.menu.reviews[1:], 1):
             is_due = month >= first_month
             for item, allowed in items:
-                # A quote with a later start is signed today, or else after it has begun.
-                if isinstance(item.source, Server) or month > item.source.start_month:
+                # A quote with a later start is signed today, or else from its first month on.
+                if isinstance(item.source, Server) or month >= item.source.start_month:
                     self.sign(item.source, month, self.wanted(item, review, is_due & allowed))
 
     def wanted(self, item: Item, review: int, allowed: NDArray[np.bool_]) -> Floats:

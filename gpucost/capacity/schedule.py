@@ -33,7 +33,7 @@ def best_schedule(rule: Rule, least_today: list[int]) -> list[tuple[int, Source,
     for item, least in zip(items, least_today, strict=True):
         enough = max(np.ceil(peak / item.node_capacity), item.least_nodes, least)
         for month in months:
-            waits_for_its_start = isinstance(item.source, Rate) and 0 < month <= item.source.start_month
+            waits_for_its_start = isinstance(item.source, Rate) and 0 < month < item.source.start_month
             never_works = item.starts[month] == item.ends[month]
             if month > 0 and (waits_for_its_start or never_works):
                 continue

@@ -173,7 +173,8 @@ def verdict(
     best = plans[0]
     situation = best.trial.situation
     sentences = [_advice(team, best, terms), _costs(team, best, nothing_new), waiting_text(best)]
-    close_rival = next((plan for plan in plans[1:] if is_close(best.trial, plan.trial)), None)
+    others = [plan for plan in plans[1:] if plan.signed_today != best.signed_today]
+    close_rival = next((plan for plan in others if is_close(best.trial, plan.trial)), None)
     if close_rival:
         sentences.append(f"You could instead {option_text(close_rival)}: the choice is too close to call.")
     return Result(

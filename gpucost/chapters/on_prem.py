@@ -309,6 +309,10 @@ def _rival_text(plans: Plans, currency: str) -> str:
         return f"{kind} would cost {cost} if it were allowed."
     if len(best.trial.costs) == 1:
         return f"{kind} would cost {cost}."
+    if best.trial.situation.minimises_p90:
+        ours = money(best.present_cost.p90, currency)
+        theirs = money(rival.present_cost.p90, currency, beside=best.present_cost.p90)
+        return f"{kind} would cost {cost} on average, and {theirs} against {ours} in the bad case that you plan for."
     share = percent(win_shares([best.trial, rival.trial])[1])
     return f"{kind} would cost {cost}, and turns out cheaper in {share} of our simulations."
 

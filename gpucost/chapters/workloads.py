@@ -39,9 +39,9 @@ from gpucost.scenario.model import plain
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import has_workloads, naming
 from gpucost.training.bills import OwnNetworkStep, asking_notes
-from gpucost.training.machines import any_states_fast_network
 from gpucost.training.plans import Odds
 from gpucost.training.requirements import without_each_limit
+from gpucost.training.sizes import may_be_counted_slow, scenario_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,9 +174,9 @@ def whole(team: Scenario, known: Decision | None = None) -> Whole | None:
 def _network_steps(found: Whole) -> list[Note]:
     """Held GPUs whose network is not stated can count as too slow for the runs, which then rent others."""
     team = found.team
-    renting = [run for run in found.runs if run.chosen.size.rented_gpus and run.chosen.plan.bill.pace.nodes > 1]
-    holds_gpus = any(each.team.holdings for each in all_workloads(team)) or team.holdings
-    if team.network.fabric or not holds_gpus or not any(any_states_fast_network(run.project.team) for run in renting):
+    holdings = [item for each in (team, *(run.project.team for run in found.runs)) for item in each.holdings or ()]
+    renting = {scenario_of(run.project.team, run.chosen.size) for run in found.runs if run.chosen.size.rented_gpus}
+    if team.network.fabric or not any(may_be_counted_slow(job, item) for job in renting for item in holdings):
         return []
     if_fast = _answered(team.replace({"network.fabric": "InfiniBand NDR"}))
     on_held = [run.chosen.plan.bill for run in if_fast.runs if not run.chosen.size.rented_gpus]

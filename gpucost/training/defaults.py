@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from gpucost.formulas import HOURS_PER_YEAR
+from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.layers import Setting
 from gpucost.scenario.model import assemble, demand_is_given
@@ -11,6 +12,7 @@ from gpucost.scenario.workloads import has_workloads
 from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
+from gpucost.training.machines import machine_of
 
 _SMALLEST_MODEL = "MPT 125M"
 
@@ -20,7 +22,7 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     """With a default of `job.gpus` on which the model fits, and which some offer can supply."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
-    scenario = _large_enough(scenario)
+    scenario = _large_enough(_like_the_machines_paid_for(scenario))
     offers = scenario.loaded.offers
     if job_is_given(scenario):
         candidates = _with_fewer_gpus(scenario)
@@ -51,6 +53,24 @@ def with_runs_that_fit(scenario: Scenario) -> Scenario:
 def with_default(scenario: Scenario, key: str, value: object) -> Scenario:
     default = Setting(key, (), value)
     return assemble(scenario.loaded.inputs.with_layer([default]), scenario.loaded.readings)
+
+
+def _like_the_machines_paid_for(scenario: Scenario) -> Scenario:
+    """A monthly spend is on machines that do the work today. So it is counted in their GPU, and its jobs fit them."""
+    demand, job = scenario.demand, scenario.job
+    hourly = [offer for offer in scenario.loaded.offers if offer.on_demand_per_gpu_hour and offer.gpus >= 1]
+    if job.provider:
+        hourly = [offer for offer in hourly if provider_key(offer.provider) == provider_key(job.provider)]
+    if not demand.spend_per_month or not hourly:
+        return scenario
+    gpus = {offer.gpu for offer in hourly}
+    if len(gpus) == 1 and gpus != {job.gpu} and not demand.gpu and not demand.speeds:
+        scenario = with_default(scenario, "demand.gpu", gpus.pop())
+    is_described = job_is_given(scenario) or scenario.given("job.gpus")
+    if job.provider and not is_described and not any(machine_of(scenario, offer).is_cluster for offer in hourly):
+        scenario = with_default(scenario, "job.gpus", int(max(offer.gpus for offer in hourly)))
+        scenario = with_default(scenario, "job.model", _SMALLEST_MODEL)
+    return scenario
 
 
 def _large_enough(scenario: Scenario) -> Scenario:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from gpucost._words import count, duration
 from gpucost.formulas._checks import Floats
 from gpucost.formulas.spot_simulation import Runs, Switched, simulate
 from gpucost.records.offers import Offer
-from gpucost.scenario import Scenario, remembered
+from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Spot
 from gpucost.training.bills import Bill, current_bill, hours_paid
 from gpucost.training.credits import CREDIT_WEIGHT, credit_spent
@@ -31,7 +32,7 @@ from gpucost.training.run import (
     work_factors_at,
 )
 from gpucost.training.saves import Saving, saving_of
-from gpucost.training.zones import by_trial, zone_is_known
+from gpucost.training.zones import Zone, by_trial, zone_is_known
 
 _MOST_SPELLS = 2e7  # simulated for one offer, over all its trials
 _MOST_SPELLS_OVER_ZONES = 1e6  # fewer, since which zone it is matters far more than the luck within one
@@ -172,24 +173,30 @@ def _firm_hours(pace: Pace, saving: Saving, asked_trials: int, seed: int) -> Flo
     return saving.startup_hours + runs.wall_hours
 
 
-@remembered
 def _spot_runs(scenario: Scenario, pace: Pace, provider: str, deadline: float, switch_deadline: float | None) -> Runs:
     """A job that is late already gives up on a zone that it did not know, and moves to a usual one."""
     case = spot_case(scenario, pace, provider)
     is_known = zone_is_known(scenario)
     most_spells = _MOST_SPELLS if is_known else _MOST_SPELLS_OVER_ZONES
     trials = _affordable_trials(scenario.spot.trials, case["work_hours"] / case["mean_up_hours"], most_spells)
-    of_each_trial = by_trial(spot_zones(scenario, pace), trials)
-    of_each_trial["work_hours"] = case["work_hours"] * _work_factors(pace, trials)
-    return simulate(
-        **(case | of_each_trial),
-        start="any_time",
+    return _simulated(
+        pace,
+        tuple(spot_zones(scenario, pace)),
+        trials,
+        scenario.seed,
         switch_deadline_hours=switch_deadline,
         on_demand_mean_up_hours=saving_of(scenario, pace.nodes).hours_between_failures,
         move_after_hours=math.inf if is_known else max(deadline, _PATIENCE * pace.work_hours),
-        trials=trials,
-        rng=np.random.default_rng(scenario.seed),
+        **case,
     )
+
+
+@lru_cache(maxsize=64)
+def _simulated(pace: Pace, zones: tuple[Zone, ...], trials: int, seed: int, **case: Any) -> Runs:
+    """It takes no scenario, so that the runs of a workload in different months share it."""
+    of_each_trial = by_trial(zones, trials)
+    of_each_trial["work_hours"] = case["work_hours"] * _work_factors(pace, trials)
+    return simulate(**(case | of_each_trial), start="any_time", trials=trials, rng=np.random.default_rng(seed))
 
 
 def _spot_plans(scenario: Scenario, bill: Bill, deadline: float) -> list[Plan]:

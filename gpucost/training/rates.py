@@ -14,7 +14,7 @@ from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.records.fabrics import named_fabric, preset
 from gpucost.records.gpus import lesser_versions
-from gpucost.records.offers import Commitment, Offer
+from gpucost.records.offers import Commitment, Offer, provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.bills import current_bill, offer_name, prices_of
@@ -231,6 +231,12 @@ def planned_months(term_months: float | None) -> int | None:
     return math.ceil(round(term_months, 9))
 
 
+def _carries_the_work_today(scenario: Scenario, offer: Offer) -> bool:
+    """Demand is counted in the present provider's GPUs, so a doubt about their network cannot make them do less."""
+    is_present = provider_key(offer.provider) == provider_key(scenario.job.provider or "")
+    return is_present and demand_is_given(scenario) and offer.gpu == demand_unit(scenario).gpu
+
+
 def _rates_of(scenario: Scenario, offer: Offer, is_list_price: bool, most_gpus: float) -> Iterable[Rate]:
     standard_speed = gpu_speed(scenario, offer.gpu)
     if standard_speed is None or offer.gpus < 1:
@@ -242,6 +248,8 @@ def _rates_of(scenario: Scenario, offer: Offer, is_list_price: bool, most_gpus: 
         node = standard_machine(scenario, offer.gpu)
     if not node.is_cluster:
         return
+    if node.fabric.assumed and _carries_the_work_today(scenario, offer):
+        node = standard_machine(scenario, offer.gpu)
     share = machine_share(scenario, node)
     speed = standard_speed * slow_end(scenario, offer.gpu) * share
     for price in prices_of(offer):

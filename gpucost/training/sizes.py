@@ -9,6 +9,7 @@ from gpucost.records.gpus import Gpu
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Job
+from gpucost.scenario.records import HeldGpus
 from gpucost.training.bills import (
     HELD,
     Bill,
@@ -22,7 +23,7 @@ from gpucost.training.bills import (
 )
 from gpucost.training.credits import Credit, credits_after, credits_at
 from gpucost.training.job import Workload, is_allowed_gpu, model_slices, workload_of
-from gpucost.training.machines import STANDARD_GPUS, machine_of, with_offers
+from gpucost.training.machines import STANDARD_GPUS, if_asked, machine_of, with_offers
 from gpucost.training.pace import Pace, pace, resized_pace, whole_run_on
 from gpucost.training.requirements import ruled_out
 from gpucost.training.run import best_interval, hours_at
@@ -122,6 +123,13 @@ def supplies(
             if whole_nodes and _can_join(spare, supply):
                 found.append(replace(supply, held_gpus=whole_nodes, hours_left=spare.hours_left))
     return [supply for supply in found if _may_use(scenario.job, scenario.loaded.gpus, supply.offer.gpu)]
+
+
+def may_be_counted_slow(scenario: Scenario, item: HeldGpus) -> bool:
+    """Whether the job is priced on an ordinary network on these GPUs, only because nothing states theirs."""
+    spare = Spare(item.gpu, item.gpus, item.provider, item.kind == "owned", math.inf)
+    offer = _as_an_offer(spare, scenario.loaded.offers, scenario.network.gpus_per_node, scenario.currency)
+    return if_asked(scenario, offer) is not None
 
 
 def _as_an_offer(spare: Spare, offers: Sequence[Offer], gpus_per_node: int | None, currency: str) -> Offer:

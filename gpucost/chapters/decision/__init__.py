@@ -108,7 +108,8 @@ class Decision:
         """What became of each that the team gave."""
         if self.project:
             return of_a_project(self.project, self.project.nearest)
-        return of_a_fleet(self.team, self.capacity.trial)
+        names_two_plans = self.is_a_toss_up and not self.team.loaded.inputs.part.name
+        return of_a_fleet(self.team, self.capacity.trial, self.runner_up.trial if names_two_plans else None)
 
     @cached_property
     def limit_costs(self) -> dict[str, float]:

@@ -7,11 +7,13 @@ from gpucost._words import mode_text
 from gpucost.capacity.budget import Cluster, yearly_budget
 from gpucost.capacity.holdings import Source
 from gpucost.capacity.owning import Server, quoted_servers
+from gpucost.capacity.payments import payments_of
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import is_affordable
+from gpucost.capacity.situation import Credit
 from gpucost.chapters.project.sizing import Project
 from gpucost.formulas import HOURS_PER_YEAR
-from gpucost.records.offers import Offer
+from gpucost.records.offers import Offer, provider_key
 from gpucost.scenario import Scenario
 from gpucost.training.bills import Price, offer_name, prices_of
 from gpucost.training.job import is_allowed_gpu
@@ -46,17 +48,18 @@ def _own_prices(team: Scenario) -> list[tuple[str, Offer, Price]]:
     return found
 
 
-def of_a_fleet(team: Scenario, best: Trial) -> list[Quote]:
+def of_a_fleet(team: Scenario, best: Trial, plan_b: Trial | None = None) -> list[Quote]:
+    """`plan_b` is the other plan, where the memo finds two too close to call."""
     situation = best.situation
     rates = {(rate.offer, rate.mode, rate.term_months): rate for rate in situation.quotes}
     quotes = []
     for name, offer, price in _own_prices(team):
         rate = rates.get((offer, price.mode, planned_months(price.term_months)))
         cost = rate.effective_per_gpu_hour if rate else None
-        use = _use_of(rate, best) if rate else ""
+        use = _use_of(rate, best, plan_b) if rate else ""
         outcome = use or _barred(team, offer, price) or _why_it_lost(team, best, offer, price, rate)
         quotes.append(Quote(name, price.per_gpu_hour, cost, outcome, bool(use)))
-    quotes += [_of_a_server(server, best) for server in situation.servers if not server.is_list_price]
+    quotes += [_of_a_server(server, best, plan_b) for server in situation.servers if not server.is_list_price]
     priced = {server.gpu for server in situation.servers if not server.is_list_price}
     return quotes + _unpriced_servers(team, _NO_SPEED, but_for=priced)
 
@@ -65,10 +68,13 @@ def _server_name(gpus: int | None, gpu: str) -> str:
     return f"A server of {gpus} {gpu}"
 
 
-def _of_a_server(server: Server, best: Trial) -> Quote:
+def _of_a_server(server: Server, best: Trial, plan_b: Trial | None) -> Quote:
+    """Every server is priced in a cluster for the same work, since staff and storage are shared."""
     situation, limits = best.situation, best.situation.limits
-    servers = max(round(situation.demand.mean / server.speed / server.node_gpus), 1)
-    cluster = Cluster(situation, server, best.policy.today.get(server, servers), 1)
+    today = best.policy.today
+    bought = sum(today[each] * each.node_gpus * each.speed for each in today if isinstance(each, Server))
+    servers = max(round((bought or situation.demand.mean) / server.speed / server.node_gpus), 1)
+    cluster = Cluster(situation, server, servers, 1)
     yearly_work = cluster.gpus * server.speed * HOURS_PER_YEAR * cluster.uptime
     cost = sum(yearly_budget(cluster).values()) / yearly_work
     lost = "Buying costs more, once idle time, delivery and resale are counted"
@@ -76,7 +82,7 @@ def _of_a_server(server: Server, best: Trial) -> Quote:
         lost = "Your requirements rule it out"
     elif any(isinstance(holding.source, Server) for holding in best.holdings):
         lost = "Another server does the same work for less"
-    use = _use_of(server, best)
+    use = _use_of(server, best, plan_b)
     return Quote(_server_name(server.node_gpus, server.gpu), server.price, cost, use or lost, bool(use))
 
 
@@ -89,12 +95,42 @@ def _unpriced_servers(team: Scenario, reason: str, but_for: Collection[str] = ()
     ]
 
 
-def _use_of(source: Source, best: Trial) -> str:
-    if source in best.policy.today:
-        return "Buy it today" if isinstance(source, Server) else "Sign it today"
+def _use_of(source: Source, best: Trial, plan_b: Trial | None) -> str:
+    action = "Buy it today" if isinstance(source, Server) else "Sign it today"
+    in_plan_a = source in best.policy.today
+    if plan_b and in_plan_a != (source in plan_b.policy.today):
+        return f"{action} if you take plan {'A' if in_plan_a else 'B'}"
+    if in_plan_a:
+        return action
     if any(holding.source == source for holding in best.holdings):
         return "Likely to be signed later"
+    moves = _moved_by_credits(best)
+    if source in moves.values():
+        return "Rent it by the hour while your credit lasts"
+    if source in moves:
+        return "Rent it by the hour for any work that your credit does not pay for"
     return "Rent it by the hour" if source in best.rented_from else ""
+
+
+def _moved_by_credits(best: Trial) -> dict[Source, Source]:
+    """For each offer whose work goes to another seller while a credit lasts there: the offer that takes it."""
+    moves: dict[Source, Source] = {}
+    for credit, spent in zip(best.situation.credits, best.ledger.credits_spent, strict=True):
+        if spent.sum() > _owed_on_contracts(best, credit) + 1:
+            uses = best.situation.credit_uses(credit)
+            moves |= {usual: theirs for usual, theirs in uses if usual != theirs and usual in best.rented_from}
+    return moves
+
+
+def _owed_on_contracts(best: Trial, credit: Credit) -> float:
+    """At its seller before it expires, which it pays first."""
+    situation, owed = best.situation, 0.0
+    for holding in (*situation.held, *best.holdings):
+        source = holding.source
+        if not isinstance(source, Server) and provider_key(source.provider or "") == provider_key(credit.provider):
+            (amounts,) = payments_of(situation, holding, situation.uncertainty.likely).values()
+            owed += float(amounts[0, : credit.months_left + 1].sum())
+    return owed
 
 
 def _barred(team: Scenario, offer: Offer, price: Price) -> str:
@@ -116,6 +152,11 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
         return "Its nodes are small, and the quote names no network"
     if rate is None:
         return "It cannot finish the work, or the same seller has it cheaper"
+    if rate.start_month >= best.situation.horizon:
+        return "It starts after the months that we plan"
+    highest = best.situation.demand.peak * best.situation.uncertainty.likely_scale.max()
+    if rate.min_gpus > rate.node_gpus and rate.min_gpus * rate.speed > highest:
+        return "Its minimum is more than you need"
     if rate.owed_for(max(rate.min_gpus, rate.node_gpus)) > best.situation.limits.signing_budget:
         return _OVER_THE_CAP
     if rate.mode == "spot" and not best.situation.spot_fraction:
@@ -128,6 +169,8 @@ def _why_it_lost(team: Scenario, best: Trial, offer: Offer, price: Price, rate: 
         for other in used
     ):
         return "Another quote is at least as cheap for the same work"
+    if any(other.term_months == rate.term_months and other.prepaid_fraction < rate.prepaid_fraction for other in used):
+        return "Paying in advance costs you more than its lower price saves"
     if rate.term_months:
         return "You would pay for too many idle hours, or be locked in to today's price"
     return "The plan does not need it, or its minimum is too large"

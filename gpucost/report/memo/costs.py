@@ -30,20 +30,33 @@ def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
     return shown
 
 
-def _label(role: str, plan: CapacityPlan) -> str:
+def _label(role: str, plan: CapacityPlan, result: Decision) -> str:
     if role != _NOTHING_NEW:
-        return plan_label(plan)
+        return plan_label(plan) + _difference(plan, result)
     label = "rent by the hour"
     if "spot" in plan.trial.ledger.payments:
         label += ", partly on spot"
     return label if plan.allowed else f"{label} (ruled out)"
 
 
+def _difference(plan: CapacityPlan, result: Decision) -> str:
+    """What tells a plan from another that would read the same."""
+    if plan.name:
+        return ""
+    signs_nothing = not plan.signed_today and not plan.later_steps
+    if signs_nothing and not math.isclose(plan.present_cost.mean, result.nothing_new.present_cost.mean):
+        return ", unless demand or prices change"
+    purchases = [step for step in plan.signed_today if step.action == "buy"]
+    if purchases and plan_label(result.capacity) == plan_label(result.runner_up):
+        return f", at {money(purchases[0].price, result.team.currency)} a server"
+    return ""
+
+
 def costs(result: Decision) -> Html:
     rows = []
     for role, plan in _compared(result):
         cost = plan.present_cost
-        label = f"{role}: {_label(role, plan)}"
+        label = f"{role}: {_label(role, plan, result)}"
         amount = money(cost.mean, result.team.currency)
         rows.append(Bar(label=label, amount=amount, value=cost.mean, low=cost.p10, high=cost.p90))
     caption = (

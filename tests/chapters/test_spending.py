@@ -1,0 +1,44 @@
+"""A monthly spend stands for the work that it buys today, so changing nothing costs just that spend."""
+
+import pytest
+from helpers import FLAT
+from pytest import approx
+
+from gpucost import calc
+
+HEADER = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
+YEAR = FLAT | {"money.horizon_months": 12, "money.futures": 100, "demand.spot_fraction": 0}
+SPEND = {"demand.spend_per_month": 73_000}
+AT_NORTH = {"job.provider": "North"}
+FAST = "South,H100,8,gpu-hour,4,,,InfiniBand NDR\n"
+
+
+@pytest.fixture
+def decide(team_of):
+    return lambda rows, *more: calc("decision", team_of(HEADER + rows, YEAR, *more))
+
+
+@pytest.mark.parametrize("more", [{}, AT_NORTH])
+@pytest.mark.parametrize("most", [8, 48, 400])
+def test_a_spend_beyond_a_sellers_quantity_goes_to_the_next(decide, more, most):
+    result = decide(f"North,H100,8,gpu-hour,2,,{most},InfiniBand NDR\n" + FAST, SPEND, more)
+    assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "North,H100,8,gpu-hour,3,,,\n",  # no network is stated
+        "North,A100 80GB,8,gpu-hour,1.5,,,InfiniBand NDR\n",  # another GPU than the book's usual one
+        "North,H100,1,gpu-hour,3,,,\n",  # single GPUs
+    ],
+)
+def test_a_doubt_about_the_present_machines_does_not_send_the_work_to_a_dearer_seller(decide, row):
+    result = decide(row + FAST, SPEND, AT_NORTH)
+    assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)
+    assert [quote["name"][:5] for quote in result["quotes"] if quote["is_used"]] == ["North"]
+
+
+def test_demand_at_the_present_provider_needs_no_more_gpus_for_want_of_a_stated_network(decide):
+    result = decide("North,H100,8,gpu-hour,3,,,\n" + FAST, {"demand.baseline_gpus": 64}, AT_NORTH)
+    assert result["present_cost"]["mean"] == approx(64 * 3 * 8760)
