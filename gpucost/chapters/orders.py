@@ -1,14 +1,10 @@
 """The order in which workloads take what they share: the usual one, with any change that saves money."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
-
-from gpucost.capacity.plans import Trial
-from gpucost.chapters.sharing import Stock, contracts_with_minimums
+from gpucost.chapters.minimums import contracts_with_minimums, joint_contracts
+from gpucost.chapters.sharing import Stock
 from gpucost.chapters.turns import (
     FleetTurn,
     Order,
@@ -22,7 +18,6 @@ from gpucost.chapters.turns import (
 )
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
-from gpucost.training.rates import Rate
 
 _WORTH_CHANGING = 0.995  # another order must cost less than this share of the one before
 
@@ -31,33 +26,6 @@ def is_anything_scarce(team: Scenario) -> bool:
     """Whether there is a credit, a budget or a seller's quantity that one workload could take from another."""
     stock = Stock.of(team)
     return bool(stock.credits or stock.budgets or any(offer.max_gpus for offer in team.loaded.offers))
-
-
-@dataclass(frozen=True)
-class JointContract:
-    """What the fleets sign on one quote in one month, where one of them takes less than the seller's minimum."""
-
-    rate: Rate
-    signed_month: int
-    gpus: float
-    least_gpus: float
-
-
-def joint_contracts(team: Scenario, trials: Sequence[Trial]) -> list[JointContract]:
-    """In the likely future."""
-    minimums = {offer.row: offer.min_gpus or 0 for offer in contracts_with_minimums(team)}
-    shares = defaultdict(list)
-    for trial in trials:
-        for holding in trial.holdings:
-            rate, gpus = holding.source, float(np.sum(holding.gpus))
-            if isinstance(rate, Rate) and gpus and rate.offer.row in minimums:
-                shares[rate.offer.row, rate.term_months, int(holding.signed_month)].append((rate, gpus))
-    joint = []
-    for (row, _, month), parts in shares.items():
-        sizes = [gpus for _, gpus in parts]
-        if min(sizes) < minimums[row]:
-            joint.append(JointContract(parts[0][0], month, sum(sizes), minimums[row]))
-    return joint
 
 
 @kept

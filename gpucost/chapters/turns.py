@@ -9,10 +9,12 @@ from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
+from gpucost.chapters.held_shares import shared_holdings
 from gpucost.chapters.inference import billed_gpus
+from gpucost.chapters.minimums import minimums_for_a_fleet
 from gpucost.chapters.repeats import with_later_runs
 from gpucost.chapters.runs import Run, run_alone, with_credits_of
-from gpucost.chapters.sharing import Stock, shared_holdings
+from gpucost.chapters.sharing import Stock
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import SIZES_OF_DEMAND
@@ -169,7 +171,7 @@ def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTu
     while waiting:
         workload = waiting.pop(0)
         with naming(workload.name):
-            minimums = stock.minimums_before(waiting) if order.minimums_are_shared else ()
+            minimums = minimums_for_a_fleet(team, stock.signed_by_fleets, waiting) if order.minimums_are_shared else ()
             turn = FleetTurn(workload, stock.for_fleet(workload, shares[workload.name], minimums))
         yield turn
         stock.take_for_fleet(turn.trial)

@@ -18,7 +18,8 @@ from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.decision import Decision, advise
 from gpucost.chapters.decision.quotes import Quote, of_a_project
-from gpucost.chapters.orders import best_order, is_anything_scarce, joint_contracts
+from gpucost.chapters.minimums import joint_contracts
+from gpucost.chapters.orders import best_order, is_anything_scarce
 from gpucost.chapters.project import plan_sentences
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.runs import Run
