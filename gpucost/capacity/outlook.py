@@ -35,6 +35,7 @@ class MainContract:
     speed: float
     node_gpus: float
     start_month: int = 0
+    min_gpus: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,4 +152,5 @@ def _main_contract(trial: Trial) -> MainContract | None:
         speed=rate.speed,
         node_gpus=rate.node_gpus,
         start_month=start_month,
+        min_gpus=rate.min_gpus,
     )

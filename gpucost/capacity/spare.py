@@ -137,7 +137,7 @@ def credit_notes(scenario: Scenario, spent: Mapping[str, float]) -> list[Note]:
     for provider, amount in spent.items():
         if amount:
             used.add(provider_key(provider))
-            text = f"Your credit with {provider} pays {money(amount, currency)} of rent, on top of that cash."
+            text = f"Your credit with {provider} pays {money(amount, currency)} of rent, which the cost leaves out."
             notes.append(Condition(text))
     balances = [Credit(item.provider, item.amount, 0) for item in scenario.credits or () if item.months_left]
     for name in dict.fromkeys(credit.provider for credit in balances):

@@ -160,10 +160,14 @@ def in_focus(team: Scenario, chapter: str) -> Scenario:
     return next(turn.team for turn in in_order if turn.workload.name == name)
 
 
-def whole(team: Scenario, known: Decision | None = None) -> Whole | None:
+def whole(team: Scenario, known: Decision | None = None, *, may_infer_holdings: bool = True) -> Whole | None:
     """Every workload's answer, or None for a team without any. `known` is one fleet's, if that is made already."""
     if not has_workloads(team):
         return None
+    if team.review.results and team.workloads:
+        from gpucost.chapters.review.without_records import check_holdings_are_current  # it needs pandas
+
+        check_holdings_are_current(team, may_infer=may_infer_holdings)
     found = _answered(team, known)
     costs = {}
     for key, free in without_each_limit(team).items():

@@ -1,19 +1,22 @@
 """Private. Two runs side by side: which inputs differ, and what each change did to the cost."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from gpucost._notes import Note, caution
 from gpucost.comparison.mixtures import differing, idle_sections, mixture
-from gpucost.comparison.sides import Side, mean_cost
+from gpucost.comparison.sides import Side, gpus_from_spending, mean_cost
 from gpucost.comparison.split import split
+from gpucost.errors import InputError
 from gpucost.scenario import Scenario, about
 
 MODEL = "model"
 _DUST = 1e-9  # of a cost: what another machine's arithmetic may change
 _PERIOD = ("money.horizon_months", "money.after_horizon")  # they say which months a fleet's cost covers
 _AS_BUILT = "We could not recalculate the stored cost, so part of the difference may come from updates to gpucost."
+_AS_REVIEWED = "The second run assumes the holdings that its review finds. If yours differ, list them under holdings."
 _NOTHING_SIGNED = (
     "The second run lists no holdings, so its advice is right only if you signed nothing after the first. List your "
     "contracts and servers under holdings, or write holdings: [], and compare again before you act."
@@ -63,6 +66,8 @@ def difference(before: Side, after: Side) -> Difference:
     is_silent = after.value("holdings") is None and (is_later_fleet or after.value("review.results"))
     if are_fleets and _signs(before) and is_silent:
         conditions.append(_NOTHING_SIGNED)
+    if after.infers_holdings:
+        conditions.append(_AS_REVIEWED)
     notes += _notes_of_the_runs(before, after)
     if total is not None and is_later_fleet:
         notes.append(Note("Each cost starts on the day of its own run, and leaves out what you had already paid."))
@@ -130,7 +135,22 @@ def _mismatch(before: Side, after: Side, period: tuple[str, ...]) -> str:
             return f"The {name} run has no plan with a cost"
     if period and (before.obstacle or after.obstacle):
         return "They cover different months, and we cannot recalculate the stored run to match"
+    if before.scenario and after.scenario and _spend_means_other_work(before.scenario, after.scenario):
+        return (
+            "At the new prices, the same monthly spend stands for another number of GPUs. To compare the same work, "
+            "give your demand in GPUs, as with demand.forecast"
+        )
     return ""
+
+
+def _spend_means_other_work(before: Scenario, after: Scenario) -> bool:
+    gpus = gpus_from_spending(before)
+    if not gpus or not gpus_from_spending(after):
+        return False
+    try:
+        return not math.isclose(gpus, gpus_from_spending(mixture(before, after, ["prices"])), rel_tol=0.005)
+    except InputError:  # the new sheet has no price of the earlier provider
+        return True
 
 
 def _priced(inputs: Mapping[str, tuple[str, ...]], before: Scenario, after: Scenario, question: str) -> list[Change]:

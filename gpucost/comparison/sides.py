@@ -8,11 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from gpucost.capacity.demand import profile
 from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.plans import described
 from gpucost.capacity.rivals import contest, is_allowed
-from gpucost.chapters import project, workloads
+from gpucost.chapters import prepared, project, workloads
 from gpucost.chapters._json import as_data
 from gpucost.chapters.project.sizing import search
 from gpucost.errors import InputError
@@ -20,9 +21,10 @@ from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, load
 from gpucost.scenario.loaded import FileRecord
 from gpucost.scenario.logs import NAMED_AFTER_HOSTS
-from gpucost.scenario.model import plain_input
+from gpucost.scenario.model import plain, plain_input
 from gpucost.scenario.schema import keys
 from gpucost.scenario.stored import STATED, StoredInput, StoredRun, open_results, rebuilt
+from gpucost.scenario.workloads import has_workloads, workloads_of
 from gpucost.training.defaults import with_enough_gpus
 from gpucost.training.job import is_project
 
@@ -38,6 +40,7 @@ class Side:
     offers: tuple[Offer, ...] | None  # of the team's sheets, if they are known
     scenario: Scenario | None
     obstacle: str = ""  # why there is no scenario
+    infers_holdings: bool = False
     is_stored: bool = False
     built_on: date | None = None
     version: str = ""  # that built it
@@ -70,6 +73,12 @@ def mean_cost(scenario: Scenario, question: str) -> float:
     return best.plan.cost.mean
 
 
+def gpus_from_spending(scenario: Scenario) -> float:
+    """The mean demand of the fleets that give a monthly spend."""
+    fleets = [each.team for each in workloads_of(scenario)] if has_workloads(scenario) else [scenario]
+    return sum(profile(with_enough_gpus(fleet)).mean for fleet in fleets if fleet.demand.spend_per_month)
+
+
 def side_of(source: Scenario | str | Path) -> Side:
     if isinstance(source, Scenario):
         return _computed(source)
@@ -84,8 +93,8 @@ def side_of(source: Scenario | str | Path) -> Side:
 
 
 def _computed(scenario: Scenario) -> Side:
-    whole = workloads.whole(scenario)
-    scenario = scenario if whole else with_enough_gpus(scenario)
+    whole = workloads.whole(scenario, may_infer_holdings=False)  # a scenario between two runs would lose them
+    scenario = scenario if whole else prepared(scenario)
     if whole:
         plan = _of_all_workloads(as_data(workloads.figures(whole), infinite=[]))
         notes = whole.notes
@@ -97,6 +106,9 @@ def _computed(scenario: Scenario) -> Side:
         trials = contest(situation_of(scenario)).trials
         plan = as_data(described(trials[0], trials, allowed=is_allowed(trials[0], situation_of(scenario))), infinite=[])
         notes = list(plan_notes(scenario, trials[0]))
+    infers_holdings = scenario.holdings is not None and not scenario.given("holdings")
+    if infers_holdings:  # from a review; once stated, they are a change like any other
+        scenario = scenario.replace({"holdings": plain(scenario.holdings)})
     return Side(
         question="project" if is_project(scenario) and not whole else "fleet",
         currency=scenario.currency,
@@ -106,6 +118,7 @@ def _computed(scenario: Scenario) -> Side:
         files=scenario.loaded.files,
         offers=_own_offers(scenario),
         scenario=scenario,
+        infers_holdings=infers_holdings,
     )
 
 

@@ -127,7 +127,7 @@ def _amount(value: float | None, currency: str) -> str:
 def _project_text(plan: dict[str, Any]) -> str:
     hours = duration(plan["hours"]["mean"] or math.inf)
     if months := plan.get("start_month"):
-        hours += f" (with a wait of {count(months, 'month')})"
+        hours += f" (including a wait of {count(months, 'month')})"
     return f"{plan['gpus']:,} {plan['gpu']} at {plan['provider']} for {hours}, using {POLICIES[plan['policy']]}"
 
 
@@ -208,6 +208,8 @@ def _prices(side: Side) -> dict[str, tuple[float, str]]:
     for offer in side.offers or ():
         for price in prices_of(offer):
             name = f"{offer_name(offer)}, {mode_text(price.mode, price.term_months)}"
+            if offer.start_month:
+                name += f", from month {offer.start_month}"
             quoted = (price.per_gpu_hour, offer.currency if offer.currency_stated else side.currency)
             found[name] = min(quoted, found.get(name, quoted))
     return found

@@ -194,7 +194,8 @@ def test_a_review_is_of_one_workload_and_nothing_is_signed_twice(team_of, tmp_pa
         calc("decision", later)
     later = later.replace({"workloads.tuning.holdings": [], "workload": "serving"})
     assert [(item["gpu"], item["gpus"], item["months_left"]) for item in calc("review", later)["holdings"]] == [
-        ("L40S", 16, 9)
+        ("L40S", 16, 9),
+        ("H100 SXM", 8, 9),
     ]
     assert signed(calc("decision", later))["serving"] == [("keep", 16)]
 

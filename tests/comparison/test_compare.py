@@ -139,7 +139,9 @@ def test_a_later_run_that_forgets_what_was_signed_says_so_in_its_answer(tmp_path
         return "only if you signed nothing" in str(compare(results, after))
 
     assert not forgets(now), "a draft of the same day"
-    assert forgets(now.replace({"review.results": results}))
+    reviewing = now.replace({"review.results": results})
+    assert compare(results, reviewing).to_dict()["after"]["committed_gpus"] == 0, "it holds what was advised"
+    assert "assumes the holdings" in str(compare(results, reviewing))
     write(results, json.dumps(json.loads(results.read_text()) | {"built_on": "2020-01-01"}))
     assert forgets(now)
     assert not forgets(now.replace({"holdings": []}))

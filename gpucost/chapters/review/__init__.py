@@ -21,8 +21,10 @@ from gpucost.chapters.review.earlier import Earlier, earlier_of
 from gpucost.chapters.review.example import example
 from gpucost.chapters.review.held import Aged, aged
 from gpucost.chapters.review.records import Records, records_of
+from gpucost.chapters.review.without_records import as_advised
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.model import plain
 from gpucost.training.defaults import with_default, with_enough_gpus
 
 __all__ = ["INPUTS", "aged", "by_month", "calc", "costs_by_size", "judged", "split_gap", "under_review", "verdict"]
@@ -74,12 +76,12 @@ def under_review(team: Scenario) -> tuple[Scenario, Earlier, Records]:
 def with_what_was_signed(team: Scenario) -> Scenario:
     """For the other chapters: a team holds what its review finds, so that nothing is signed twice."""
     if team.loaded.logs.demand is None:
-        return team
+        return as_advised(team)
     team, earlier, records = under_review(team)
     held = aged(team, earlier, records, by_month(earlier.outlook, records))
     if held.unexplained and contest(situation_of(held.team)).trials[0].policy.today:
         raise _may_hold_more(held)
-    return with_default(team, "holdings", held.lines) if held.are_used else team
+    return with_default(team, "holdings", plain(held.team.holdings)) if held.are_used else team
 
 
 def _may_hold_more(held: Aged) -> InputError:
@@ -136,7 +138,7 @@ def verdict(
     if figures["hindsight"]:
         notes.append(_hindsight_note(figures["hindsight"], team.currency))
     sentences = [
-        f"{_cost_text(figures, team.currency)}; {_range_text(figures['months'])}.",
+        f"{_cost_text(figures, team)}; {_range_text(figures['months'])}.",
         _gap_text(figures, team.currency),
         *_now_text(figures, team, plan),
     ]
@@ -160,13 +162,15 @@ def _hindsight(earlier: Earlier, sizes: "pd.Series[float]") -> dict[str, Any] | 
     return {"contract": contract, "best_gpus": best_gpus, "best_cost": sizes.min(), "regret": regret}
 
 
-def _cost_text(figures: dict[str, Any], currency: str) -> str:
+def _cost_text(figures: dict[str, Any], team: Scenario) -> str:
+    currency, workload = team.currency, team.loaded.inputs.part.name
+    gpus = f"the GPUs rented for {workload}" if workload else "rented GPUs"
     period = f"From {figures['since']} to {figures['last_day']}"
     if figures["missing_fraction"]:
         period += f" (your records cover {percent(1 - figures['missing_fraction'])} of that time)"
     verb = "cost an estimated" if figures["basis"] == "history" else "cost"
     actual = strong(money(figures["actual_cost"], currency))
-    return f"{period}, rented GPUs {verb} {actual} against a planned {money(figures['planned_cost'], currency)}"
+    return f"{period}, {gpus} {verb} {actual} against a planned {money(figures['planned_cost'], currency)}"
 
 
 def _range_text(months: list[dict[str, Any]]) -> str:

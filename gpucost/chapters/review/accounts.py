@@ -116,6 +116,8 @@ def costs_by_size(outlook: Outlook, records: Records) -> "pd.Series[float]":
     nodes = np.linspace(0, most_nodes, _MOST_SIZES).round()
     costs = {}
     for size in np.union1d(nodes * contract.node_gpus, contract.gpus):
+        if 0 < size < contract.min_gpus and size != contract.gpus:
+            continue
         added_gpus = np.where(is_running, size - contract.gpus, 0)
         resized = spans.assign(
             contract_gpus=spans["contract_gpus"] + added_gpus * contract.speed,

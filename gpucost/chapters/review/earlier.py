@@ -1,5 +1,6 @@
 """The earlier decision: what it signed, and what it expected."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -30,7 +31,7 @@ _BY_YEAR = Note(
     "The earlier results have no monthly figures, and their input files are gone or changed. So the planned cost is "
     "the first year's cash spread evenly, and hours beyond the contract are priced at today's on-demand price."
 )
-_ONLY_AN_EXAMPLE = caution("The earlier scenario gave no demand, so the plan under review was only an example.")
+ONLY_AN_EXAMPLE = caution("The earlier scenario gave no demand, so the plan under review was only an example.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,8 @@ class Earlier:
     outlook: Outlook  # NaN for what the results do not say
     held: tuple[HeldGpus, ...]  # before that decision
     steps: tuple[Step, ...]  # that it advised, then or for later
+    held_by_the_team: tuple[HeldGpus, ...] | None = None  # if this was one of several workloads
+    steps_of_others: tuple[Step, ...] = ()
     has_inference: bool = False  # its demand included the inference pool
     notes: tuple[Note, ...] = ()
 
@@ -48,12 +51,27 @@ class Earlier:
         return [step for step in self.steps if step.signed_month == 0]
 
 
-def earlier_of(scenario: Scenario) -> Earlier:
-    assert scenario.review.results
-    stored = open_results(scenario.review.results)
+def since_of(scenario: Scenario, stored: StoredRun) -> date:
     since = scenario.review.since or stored.built_on
     if since is None:
         raise InputError("review.results does not say when it was built. Give review.since, as in 2026-10-01.")
+    return since
+
+
+def holdings_of(items: Any) -> tuple[HeldGpus, ...]:
+    return tuple(HeldGpus(**item) for item in items or ())
+
+
+def signatures_of(entries: Iterable[dict[str, Any]]) -> tuple[Step, ...]:
+    """The contracts and purchases of some stored plans."""
+    steps = TypeAdapter(list[Step]).validate_python([step for entry in entries for step in entry["steps"]])
+    return tuple(step for step in steps if step.action in ("commit", "buy"))
+
+
+def earlier_of(scenario: Scenario) -> Earlier:
+    assert scenario.review.results
+    stored = open_results(scenario.review.results)
+    since = since_of(scenario, stored)
     if stored.currency != scenario.currency:
         raise InputError(f"review.results is in {stored.currency}, so set currency: {stored.currency} to review it.")
     try:
@@ -64,7 +82,7 @@ def earlier_of(scenario: Scenario) -> Earlier:
         raise InputError("review.results is damaged. Use the file as gpucost build wrote it.") from None
     earlier = replace(earlier, has_inference=bool(stored.value("demand.include_inference")))
     if not any(map(stored.value, SIZES_OF_DEMAND)):
-        return replace(earlier, notes=(*earlier.notes, _ONLY_AN_EXAMPLE))
+        return replace(earlier, notes=(*earlier.notes, ONLY_AN_EXAMPLE))
     return earlier
 
 
@@ -78,20 +96,24 @@ def _of_a_workload(stored: StoredRun, since: date, name: str) -> Earlier:
             "under workloads, and set workload to its name."
         )
     fleet = fleets[name]
-    return _stated(fleet, fleet["steps"], fleet["holdings"], since)
+    return replace(
+        _stated(fleet, fleet, fleet["holdings"], since),
+        held_by_the_team=holdings_of(stored.value("holdings")),
+        steps_of_others=signatures_of(entry for entry in stored.decision["workloads"] if entry is not fleet),
+    )
 
 
 def _as_stated(stored: StoredRun, since: date) -> Earlier:
-    return _stated(stored.decision, stored.decision["capacity"]["steps"], stored.value("holdings"), since)
+    return _stated(stored.decision, stored.decision["capacity"], stored.value("holdings"), since)
 
 
-def _stated(fleet: dict[str, Any], steps: Any, holdings: Any, since: date) -> Earlier:
+def _stated(fleet: dict[str, Any], plan: dict[str, Any], holdings: Any, since: date) -> Earlier:
     return Earlier(
         since=since,
         demand_gpu=fleet["demand_gpu"],
         outlook=TypeAdapter(Outlook).validate_python(fleet["outlook"]),
-        held=tuple(HeldGpus(**item) for item in holdings or ()),
-        steps=tuple(step for step in TypeAdapter(list[Step]).validate_python(steps) if step.action != "keep"),
+        held=holdings_of(holdings),
+        steps=signatures_of([plan]),
     )
 
 

@@ -1,6 +1,8 @@
 """What the team holds today, if it followed the advice."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Literal
 
 import pandas as pd
@@ -27,7 +29,7 @@ Assumption = Literal["known", "followed", "not signed"]
 @dataclass(frozen=True, kw_only=True)
 class Aged:
     team: Scenario  # with the holdings from which today's advice starts
-    lines: list[dict[str, Any]]  # for `holdings`, as they follow from the earlier decision
+    lines: list[dict[str, Any]]  # for the whole team's `holdings`, as they follow from the earlier decision
     are_used: bool  # for today's advice, which the scenario's own holdings otherwise decide
     assumption: Assumption
     unexplained: str  # says so, if the bill shows more commitments than these lines could
@@ -44,15 +46,27 @@ class _Evidence:
     shows_more: bool = False
 
 
+def months_between(first: date, last: date) -> int:
+    return max(round((last - first).days * 24 / HOURS_PER_MONTH), 0)
+
+
+def left_after(passed: int, held: Iterable[HeldGpus], steps: Iterable[Step]) -> list[HeldGpus]:
+    """Of what was held, and of the steps that were due by then."""
+    due = [step for step in steps if step.signed_month < max(passed, 1)]
+    items = [item.after(passed) for item in (*held, *map(_holding, due))]
+    return [item for item in items if item.months_left > 0]
+
+
 def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.DataFrame) -> Aged:
     """Without evidence, all that was due counts as signed: a contract can be added later, but never taken back."""
-    passed = round((records.until - earlier.since).days * 24 / HOURS_PER_MONTH)
+    passed = months_between(earlier.since, records.until)
     due = [step for step in earlier.steps if step.signed_month < max(passed, 1)]
     evidence = _evidence(due, earlier, records, months, scenario.currency)
-    running = [step for step in evidence.signed if step.start_month + step.term_months > passed]
-    before = [item.after(passed) for item in earlier.held]
-    new = [_line(step, passed) for step in running]
-    lines = plain((*(item for item in before if item.months_left > 0), *new))
+    new = left_after(passed, (), evidence.signed)
+    ours = plain(left_after(passed, earlier.held, evidence.signed))
+    lines = ours
+    if earlier.held_by_the_team is not None:
+        lines = plain(left_after(passed, earlier.held_by_the_team, [*evidence.signed, *earlier.steps_of_others]))
 
     notes = [Note(f"{evidence.finding}.")] if evidence.finding else []
     if any(item.kind == "owned" for item in new):
@@ -68,10 +82,10 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.Data
         age = count(passed, "month")
         notes.append(Note(f"Your holdings have not been updated in {age}, so we took that time off months_left."))
     assumption = evidence.assumption
-    if assumption == "followed" and not running:
+    if assumption == "followed" and not new:
         assumption = "known"
     unexplained = evidence.finding if evidence.shows_more else ""
-    today = scenario.replace({"holdings": lines})
+    today = scenario.replace({"holdings": ours})
     return Aged(team=today, lines=lines, are_used=True, assumption=assumption, unexplained=unexplained, notes=notes)
 
 
@@ -99,13 +113,13 @@ def _evidence(due: list[Step], earlier: Earlier, records: Records, months: pd.Da
     return _Evidence(due, "followed", finding, shows_more=billed > planned)
 
 
-def _line(step: Step, passed: int) -> HeldGpus:
+def _holding(step: Step) -> HeldGpus:
     from_then: dict[str, Any] = {"gpu": step.gpu, "gpus": step.gpus, "start_month": step.start_month}
     from_then["months_left"] = step.start_month + step.term_months
     if step.action == "buy":
-        return HeldGpus(kind="owned", cost_per_month=0, **from_then).after(passed)
+        return HeldGpus(kind="owned", cost_per_month=0, **from_then)
     price = round(step.price, 4)
-    return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then).after(passed)
+    return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then)
 
 
 def _own_holdings_note(own: tuple[HeldGpus, ...], new: list[HeldGpus]) -> Note:

@@ -41,7 +41,8 @@ def workloads_memo(whole: Whole) -> Html:
     rows = [(answer.name, _advice(answer), money(answer.mean, currency)) for answer in whole.answers]
     if whole.unshared:
         held = listed(f"{item.gpus:,} {item.gpu}" for item in whole.unshared)
-        unused = f"You pay for {held} anyway, though no ongoing workload needs them."
+        use = "and the runs may use them" if whole.runs else "though no workload needs them"
+        unused = f"You pay for {held} anyway, {use}."
         rows.append(("GPUs you already have", unused, money(whole.unshared_cost, currency)))
 
     cautions = [note.text for note in notes if note.is_caution]

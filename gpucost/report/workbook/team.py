@@ -37,7 +37,7 @@ def write_team(sheet: Worksheet, whole: Whole, fleet_costs: dict[str, Formula]) 
                     sheet.line(f"        {payment.purpose}")
                     likely.append(_write_payment(sheet, payment, rate, trend))
     if whole.unshared:
-        sheet.line("GPUs that you have but do not need")
+        sheet.line("GPUs that you have, outside the ongoing workloads")
         likely.append(sheet.number(1, whole.unshared_cost, "money", is_input=True))
         sheet.number(2, whole.unshared_cost, "money")
     sheet.line("The whole team", "bold")

@@ -1,0 +1,90 @@
+"""A quarter after a plan, neither the memo nor a comparison advises signing its contracts again."""
+
+import json
+from datetime import date, timedelta
+
+import pytest
+import yaml
+from helpers import write
+from pytest import approx
+from workload_helpers import ONLY_RENT, runs, steady, total
+
+from gpucost import calc, compare
+from gpucost.errors import InputError
+from gpucost.publish.build import inputs_json
+
+HEADER = "provider,gpu,gpus,per,fabric,price,min_term_months,min_gpus\n"
+HOURLY = "North,H100,8,gpu-hour,InfiniBand NDR,4,,\n"
+SHEET = HEADER + HOURLY + "South,H100,8,gpu-hour,InfiniBand NDR,2,12,\n"
+SINCE = date.today() - timedelta(days=91)
+
+
+@pytest.fixture
+def after_a_quarter(tmp_path):
+    def reviewing(team):
+        results = inputs_json(team) | {"decision": calc("decision", team).to_dict(), "built_on": SINCE.isoformat()}
+        return team.replace({"review.results": write(tmp_path / "results.json", json.dumps(results))})
+
+    return reviewing
+
+
+def history(tmp_path, gpus):
+    days = "".join(f"{SINCE + timedelta(days=day)},{gpus}\n" for day in range(91))
+    return write(tmp_path / "usage.csv", "date,gpus\n" + days)
+
+
+def lines_asked_for(action):
+    with pytest.raises(InputError, match="list what the whole team has") as refusal:
+        action()
+    return yaml.safe_load(str(refusal.value).partition("that is ")[2])
+
+
+def test_a_fleet_without_records_holds_what_was_advised(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(16), {"money.horizon_months": 12}))
+    steps = calc("decision", later)["capacity"]["steps"]
+    assert [(step["action"], step["term_months"]) for step in steps if step["month"] == 0] == [("keep", 9)]
+
+
+def test_a_comparison_starts_from_the_same_holdings_as_the_memo(team_of, after_a_quarter, tmp_path):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(16)))
+    later = later.replace({"demand.baseline_gpus": None, "demand.file": history(tmp_path, 16)})
+    found = compare(later.review.results, later).to_dict()
+    assert found["after"]["committed_gpus"] == 0
+    assert found["after"]["present_cost"]["mean"] == approx(16 * 730 * (9 * 2 + 3 * 4))
+    assert "holdings" in [change["key"] for change in found["changes"]]
+
+
+def test_a_runs_contract_must_be_listed_and_the_lines_given_will_do(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, {"workloads": {"run": runs(*range(12))}}))
+    later = later.replace({"workloads.run.start_months": list(range(9))})
+    lines = lines_asked_for(lambda: calc("decision", later))
+    assert total(calc("decision", later.replace(lines))) == approx(64 * 730 * 9 * 2)
+
+
+def test_a_teams_holdings_must_be_brought_up_to_date(team_of, after_a_quarter):
+    held = {"kind": "committed", "provider": "North", "gpu": "H100", "gpus": 64, "months_left": 4, "cost_per_month": 9}
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, {"workloads": {"run": runs(0, 1)}, "holdings": [held]}))
+    (line,) = lines_asked_for(lambda: calc("decision", later))["holdings"]
+    assert (line["gpus"], line["months_left"]) == (64, 1)
+
+
+def test_a_monthly_spend_is_not_added_to_contracts_that_are_only_assumed(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, {"demand.spend_per_month": 100_000}))
+    (line,) = lines_asked_for(lambda: calc("decision", later))["holdings"]
+    assert line["months_left"] == 9
+
+
+def test_hindsight_names_no_size_below_the_sellers_minimum(team_of, after_a_quarter, tmp_path):
+    """For a demand of 24, an hour costs 64 with the least contract and 96 with none."""
+    sheet = HEADER + HOURLY + "South,H100,8,gpu-hour,InfiniBand NDR,2,12,32\n"
+    later = after_a_quarter(team_of(sheet, ONLY_RENT, steady(40)))
+    later = later.replace({"demand.baseline_gpus": None, "demand.file": history(tmp_path, 24)})
+    assert calc("review", later)["hindsight"]["best_gpus"] == 32
+
+
+def test_a_cheaper_price_for_the_same_spend_is_not_called_a_rise(team_of):
+    before = team_of(SHEET, ONLY_RENT, {"demand.spend_per_month": 100_000})
+    more = before.replace({"demand.spend_per_month": 120_000})
+    assert compare(before, more).to_dict()["difference"] > 0
+    cheaper = team_of(SHEET.replace("NDR,4", "NDR,3"), ONLY_RENT, {"demand.spend_per_month": 100_000})
+    assert compare(before, cheaper).to_dict()["difference"] is None
