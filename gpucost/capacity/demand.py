@@ -132,7 +132,8 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
             f"demand.spend_per_month needs an on-demand price {whose}in your sheet, for machines that can run "
             "your work, to tell what it buys."
         )
-    first = min(theirs, key=lambda rate: (rate.start_month, rate.gpu != demand_unit(scenario).gpu))
+    unit = demand_unit(scenario).gpu
+    first = min(theirs, key=lambda rate: (rate.start_month, rate.gpu != unit, rate.min_gpus > rate.node_gpus))
     queue = [first, *(rate for rate in hourly if rate != first and not rate.start_month)]
     running = [item for item in scenario.holdings or () if item.months_left and not item.start]
     held = sum(item.gpus * (held_speed(scenario, item.gpu) or 1) for item in running)

@@ -17,6 +17,7 @@ from gpucost.training.plans import Odds
 from gpucost.training.sizing import SizedPlan, cheapest, score
 
 _DUST = 1e-6  # of money, or of a month
+_MOST_INTERLEAVED = 12  # among more runs, those that a contract skips are not planned as a chain of their own
 
 RunIn = Callable[[int], Run]  # that of a month, by itself
 
@@ -43,7 +44,9 @@ def _best_way(alone: Run, later: tuple[Run, ...], market: Situation) -> tuple[Ru
     options = []
     for way in _ways(alone, tuple(run.month for run in later)):
         saving = _saving(way, [alone, *(run for run in later if run.month in way.carried)], market)
-        following = [run for run in later if run.month > max((way.month, *way.carried))]
+        following = [run for run in later if run.month not in way.carried]
+        if len(later) > _MOST_INTERLEAVED:
+            following = [run for run in following if run.month > max((way.month, *way.carried))]
         if following:
             saving += _best_way(following[0], tuple(following[1:]), market)[1]
         options.append((way, saving))
@@ -59,7 +62,7 @@ def _saving(way: Run, one_by_one: Sequence[Run], market: Situation) -> float:
 def _outcomes(run: Run, market: Situation) -> Floats:
     """The cost in each future for a team that minimises the bad case, and else the mean alone. Time counts too."""
     costs = run.costs(market) if market.minimises_p90 else np.array([run.mean_cost(market)])
-    hours = run.chosen.plan.hours.mean + len(run.carried) * run.chosen.run_hours.mean
+    hours = run.chosen.plan.hours.mean + len(run.carried) * (run.chosen.run_hours.mean + run.delay * HOURS_PER_MONTH)
     time_cost = run.project.team.job.value_of_a_day * hours / 24
     return costs + CREDIT_WEIGHT * run.credit_spent(market) + time_cost
 
@@ -95,21 +98,25 @@ def _contracts(alone: Run, later_months: Sequence[int]) -> Iterator[SizedPlan]:
 
 
 def _carrying(run: Run, later_months: Sequence[int], needs_a_contract: bool) -> Iterator[Run]:
-    """The contract with every later run that finds its GPUs free, as it is and then renewed for a run that outlasts it.
+    """The contract with the later runs that it can carry, as it is and then renewed for a run that outlasts it.
 
+    A run waits for the one before it if its deadline allows.
     Where a run by itself needs a contract too, one that starts within a term is never left to sign another.
     """
     supply = run.chosen.size.supply
     term = supply.price.term_months or 0
     sure_months = (run.chosen.plan.sure_hours - supply.wait_hours) / HOURS_PER_MONTH
     held_until = run.month + supply.hours_left / HOURS_PER_MONTH
+    deadline_months = (run.project.team.job.deadline_hours or 0) / HOURS_PER_MONTH
     for month in later_months:
         if month > run.contract_end - _DUST or month + sure_months > held_until:
             break
-        if month < run.end:
+        delay = max(run.end - month, 0)
+        end = month + delay + sure_months
+        if delay and (end - month > deadline_months or end > held_until):
             continue
-        renewals = max(math.ceil((month + sure_months - run.contract_end - _DUST) / term), 0)
+        renewals = max(math.ceil((end - run.contract_end - _DUST) / term), 0)
         if renewals and not needs_a_contract:
             yield run
-        run = replace(run, carried=(*run.carried, month), renewals=run.renewals + renewals)
+        run = replace(run, carried=(*run.carried, month), renewals=run.renewals + renewals, delay=delay)
     yield run

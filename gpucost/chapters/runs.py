@@ -48,6 +48,7 @@ class Run:
     chosen: SizedPlan
     carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
     renewals: int = 0  # of that contract, for their sake
+    delay: float = 0  # the months that it, or the last run that it carries, waits for an earlier run to end
 
     @property
     def start(self) -> int:
@@ -57,7 +58,7 @@ class Run:
     @property
     def end(self) -> float:
         """The month by which it and the runs that it carries have ended, nine times in ten."""
-        return max((self.start, *self.carried)) + self.chosen.run_hours.p90 / HOURS_PER_MONTH
+        return max((self.start, *self.carried)) + self.delay + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
     @property
     def terms(self) -> list[Term]:

@@ -15,6 +15,7 @@ from gpucost.capacity.payments import gpus_taken
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.runs import Run
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
 from gpucost.records.offers import Row, TakenByRuns, provider_key
 from gpucost.scenario import Scenario
@@ -24,6 +25,8 @@ from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload
 from gpucost.training.defaults import with_enough_gpus
 from gpucost.training.rates import Rate
+
+_A_MOMENT = 1e-9  # of a month
 
 
 def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[HeldGpus], int]:
@@ -54,7 +57,7 @@ class Stock:
     credits: list[CreditBalance]  # the first to expire first
     budgets: dict[str, float]  # by key
     taken_by_fleets: Counter[Row] = field(default_factory=Counter)  # GPUs, of each quote with a limit
-    signed_by_fleets: Counter[Row] = field(default_factory=Counter)  # GPUs, today
+    signed_by_fleets: Counter[Row] = field(default_factory=Counter)  # the GPUs of each one's first order
     runs: list[tuple[str, Run]] = field(default_factory=list)  # each with its workload's name
 
     @classmethod
@@ -79,27 +82,44 @@ class Stock:
                     end = max(run.end for run in on_it if run.month <= month)
                     by_month.append(TakenByRuns(row, gpus, month, min(end - month, 1)))
         part = replace(workload.part, taken_by_runs=tuple(by_month), minimums=minimums)
-        return self._scenario(
-            workload, part, [*(workload.team.holdings or ()), *holdings], most, 0, self._credits_in(0)
-        )
+        return self._scenario(workload, part, [*(workload.team.holdings or ()), *holdings], most, 0, {})
 
     def for_run(
-        self, workload: Workload, holdings: Sequence[HeldGpus], month: int, with_credits: bool = True
+        self,
+        workload: Workload,
+        holdings: Sequence[HeldGpus],
+        month: int,
+        *,
+        delay: float = 0,
+        with_credits: bool = True,
     ) -> Scenario:
-        """Runs that have ended have given back their GPUs."""
+        """Runs that have ended have given back their GPUs. A `delay`, in months, comes out of the deadline."""
         own, shared = list(workload.team.holdings or ()), list(holdings)
         for name, run in self.runs:
-            in_use = run.chosen.size.held_gpus if run.end > month else 0
+            in_use = run.chosen.size.held_gpus if run.end > month + delay else 0
             if name == workload.name:
                 own, in_use = _without(own, run, in_use)
             shared, _ = _without(shared, run, in_use)
         free = [*own, *shared]
         if self.team.credits:  # `pay_contracts` has taken their bills from the credits
             free = [item.model_copy(update={"cost_per_month": 0, "price_per_gpu_hour": None}) for item in free]
-        credits = self._credits_in(month) if with_credits else []
-        return self._scenario(workload, workload.part, free, self._taken_by_runs(month), month, credits)
+        changes: dict[str, Any] = {} if with_credits or not self.team.credits else {"credits": []}
+        if delay:
+            changes["job.deadline_hours"] = (workload.team.job.deadline_hours or 0) - delay * HOURS_PER_MONTH
+        return self._scenario(workload, workload.part, free, self._taken_by_runs(month + delay), month, changes)
 
-    def _taken_by_runs(self, month: int) -> Counter[Row]:
+    def delays(self, workload: Workload, month: int) -> list[float]:
+        """The months until the first, and the last, of the runs in a run's way have ended, within its deadline."""
+        delays = []
+        for _, run in self.runs:
+            size = run.chosen.size
+            is_in_the_way = size.held_gpus or (size.supply.offer.max_gpus and not run.terms)
+            delay = run.end - month + _A_MOMENT
+            if is_in_the_way and run.end > month and delay * HOURS_PER_MONTH < (workload.team.job.deadline_hours or 0):
+                delays.append(delay)
+        return sorted({min(delays), max(delays)}) if delays else []
+
+    def _taken_by_runs(self, month: float) -> Counter[Row]:
         """Of the quotes with a limit. A contract keeps its GPUs for its whole term."""
         taken: Counter[Row] = Counter()
         for _, run in self.runs:
@@ -115,24 +135,20 @@ class Stock:
         holdings: Sequence[HeldGpus],
         taken_by_runs: Counter[Row],
         month: int,
-        credits: list[Any],
+        more: dict[str, Any],
     ) -> Scenario:
         """As it stands in a month."""
         changes: dict[str, Any] = dict(self.budgets)
         if self.team.holdings is not None or workload.team.holdings:
             changes["holdings"] = plain([item.after(month) for item in holdings if item.months_left > month])
         if self.team.credits:
-            changes["credits"] = credits
+            credits = [self.credits[place] for place in self._open_credits(month)]
+            changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in credits]
         taken = self.taken_by_fleets + taken_by_runs
         # The month matters only until the last quote has started. After that, like runs get one and the same scenario.
         last_start = max(offer.start_month for offer in workload.team.loaded.offers)
         part = replace(part, taken=tuple(taken.items()), month=min(month, last_start + 1))
-        return _given(workload, json.dumps(changes), part)
-
-    def _credits_in(self, month: int) -> list[Any]:
-        """As a scenario of that month would state them."""
-        credits = [self.credits[place] for place in self._open_credits(month)]
-        return [plain(each) | {"months_left": each.months_left - month} for each in credits]
+        return _given(workload, json.dumps(changes | more), part)
 
     def _open_credits(self, month: int) -> list[int]:
         """The places of those that have money left, and have not expired."""
@@ -147,9 +163,11 @@ class Stock:
             self._spend_credit(place, float(spent.max()))
         self._spend("requirements.purchase_budget", trial.purchases)
         self._spend("requirements.signing_budget", trial.signed_for)
-        for source, nodes in trial.policy.today.items():
-            if isinstance(source, Rate):
-                self.signed_by_fleets[source.offer.row] += math.ceil(nodes * source.node_gpus)
+        first_orders: dict[Row, int] = {}
+        for holding in sorted(trial.holdings, key=lambda holding: int(holding.signed_month)):
+            if isinstance(holding.source, Rate):
+                first_orders.setdefault(holding.source.offer.row, math.ceil(np.sum(holding.gpus)))
+        self.signed_by_fleets.update(first_orders)
 
         at_peak = situation.demand.peak * situation.uncertainty.likely_scale
         overflow = np.maximum(at_peak - trial.ledger.work["capacity"][0], 0)

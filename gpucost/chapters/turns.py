@@ -1,8 +1,9 @@
 """Workloads are answered in turn, each with what those before it have left."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
@@ -16,6 +17,7 @@ from gpucost.chapters.repeats import with_later_runs
 from gpucost.chapters.runs import Run, run_alone, with_credits_of
 from gpucost.chapters.sharing import Stock
 from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import SIZES_OF_DEMAND
 from gpucost.scenario.records import HeldGpus
@@ -24,6 +26,7 @@ from gpucost.training.defaults import with_enough_gpus
 
 # Sizing one run makes so many scenarios that `remembered` would forget the whole team's answers meanwhile.
 kept = lru_cache(maxsize=32)
+_WORTH_A_DELAY = 0.99  # a delayed run must cost less than this share
 
 
 @dataclass(frozen=True)
@@ -57,26 +60,58 @@ class RunTurn:
     """Its run is worked out before the stock changes, which is when the next turn is asked for."""
 
     workload: Workload
-    team: Scenario
     month: int
     later_months: tuple[int, ...]  # of the same workload's runs
     stock: Stock
     holdings: Sequence[HeldGpus]  # that the runs share
     credits_come_last: bool
+    delay: float = 0  # in months, until an earlier run has given back its GPUs
 
-    def _gross(self, month: int) -> Run:
-        return run_alone(self.stock.for_run(self.workload, self.holdings, month, with_credits=False), month)
+    @cached_property
+    def team(self) -> Scenario:
+        with naming(self.workload.name):
+            return self.stock.for_run(self.workload, self.holdings, self.month, delay=self.delay)
 
-    def _net(self, month: int) -> Run:
-        return run_alone(self.stock.for_run(self.workload, self.holdings, month), month)
+    def _alone_in(self, month: int, with_credits: bool) -> Run:
+        team = self.stock.for_run(self.workload, self.holdings, month, delay=self.delay, with_credits=with_credits)
+        return run_alone(team, month)
 
     @cached_property
     def run(self) -> Run:
-        in_month = self._gross if self.credits_come_last else self._net
+        team = self.team
+        gross = partial(self._alone_in, with_credits=False)
+        in_month = partial(self._alone_in, with_credits=not self.credits_come_last)
         with naming(self.workload.name):
-            alone = in_month(self.month)
-            run = with_later_runs(alone, self.later_months, market_of(self.workload), self._gross, in_month)
-            return with_credits_of(self.team, run) if self.credits_come_last else run
+            if self.delay:
+                run = replace(in_month(self.month), delay=self.delay)
+            else:
+                run = with_later_runs(
+                    in_month(self.month), self.later_months, market_of(self.workload), gross, in_month
+                )
+            return with_credits_of(team, run) if self.credits_come_last else run
+
+
+def _at_once_or_delayed(turn: RunTurn) -> RunTurn:
+    """A run waits for an earlier one's GPUs if it is then still on time, signs nothing, and costs less."""
+    market = market_of(turn.workload)
+
+    def cost_of_a_run(run: Run) -> float:
+        days = (run.chosen.plan.hours.mean + run.delay * HOURS_PER_MONTH) / 24
+        return run.mean_cost(market) / (1 + len(run.carried)) + days * run.project.team.job.value_of_a_day
+
+    delayed = []
+    for delay in turn.stock.delays(turn.workload, turn.month):
+        later = replace(turn, delay=delay)
+        with suppress(InputError):  # its GPUs are still not free
+            if later.run.meets_its_limits and not later.run.terms:
+                delayed.append(later)
+    if not delayed:
+        return turn
+    best = min(delayed, key=lambda later: cost_of_a_run(later.run))
+    with suppress(InputError):  # nothing is left to start it on at once
+        if turn.run.meets_its_limits and _WORTH_A_DELAY * cost_of_a_run(turn.run) <= cost_of_a_run(best.run):
+            return turn
+    return best
 
 
 def as_held_today(team: Scenario) -> Scenario:
@@ -187,9 +222,8 @@ def _run_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[RunTurn]:
     while waiting:
         month, name = waiting.pop(0)
         later_months = tuple(later for later, whose in waiting if whose == name)
-        with naming(name):
-            scenario = stock.for_run(projects[name], holdings, month)
-        turn = RunTurn(projects[name], scenario, month, later_months, stock, holdings, order.credits_come_last)
+        turn = RunTurn(projects[name], month, later_months, stock, holdings, order.credits_come_last)
+        turn = _at_once_or_delayed(turn)
         yield turn
         stock.take_for_run(name, turn.run, market_of(projects[name]))
         for carried in turn.run.carried:

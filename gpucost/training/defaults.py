@@ -13,6 +13,7 @@ from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
 from gpucost.training.machines import machine_of
+from gpucost.training.rates import rate_table
 
 _SMALLEST_MODEL = "MPT 125M"
 
@@ -22,7 +23,7 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     """With a default of `job.gpus` on which the model fits, and which some offer can supply."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
-    scenario = _large_enough(_like_the_machines_paid_for(scenario))
+    scenario = _like_the_machines_paid_for(_large_enough(scenario))
     offers = scenario.loaded.offers
     if job_is_given(scenario):
         candidates = _with_fewer_gpus(scenario)
@@ -63,9 +64,11 @@ def _like_the_machines_paid_for(scenario: Scenario) -> Scenario:
         hourly = [offer for offer in hourly if provider_key(offer.provider) == provider_key(job.provider)]
     if not demand.spend_per_month or not hourly:
         return scenario
-    gpus = {offer.gpu for offer in hourly}
-    if len(gpus) == 1 and gpus != {job.gpu} and not demand.gpu and not demand.speeds:
-        scenario = with_default(scenario, "demand.gpu", gpus.pop())
+    if job.gpu not in {offer.gpu for offer in hourly} and not demand.gpu and not demand.speeds:
+        rates = rate_table(scenario, job.gpus) + rate_table(scenario, 1)
+        gpus = [rate.gpu for rate in rates if rate.mode == "on_demand" and rate.offer in hourly]
+        scenario = with_default(scenario, "demand.gpu", gpus[0] if gpus else hourly[0].gpu)
+        hourly = [offer for offer in hourly if offer.gpu == scenario.demand.gpu]
     is_described = job_is_given(scenario) or scenario.given("job.gpus")
     if job.provider and not is_described and not any(machine_of(scenario, offer).is_cluster for offer in hourly):
         scenario = with_default(scenario, "job.gpus", int(max(offer.gpus for offer in hourly)))

@@ -251,6 +251,8 @@ def _rates_of(scenario: Scenario, offer: Offer, is_list_price: bool, most_gpus: 
     if node.fabric.assumed and _carries_the_work_today(scenario, offer):
         node = standard_machine(scenario, offer.gpu)
     share = machine_share(scenario, node)
+    # What the team spends today already pays for any GPUs that its seller's minimum leaves idle.
+    is_in_the_spend = scenario.demand.spend_per_month and _carries_the_work_today(scenario, offer)
     speed = standard_speed * slow_end(scenario, offer.gpu) * share
     for price in prices_of(offer):
         hours = _spot_hours_factor(scenario, node, offer.provider) if price.mode == "spot" else 1
@@ -267,7 +269,7 @@ def _rates_of(scenario: Scenario, offer: Offer, is_list_price: bool, most_gpus: 
             effective_per_gpu_hour=price.per_gpu_hour * hours / speed,
             node_gpus=offer.gpus,
             prepaid_fraction=(offer.prepaid_fraction or 0) if price.term_months else 0,
-            min_gpus=offer.min_gpus or 0,
+            min_gpus=0 if is_in_the_spend and not price.term_months else offer.min_gpus or 0,
             max_gpus=offer.max_gpus or math.inf,
             start_month=offer.start_month,
             is_list_price=is_list_price,

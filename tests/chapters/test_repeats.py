@@ -161,3 +161,35 @@ def test_the_workbook_arrives_at_the_same_cost(team, tmp_path, rows, named, mone
     sheet = openpyxl.load_workbook(tmp_path / "plans.xlsx", data_only=True)["Team"]
     (row,) = [row for row in sheet.iter_rows(values_only=True) if row[0] == "The whole team"]
     assert row[1:3] == approx((cost, cost), rel=0.001)
+
+
+def test_runs_go_back_to_back_on_one_contract_if_their_deadline_allows(decide):
+    """Each takes 10 hours more than a month, so the sixth waits for 50."""
+    rows = HOURLY + quote("South", 2, 7)
+    assert total(decide(rows, {"run": runs(*range(6), hours=740, deadline_hours=800)})) == approx(7 * MONTH_OF_64)
+    hurried = decide(rows, {"run": runs(*range(6), hours=740, deadline_hours=745)})
+    assert total(hurried) == approx(6 * 64 * 740 * 3, rel=0.001)
+
+
+@pytest.mark.parametrize(("deadline", "rented_runs"), [(800, 0), (745, 2)])
+def test_a_run_waits_for_held_gpus_that_the_one_before_it_has(decide, deadline, rented_runs):
+    held = {"kind": "committed", "provider": "North", "gpu": "H100", "gpus": 64, "months_left": 12, "cost_per_month": 0}
+    result = decide(HOURLY, {"run": runs(*range(4), hours=740, deadline_hours=deadline)}, {"holdings": [held]})
+    assert total(result) == approx(rented_runs * 64 * 740 * 3, rel=0.001)
+
+
+def test_runs_of_one_month_take_a_scarce_quote_in_turn(decide):
+    result = decide(quote("North", 3, most=64), {"run": runs(0, 0, 0, hours=200, deadline_hours=620)})
+    assert total(result) == approx(3 * 64 * 200 * 3, rel=0.001)
+
+
+def test_runs_that_overlap_get_a_contract_for_each_chain(decide):
+    result = decide(quote("North", 4) + quote("South", 2, 6), {"run": runs(*range(6), hours=1230, deadline_hours=1300)})
+    assert total(result) == approx(2 * 6 * MONTH_OF_64)
+
+
+def test_fleets_renew_together_to_reach_a_minimum(decide):
+    held = {"kind": "committed", "gpu": "H100", "gpus": 32, "months_left": 3, "price_per_gpu_hour": 2}
+    changes = {"holdings": [held], "money.horizon_months": 15}
+    result = decide(quote("North", 4) + quote("South", 2, 12, least=32), {"a": steady(16), "b": steady(16)}, changes)
+    assert total(result) == approx(32 * 730 * 15 * 2)

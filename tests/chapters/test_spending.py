@@ -31,6 +31,7 @@ def test_a_spend_beyond_a_sellers_quantity_goes_to_the_next(decide, more, most):
         "North,H100,8,gpu-hour,3,,,\n",  # no network is stated
         "North,A100 80GB,8,gpu-hour,1.5,,,InfiniBand NDR\n",  # another GPU than the book's usual one
         "North,H100,1,gpu-hour,3,,,\n",  # single GPUs
+        "North,A100 80GB,8,gpu-hour,1.5,,,InfiniBand NDR\nNorth,L40S,4,gpu-hour,1,,,\n",  # and a row of no use
     ],
 )
 def test_a_doubt_about_the_present_machines_does_not_send_the_work_to_a_dearer_seller(decide, row):
@@ -42,3 +43,9 @@ def test_a_doubt_about_the_present_machines_does_not_send_the_work_to_a_dearer_s
 def test_demand_at_the_present_provider_needs_no_more_gpus_for_want_of_a_stated_network(decide):
     result = decide("North,H100,8,gpu-hour,3,,,\n" + FAST, {"demand.baseline_gpus": 64}, AT_NORTH)
     assert result["present_cost"]["mean"] == approx(64 * 3 * 8760)
+
+
+@pytest.mark.parametrize("more", [{}, AT_NORTH])
+def test_a_sellers_minimum_does_not_raise_the_spend(team_of, more):
+    rows = HEADER.replace("max_gpus", "min_gpus") + "North,H100,8,gpu-hour,3,,16,InfiniBand NDR\n" + FAST
+    assert calc("decision", team_of(rows, YEAR, SPEND, more))["present_cost"]["mean"] == approx(12 * 73_000)

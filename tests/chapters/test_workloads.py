@@ -424,10 +424,10 @@ def test_every_quote_and_server_has_a_cost_or_a_reason(team_of):
     assert len({quote["outcome"] for quote in quotes[1:]}) == 5
 
 
-@pytest.mark.parametrize(("months", "rented_runs"), [([0, 0], 1), ([0, 3], 0)])
-def test_held_gpus_serve_one_run_at_a_time(team_of, months, rented_runs):
+@pytest.mark.parametrize(("months", "deadline", "rented_runs"), [([0, 0], 150, 1), ([0, 0], 220, 0), ([0, 3], 150, 0)])
+def test_held_gpus_serve_one_run_at_a_time(team_of, months, deadline, rented_runs):
     holdings = [{"kind": "owned", "gpu": "H100", "gpus": 64, "months_left": 12, "cost_per_month": 0}]
-    job = RUN["job"] | {"deadline_hours": 200}
+    job = RUN["job"] | {"deadline_hours": deadline}
     more = FREE_JOB | {"holdings": holdings, "network.fabric": "InfiniBand NDR"}
     (run,) = decided(team_of, NORTH, {"run": {"job": job, "start_months": months}}, more)["workloads"]
     assert run["present_cost"]["mean"] == approx(rented_runs * 64 * 100 * 4, rel=0.03, abs=300)

@@ -102,6 +102,8 @@ def _runs_text(runs: Sequence[Run]) -> str:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
         if run.carried:
             text += f", and use the same GPUs again in {listed(map(month_text, run.carried), most=3)}"
+        if run.delay:
+            text += ", each run waiting for the one before it" if run.carried else ", once the run before it has ended"
         if run.renewals:
             text += f", renewing the contract {'once' if run.renewals == 1 else f'{run.renewals} times'}"
         if run.signed_for and run.start:
