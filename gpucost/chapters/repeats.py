@@ -100,8 +100,8 @@ def _contracts(alone: Run, later_months: Sequence[int]) -> Iterator[SizedPlan]:
 def _carrying(run: Run, later_months: Sequence[int], needs_a_contract: bool) -> Iterator[Run]:
     """The contract with the later runs that it can carry, as it is and then renewed for a run that outlasts it.
 
-    A run waits for the one before it if its deadline allows.
-    Where a run by itself needs a contract too, one that starts within a term is never left to sign another.
+    A run waits for the one before it if its deadline allows. Where a run by itself needs a contract too, one that
+    starts within a term is never left to sign another.
     """
     supply = run.chosen.size.supply
     term = supply.price.term_months or 0

@@ -78,16 +78,15 @@ class RunTurn:
 
     @cached_property
     def run(self) -> Run:
-        team = self.team
+        team = self.team  # now, before the stock changes
         gross = partial(self._alone_in, with_credits=False)
         in_month = partial(self._alone_in, with_credits=not self.credits_come_last)
         with naming(self.workload.name):
+            alone = in_month(self.month)
             if self.delay:
-                run = replace(in_month(self.month), delay=self.delay)
+                run = replace(alone, delay=self.delay)
             else:
-                run = with_later_runs(
-                    in_month(self.month), self.later_months, market_of(self.workload), gross, in_month
-                )
+                run = with_later_runs(alone, self.later_months, market_of(self.workload), gross, in_month)
             return with_credits_of(team, run) if self.credits_come_last else run
 
 
