@@ -108,3 +108,6 @@ OWNED = dict(
 
 def note_texts(study):
     return [note.text for note in study.notes]
+
+
+TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")

@@ -1,8 +1,7 @@
 """Workloads whose costs are easy to work out by hand."""
 
-from helpers import FLAT
+from helpers import FLAT, TARIFFS
 
-TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
 ONLY_RENT = FLAT | {
     "money.horizon_months": 12,
     "money.futures": 100,

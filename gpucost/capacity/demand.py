@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -159,16 +160,17 @@ def _renting(spend_an_hour: float, queue: list[Rate], held: float) -> Profile:
     if not held and math.isinf(first.max_gpus):
         return _typical("spend", rented)
 
+    limited = list(takewhile(lambda rate: math.isfinite(rate.max_gpus), queue[:-1]))
+    last = queue[len(limited)]
+
     def costs_less(mean: float) -> bool:
         """Each offer takes work up to its quantity, and the last takes all that is left."""
         cost, capacity = 0.0, held
-        for rate in queue:
-            work = shape.above(capacity, mean).item()
-            if math.isinf(rate.max_gpus) or rate is queue[-1]:
-                return cost + work * rate.effective_per_gpu_hour < spend_an_hour
-            capacity += rate.whole_max_gpus * rate.speed
-            cost += (work - shape.above(capacity, mean).item()) * rate.effective_per_gpu_hour
-        return False
+        for rate in limited:
+            more = capacity + rate.whole_max_gpus * rate.speed
+            cost += (shape.above(capacity, mean) - shape.above(more, mean)).item() * rate.effective_per_gpu_hour
+            capacity = more
+        return cost + shape.above(capacity, mean).item() * last.effective_per_gpu_hour < spend_an_hour
 
     most = 2 * (held + spend_an_hour / min(rate.effective_per_gpu_hour for rate in queue))
     return _typical("spend", threshold(costs_less, 1e-9 * most, most, steps=48) or rented)

@@ -104,7 +104,7 @@ def nearest_flip(situation: Situation, key: str) -> Flip | None:
 
 def near_changes(situation: Situation) -> list[tuple[str, float]]:
     """The inputs that change the advice when they move by the width of their range, each with that value."""
-    ours = _advice(situation)
+    ours = decided_advice(situation)
     advise = _quickest_adviser(situation)
     changes = []
     for key in movable_keys(situation):
@@ -116,7 +116,7 @@ def near_changes(situation: Situation) -> list[tuple[str, float]]:
 
 def advice_at(situation: Situation, key: str, value: float) -> Advice:
     """With one input moved. The whole decision is made only where a single search finds a change."""
-    ours = _advice(situation)
+    ours = decided_advice(situation)
     if _searched_at(situation, key, value) == ours:
         return ours
     return _decided_at(situation, key, value)
@@ -125,7 +125,7 @@ def advice_at(situation: Situation, key: str, value: float) -> Advice:
 @once
 def _quickest_adviser(situation: Situation) -> Adviser:
     """One search at each value nearly always agrees with the whole decision, unless a rival beats it even now."""
-    search_agrees = advice_of(best_policy(situation).main_source) == _advice(situation)
+    search_agrees = advice_of(best_policy(situation).main_source) == decided_advice(situation)
     return _searched_at if search_agrees else advice_at
 
 
@@ -145,7 +145,7 @@ def _first_gaps(situation: Situation, key: str) -> list[_Gap]:
     ends = range_of(situation, key)
     width = width_of(key, ends)
     gaps = []
-    for end in far_ends(key, ends.likely, _advice(situation).buys):
+    for end in far_ends(key, ends.likely, decided_advice(situation).buys):
         a_width_away = float(np.clip(end, ends.likely - width, ends.likely + width))
         gaps += [_Gap(key, ends.likely, a_width_away), _Gap(key, a_width_away, end)]
     return [gap for gap in gaps if gap.near != gap.far]
@@ -153,7 +153,7 @@ def _first_gaps(situation: Situation, key: str) -> list[_Gap]:
 
 def _changes(situation: Situation, keys: Iterable[str], advise: Adviser) -> Iterator[tuple[str, float]]:
     """Each input's nearest change, the nearest first. Only the nearest gap is halved, so the far ones cost little."""
-    ours = _advice(situation)
+    ours = decided_advice(situation)
     tolerance = _TOLERANCE_IF_CERTAIN if len(situation.uncertainty.typical) == 1 else _TOLERANCE
 
     def holds(key: str, value: float) -> bool:
@@ -176,7 +176,7 @@ def _changes(situation: Situation, keys: Iterable[str], advise: Adviser) -> Iter
 
 def _confirmed(situation: Situation, key: str, value: float) -> Flip | None:
     """By the whole decision on both sides. Where that changes a little sooner or later, the value is shifted to it."""
-    ours = _advice(situation)
+    ours = decided_advice(situation)
     ends = range_of(situation, key)
     change = value - ends.likely
     for _ in range(_MOST_SHIFTS):
@@ -204,9 +204,9 @@ def _searched_at(situation: Situation, key: str, value: float) -> Advice:
 
 @once
 def _decided_at(situation: Situation, key: str, value: float) -> Advice:
-    return _advice(moved(situation, key, value))
+    return decided_advice(moved(situation, key, value))
 
 
-def _advice(situation: Situation) -> Advice:
+def decided_advice(situation: Situation) -> Advice:
     """As the chapters decide: that of the search's plan, or of a rival that turns out to cost less."""
     return advice_of(contest_in(situation).trials[0].policy.main_source)

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, listed, number, percent, term_length, term_text, times
-from gpucost.capacity.flip_search import advice_of
+from gpucost.capacity.flip_search import advice_of, decided_advice
 from gpucost.capacity.futures import GROWTH
 from gpucost.capacity.holdings import Kept, Source
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
-from gpucost.capacity.rivals import contest_in
 from gpucost.capacity.search import best_policy
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import ceil
@@ -231,7 +230,7 @@ def _horizon_notes(trial: Trial) -> Iterator[Note]:
     ours = advice_of(trial.policy.main_source)
     if advice_of(best_policy(changed).main_source) == ours:  # one search is far quicker than the whole decision
         return
-    other = advice_of(contest_in(changed).trials[0].policy.main_source)
+    other = decided_advice(changed)
     if other == ours:
         return
     months = count(situation.horizon, "month")

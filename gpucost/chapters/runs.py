@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Run:
         """The month by which it and the runs that it carries have ended, nine times in ten."""
         return max((self.start, *self.carried)) + self.delay + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
-    @property
+    @cached_property
     def terms(self) -> list[Term]:
         """Of its contract, if it has one. The first lasts as long as the run itself needs."""
         bill = self.chosen.plan.bill
@@ -149,7 +149,7 @@ class Run:
             if prepaid:
                 due.append(Payment("Prepayment", term.signed_month, term.signed_month, prepaid * monthly * term.months))
             end = term.start + term.months
-            for month in range(math.floor(term.start), math.ceil(end)) if prepaid < 1 else ():
+            for month in range(math.floor(term.start), math.ceil(end)):
                 share_of_month = min(end, month + 1) - max(term.start, month)
                 cost = (1 - prepaid) * monthly * share_of_month
                 due.append(Payment("A month of the contract", term.signed_month, month + 1, cost))

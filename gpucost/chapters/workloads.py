@@ -180,8 +180,10 @@ def _network_steps(found: Whole) -> list[Note]:
     """Held GPUs whose network is not stated can count as too slow for the runs, which then rent others."""
     team = found.team
     holdings = [item for each in (team, *(run.project.team for run in found.runs)) for item in each.holdings or ()]
+    if team.network.fabric or not holdings:
+        return []
     renting = {scenario_of(run.project.team, run.chosen.size) for run in found.runs if run.chosen.size.rented_gpus}
-    if team.network.fabric or not any(may_be_counted_slow(job, item) for job in renting for item in holdings):
+    if not any(may_be_counted_slow(job, item) for job in renting for item in holdings):
         return []
     if_fast = _answered(team.replace({"network.fabric": "InfiniBand NDR"}))
     on_held = [run.chosen.plan.bill for run in if_fast.runs if not run.chosen.size.rented_gpus]

@@ -59,10 +59,12 @@ def with_default(scenario: Scenario, key: str, value: object) -> Scenario:
 def _like_the_machines_paid_for(scenario: Scenario) -> Scenario:
     """A monthly spend is on machines that do the work today. So it is counted in their GPU, and its jobs fit them."""
     demand, job = scenario.demand, scenario.job
+    if not demand.spend_per_month:
+        return scenario
     hourly = [offer for offer in scenario.loaded.offers if offer.on_demand_per_gpu_hour and offer.gpus >= 1]
     if job.provider:
         hourly = [offer for offer in hourly if provider_key(offer.provider) == provider_key(job.provider)]
-    if not demand.spend_per_month or not hourly:
+    if not hourly:
         return scenario
     if job.gpu not in {offer.gpu for offer in hourly} and not demand.gpu and not demand.speeds:
         rates = rate_table(scenario, job.gpus) + rate_table(scenario, 1)

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class SizedPlan:
     size: Size
     plan: Plan  # its hours count from today, and so include any wait for the GPUs
 
-    @property
+    @cached_property
     def run_hours(self) -> Odds:
         """Without that wait."""
         return Odds.of(self.plan.trial_hours - self.size.supply.wait_hours)

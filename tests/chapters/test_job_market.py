@@ -3,14 +3,13 @@
 import random
 
 import pytest
-from helpers import PLAIN, page_of
+from helpers import PLAIN, TARIFFS, page_of
 from pytest import approx
 
 from gpucost import calc
 from gpucost.training.credits import Credit, credit_spent
 
 CHAPTERS = ["job_cost", "spot", "project"]
-TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
 # 11 hours on 8 GPUs, with nothing to pay but the rent: 264 at North and 352 at South.
 SMALL = PLAIN | {"tariffs": {"all": dict.fromkeys(TARIFFS, 0)}, "job.max_gpus": 8, "job.deadline_hours": 12}
 TWO = "North,H100,8,gpu-hour,3,,,InfiniBand NDR\nSouth,H100,8,gpu-hour,4,,,InfiniBand NDR\n"

@@ -1,9 +1,8 @@
 """A project waits for GPUs that start later, where its deadline allows that and it saves rent."""
 
 import pytest
-from helpers import PLAIN
+from helpers import PLAIN, TARIFFS
 from pytest import approx
-from workload_helpers import TARIFFS
 
 from gpucost import calc
 from gpucost.chapters import project

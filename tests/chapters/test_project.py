@@ -1,7 +1,7 @@
 """The chapter on sizing a project."""
 
 import pytest
-from helpers import PLAIN, make_team, run_notebook, write
+from helpers import PLAIN, TARIFFS, make_team, run_notebook, write
 from pytest import approx
 
 import gpucost
@@ -27,7 +27,6 @@ MANY_OFFERS = (
     "E,H100 SXM,8,gpu-hour,2.6,,,InfiniBand NDR,64,\n"
 )
 FIRM = {"requirements.no_interruptions": True, "checkpoint.interval_minutes": 45}
-TARIFFS = ("disk_per_gb_month", "disk_per_iops_month", "object_per_gb_month", "egress_per_gb", "between_regions_per_gb")
 FREE_STORAGE = {"tariffs": {"all": dict.fromkeys(TARIFFS, 0)}}
 BOTH_GPUS = {"job.allowed_gpus": ["H100 SXM", "A100 80GB"]}
 

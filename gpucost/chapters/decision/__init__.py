@@ -222,8 +222,8 @@ def requirement_costs(team: Scenario) -> list[RequirementCost]:
         except InputError:  # a team that may not rent needs no quotes that could carry its work
             continue
         job_cost = 0.0
-        rents_the_job = not team.requirements.data_stays_on_site and not only_runs_otherwise(team)
-        if rents_the_job and key in BARRED.values():
+        may_rent = not team.requirements.data_stays_on_site
+        if may_rent and key in BARRED.values() and not only_runs_otherwise(team):
             job_cost = max(rental_of(team).best.cost.mean - rental_of(free).best.cost.mean, 0)
         extra = max(best.mean - instead.mean, 0)
         plan = described(instead, [instead])

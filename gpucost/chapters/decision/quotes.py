@@ -52,11 +52,12 @@ def of_a_fleet(team: Scenario, best: Trial, plan_b: Trial | None = None) -> list
     """`plan_b` is the other plan, where the memo finds two too close to call."""
     situation = best.situation
     rates = {(rate.offer, rate.mode, rate.term_months): rate for rate in situation.quotes}
+    moves = _moved_by_credits(best)
     quotes = []
     for name, offer, price in _own_prices(team):
         rate = rates.get((offer, price.mode, planned_months(price.term_months)))
         cost = rate.effective_per_gpu_hour if rate else None
-        use = _use_of(rate, best, plan_b) if rate else ""
+        use = (_signing_of(rate, best, plan_b) or _hourly_use_of(rate, best, moves)) if rate else ""
         outcome = use or _barred(team, offer, price) or _why_it_lost(team, best, offer, price, rate)
         quotes.append(Quote(name, price.per_gpu_hour, cost, outcome, bool(use)))
     quotes += [_of_a_server(server, best, plan_b) for server in situation.servers if not server.is_list_price]
@@ -82,7 +83,7 @@ def _of_a_server(server: Server, best: Trial, plan_b: Trial | None) -> Quote:
         lost = "Your requirements rule it out"
     elif any(isinstance(holding.source, Server) for holding in best.holdings):
         lost = "Another server does the same work for less"
-    use = _use_of(server, best, plan_b)
+    use = _signing_of(server, best, plan_b)
     return Quote(_server_name(server.node_gpus, server.gpu), server.price, cost, use or lost, bool(use))
 
 
@@ -95,7 +96,7 @@ def _unpriced_servers(team: Scenario, reason: str, but_for: Collection[str] = ()
     ]
 
 
-def _use_of(source: Source, best: Trial, plan_b: Trial | None) -> str:
+def _signing_of(source: Source, best: Trial, plan_b: Trial | None) -> str:
     action = "Buy it today" if isinstance(source, Server) else "Sign it today"
     in_plan_a = source in best.policy.today
     if plan_b and in_plan_a != (source in plan_b.policy.today):
@@ -104,17 +105,20 @@ def _use_of(source: Source, best: Trial, plan_b: Trial | None) -> str:
         return action
     if any(holding.source == source for holding in best.holdings):
         return "Likely to be signed later"
-    moves = _moved_by_credits(best)
-    if source in moves.values():
+    return ""
+
+
+def _hourly_use_of(rate: Rate, best: Trial, moves: dict[Rate, Rate]) -> str:
+    if rate in moves.values():
         return "Rent it by the hour while your credit lasts"
-    if source in moves:
+    if rate in moves:
         return "Rent it by the hour for any work that your credit does not pay for"
-    return "Rent it by the hour" if source in best.rented_from else ""
+    return "Rent it by the hour" if rate in best.rented_from else ""
 
 
-def _moved_by_credits(best: Trial) -> dict[Source, Source]:
+def _moved_by_credits(best: Trial) -> dict[Rate, Rate]:
     """For each offer whose work goes to another seller while a credit lasts there: the offer that takes it."""
-    moves: dict[Source, Source] = {}
+    moves: dict[Rate, Rate] = {}
     for credit, spent in zip(best.situation.credits, best.ledger.credits_spent, strict=True):
         if spent.sum() > _owed_on_contracts(best, credit) + 1:
             uses = best.situation.credit_uses(credit)

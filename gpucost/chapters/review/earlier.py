@@ -1,6 +1,7 @@
 """The earlier decision: what it signed, and what it expected."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -51,6 +52,14 @@ class Earlier:
         return [step for step in self.steps if step.signed_month == 0]
 
 
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (ValidationError, KeyError):
+        raise InputError("review.results is damaged. Use the file as gpucost build wrote it.") from None
+
+
 def since_of(scenario: Scenario, stored: StoredRun) -> date:
     since = scenario.review.since or stored.built_on
     if since is None:
@@ -74,12 +83,10 @@ def earlier_of(scenario: Scenario) -> Earlier:
     since = since_of(scenario, stored)
     if stored.currency != scenario.currency:
         raise InputError(f"review.results is in {stored.currency}, so set currency: {stored.currency} to review it.")
-    try:
+    with refusing_damage():
         if stored.decision.get("workloads"):
             return _of_a_workload(stored, since, scenario.loaded.inputs.part.name)
         earlier = _as_stated(stored, since) if "outlook" in stored.decision else _unstated(scenario, stored, since)
-    except (ValidationError, KeyError):
-        raise InputError("review.results is damaged. Use the file as gpucost build wrote it.") from None
     earlier = replace(earlier, has_inference=bool(stored.value("demand.include_inference")))
     if not any(map(stored.value, SIZES_OF_DEMAND)):
         return replace(earlier, notes=(*earlier.notes, ONLY_AN_EXAMPLE))

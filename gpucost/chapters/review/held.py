@@ -50,18 +50,21 @@ def months_between(first: date, last: date) -> int:
     return max(round((last - first).days * 24 / HOURS_PER_MONTH), 0)
 
 
+def _due(steps: Iterable[Step], passed: int) -> list[Step]:
+    return [step for step in steps if step.signed_month < max(passed, 1)]
+
+
 def left_after(passed: int, held: Iterable[HeldGpus], steps: Iterable[Step]) -> list[HeldGpus]:
     """Of what was held, and of the steps that were due by then."""
-    due = [step for step in steps if step.signed_month < max(passed, 1)]
-    items = [item.after(passed) for item in (*held, *map(_holding, due))]
+    signed = [_holding(step) for step in _due(steps, passed)]
+    items = [item.after(passed) for item in (*held, *signed)]
     return [item for item in items if item.months_left > 0]
 
 
 def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.DataFrame) -> Aged:
     """Without evidence, all that was due counts as signed: a contract can be added later, but never taken back."""
     passed = months_between(earlier.since, records.until)
-    due = [step for step in earlier.steps if step.signed_month < max(passed, 1)]
-    evidence = _evidence(due, earlier, records, months, scenario.currency)
+    evidence = _evidence(_due(earlier.steps, passed), earlier, records, months, scenario.currency)
     new = left_after(passed, (), evidence.signed)
     ours = plain(left_after(passed, earlier.held, evidence.signed))
     lines = ours

@@ -3,9 +3,14 @@
 import json
 from datetime import date
 
-from pydantic import ValidationError
-
-from gpucost.chapters.review.earlier import ONLY_AN_EXAMPLE, earlier_of, holdings_of, signatures_of, since_of
+from gpucost.chapters.review.earlier import (
+    ONLY_AN_EXAMPLE,
+    earlier_of,
+    holdings_of,
+    refusing_damage,
+    signatures_of,
+    since_of,
+)
 from gpucost.chapters.review.held import left_after, months_between
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
@@ -35,12 +40,10 @@ def check_holdings_are_current(team: Scenario, *, may_infer: bool) -> None:
     stored = open_results(team.review.results)
     entries = stored.decision.get("workloads") or []
     passed = months_between(since_of(team, stored), date.today())
-    try:
+    with refusing_damage():
         held = holdings_of(stored.value("holdings"))
         steps = signatures_of(entries)
         unseen = signatures_of(entry for entry in entries if not (may_infer and "outlook" in entry))
-    except (ValidationError, KeyError):
-        raise InputError("review.results is damaged. Use the file as gpucost build wrote it.") from None
     is_stale = bool(held) and team.holdings == held and passed > 0
     is_missing = team.holdings is None and left_after(passed, held, unseen)
     if is_stale or is_missing:

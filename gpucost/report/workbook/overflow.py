@@ -36,7 +36,7 @@ def write_overflow(
     capacity = sheet.monthly(
         "Capacity of contracts and servers", lambda m: added(b.capacity[m] for b in blocks), "gpus"
     )
-    works, waiting = _write_work(sheet, situation, inputs, demand, blocks, capacity)
+    works, waiting = QueueWriter(sheet, situation, inputs, demand, blocks, capacity).write()
     rents = {}
     hourly_bills = {}
     for rate, work in zip(situation.queue, works, strict=True):
@@ -50,35 +50,6 @@ def write_overflow(
     if situation.routes:
         others["data"] = _write_data(sheet, situation, inputs, demand, blocks, dearest_rent)
     return hourly_bills, others
-
-
-def _write_work(
-    sheet: MonthlySheet,
-    situation: Situation,
-    inputs: SharedInputs,
-    demand: DemandCells,
-    blocks: Sequence[HoldingBlock],
-    capacity: MonthlyRow,
-) -> tuple[list[MonthlyRow], MonthlyRow]:
-    """The work of each offer in the queue, and the work that waits."""
-    queue = QueueWriter(sheet, situation, inputs, demand, blocks, capacity)
-    works = [queue.write_work_of(rate) for rate in situation.queue]
-    if not situation.taken_by_runs:
-        return works, queue.left
-
-    sheet.heading("The same, while the team's runs have some of those GPUs")
-    during = QueueWriter(sheet, situation, inputs, demand, blocks, capacity, during_runs=True)
-    works_then = [during.write_work_of(rate) for rate in situation.queue]
-    sheet.heading("The mean of the two")
-    shares = sheet.monthly("Share of the month with runs", lambda m: float(situation.run_shares[m - 1]), "percent")
-
-    def write_mean(label: str, usual: MonthlyRow, then: MonthlyRow) -> MonthlyRow:
-        return sheet.monthly(label, lambda m: usual[m] + shares[m] * (then[m] - usual[m]), "gpus")
-
-    means = []
-    for rate, usual, then in zip(situation.queue, works, works_then, strict=True):
-        means.append(write_mean(f"Work for {rate_text(rate)}", usual, then))
-    return means, write_mean("Work that waits", queue.left, during.left)
 
 
 def _is_on_site(block: HoldingBlock) -> bool:

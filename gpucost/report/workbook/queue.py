@@ -14,7 +14,7 @@ from gpucost.training.rates import Rate
 
 
 class QueueWriter:
-    """`left` is the demand that the offers written so far leave over."""
+    """`_left` is the demand that the offers written so far leave over."""
 
     def __init__(
         self,
@@ -32,13 +32,37 @@ class QueueWriter:
         self._inputs = inputs
         self._demand = demand
         self._blocks = blocks
+        self._capacity = capacity
         self._firm = [capacity]
         self._spot: list[MonthlyRow] = []
         self._spot_is_unlimited = False
-        self.left = sheet.monthly("Mean demand above that capacity", self._left_over, "gpus")
+        self._left = sheet.monthly("Mean demand above that capacity", self._left_over, "gpus")
 
-    def write_work_of(self, rate: Rate) -> MonthlyRow:
-        before = self.left
+    def write(self) -> tuple[list[MonthlyRow], MonthlyRow]:
+        """The work of each offer in the queue, and the work that waits."""
+        sheet, situation = self._sheet, self._situation
+        works = [self._write_work_of(rate) for rate in situation.queue]
+        if self._during_runs or not situation.taken_by_runs:
+            return works, self._left
+
+        sheet.heading("The same, while the team's runs have some of those GPUs")
+        during = QueueWriter(
+            sheet, situation, self._inputs, self._demand, self._blocks, self._capacity, during_runs=True
+        )
+        works_then, waiting_then = during.write()
+        sheet.heading("The mean of the two")
+        shares = sheet.monthly("Share of the month with runs", lambda m: float(situation.run_shares[m - 1]), "percent")
+
+        def write_mean(label: str, usual: MonthlyRow, then: MonthlyRow) -> MonthlyRow:
+            return sheet.monthly(label, lambda m: usual[m] + shares[m] * (then[m] - usual[m]), "gpus")
+
+        means = []
+        for rate, usual, then in zip(situation.queue, works, works_then, strict=True):
+            means.append(write_mean(f"Work for {rate_text(rate)}", usual, then))
+        return means, write_mean("Work that waits", self._left, waiting_then)
+
+    def _write_work_of(self, rate: Rate) -> MonthlyRow:
+        before = self._left
         if is_unlimited(rate) and rate.mode == "on_demand":
             return before
         if is_unlimited(rate):
@@ -48,7 +72,7 @@ class QueueWriter:
         else:
             self._firm.append(self._write_quantity(rate))
         after = self._sheet.monthly(f"Left after {rate_text(rate)}", self._left_over, "gpus")
-        self.left = after
+        self._left = after
         return self._sheet.monthly(f"Work for {rate_text(rate)}", lambda m: before[m] - after[m], "gpus")
 
     def _write_quantity(self, rate: Rate) -> MonthlyRow:
