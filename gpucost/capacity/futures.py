@@ -107,7 +107,7 @@ class Uncertainty:
         scale: Floats = self._paths[0] * self.ranges[LEVEL].likely * (1 + self.ranges[GROWTH].likely) ** years
         return scale
 
-    @property
+    @cached_property
     def highest_scale(self) -> float:
         """Of any month, in the likely future or under another reading of the history."""
         return float((self.likely_scale * self._paths / np.maximum(self._paths[0], 1e-12)).max())

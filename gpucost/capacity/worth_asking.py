@@ -140,7 +140,7 @@ def _about_networks(scenario: Scenario, best: Trial) -> list[NextStep]:
     if not doubted:
         return []
     as_if_fast = [rate.repriced(speed_factor=1 / rate.fabric_share) for rate in doubted]
-    others = [rate for rate in situation.rates if rate not in doubted]
+    others = [rate for rate in situation.rates if rate.assumes != ORDINARY_NETWORK]
     hoped = best_trial(replace(situation, rates=(*others, *as_if_fast)))
     used = [source for source in _relied_on(hoped) if isinstance(source, Rate)]
     sellers = dict.fromkeys(rate.provider for rate in used if rate.assumes == ORDINARY_NETWORK)
