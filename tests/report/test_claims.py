@@ -53,5 +53,5 @@ def test_a_gpu_with_one_price_ranked_is_not_called_unranked():
 
 def test_the_demand_at_which_a_review_signs_more_is_the_memos_figure():
     team = gpucost.load(ROOT / "data/examples/lab/scenario.yml")
-    in_the_memo = re.search(r"demand averages (\d+)", gpucost.calc("decision", team).answer)[1]
+    in_the_memo = re.search(r"that number is at least (\d+)", gpucost.calc("decision", team).answer)[1]
     assert f"{in_the_memo} GPUs" in page_of("commitments", team)

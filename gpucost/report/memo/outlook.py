@@ -53,4 +53,7 @@ def _trigger(plan: CapacityPlan) -> str:
     situation = plan.trial.situation
     expected = number(situation.demand.mean * situation.uncertainty.likely_scale[month])
     enough = strong(f"{number(plan.add_at_gpus)} {situation.unit_gpu}")
-    return f"In {month_text(month)}, sign for more GPUs if demand averages {enough} or more. We expect {expected}."
+    return (
+        f"When you review this in {month_text(month)}, look at how many GPUs you use on average. "
+        f"We expect {expected}. Signing for more GPUs pays if that number is at least {enough}."
+    )
