@@ -10,8 +10,12 @@ from gpucost.formulas.transfer import transfer_days
 from gpucost.scenario import Scenario
 from gpucost.training.tariffs import tariff_of
 
-STRATEGIES = ("mirror", "cache", "stream")
-LINKS = ("internet", "dedicated")
+STRATEGIES = {
+    "mirror": "mirror the whole dataset",
+    "cache": "cache the most-read data and fetch the rest",
+    "stream": "stream everything",
+}
+LINKS = {"internet": "the internet", "dedicated": "a dedicated link"}
 DAYS_PER_MONTH = HOURS_PER_MONTH / 24
 
 
@@ -39,7 +43,16 @@ class Route:
 
     def opening_cost(self, rented_share: Any, rent_of_all: Any) -> Any:
         """The first copy, and the work that the rented GPUs cannot do until it has arrived."""
-        return self.first_copy_cost + self.first_copy_days / DAYS_PER_MONTH * rented_share * rent_of_all
+        return self.first_copy_cost + self.delay_cost(rented_share * rent_of_all)
+
+    def delay_cost(self, monthly_rent: Any) -> Any:
+        """Work that waits for the first copy is charged at its rent, as all waiting is."""
+        return self.first_copy_days / DAYS_PER_MONTH * monthly_rent
+
+
+def route_text(strategy: str, link: str) -> str:
+    """As an instruction, for the middle of a sentence."""
+    return f"{STRATEGIES[strategy]} over {LINKS[link]}"
 
 
 def route(scenario: Scenario, provider: str, strategy: str, link: str, read_tb_per_day: float | None = None) -> Route:

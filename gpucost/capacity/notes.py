@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, listed, number, percent, term_length, term_text, times
+from gpucost.capacity.feeds import route_text
 from gpucost.capacity.flip_search import advice_of, decided_advice
 from gpucost.capacity.futures import GROWTH
 from gpucost.capacity.holdings import Kept, Source
+from gpucost.capacity.ledger import cheapest_feeding
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import best_policy
@@ -57,6 +59,7 @@ def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
         *_price_notes(scenario, trial),
         *_speed_notes(scenario, trial),
         *_machine_notes(scenario, trial),
+        *_data_notes(trial),
         *_credit_notes(trial),
         *_horizon_notes(trial),
         *_evidence_notes(trial),
@@ -221,6 +224,16 @@ def _evidence_notes(trial: Trial) -> Iterator[Note]:
             "Our forecast of demand was tested three months ahead on GPU clusters, and two years ahead on other "
             "computing. Further ahead, it is untested."
         )
+
+
+def _data_notes(trial: Trial) -> Iterator[Note]:
+    """The way of reaching data on site that the cost counts on."""
+    situation = trial.situation
+    if not situation.routes or not situation.limits.may_rent or not trial.ledger.payments["data"].any():
+        return
+    (route,), _ = cheapest_feeding(situation, trial.ledger.work["rented"], situation.uncertainty.likely)
+    text = f"To get your data to rented GPUs, {route_text(route.strategy, route.link)}. The cost includes that."
+    yield NextStep(text) if route.link == "dedicated" else Note(text)
 
 
 def _horizon_notes(trial: Trial) -> Iterator[Note]:

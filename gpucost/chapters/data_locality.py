@@ -9,7 +9,7 @@ from gpucost._notes import Note
 from gpucost._search import threshold
 from gpucost._words import count, duration, money, number
 from gpucost.capacity.demand import profile
-from gpucost.capacity.feeds import LINKS, STRATEGIES, route
+from gpucost.capacity.feeds import LINKS, STRATEGIES, route, route_text
 from gpucost.capacity.inputs import renting_situation
 from gpucost.chapters.result import Inputs, Result
 from gpucost.explorers import Opening
@@ -29,12 +29,6 @@ COST_LINES = {
     "first_copy": "First copy, per month",
     "waiting": "GPUs waiting",
 }
-_ADVICE = {
-    "mirror": "mirror the whole dataset",
-    "cache": "cache the most-read data and fetch the rest",
-    "stream": "stream everything",
-}
-_LINK_NAMES = {"internet": "the internet", "dedicated": "a dedicated link"}
 _REACH = 1e4  # a reversal is looked for up to this many times above and below today's reading
 
 
@@ -45,6 +39,10 @@ class Rented:
     provider: str
     gpus: float
     per_gpu_hour: float
+
+    @property
+    def cost_per_month(self) -> float:
+        return self.gpus * HOURS_PER_MONTH * self.per_gpu_hour
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,10 +56,15 @@ class Feed:
     gpu_hours_lost: float
     costs: dict[str, float]
     cost_per_month: float
+    delay_per_month: float  # the worth of the work that waits for the first copy, which is no payment
+
+    @property
+    def score(self) -> float:
+        return self.cost_per_month + self.delay_per_month
 
     @property
     def phrase(self) -> str:
-        return f"{_ADVICE[self.strategy]} over {_LINK_NAMES[self.link]}"
+        return route_text(self.strategy, self.link)
 
 
 def calc(team: Scenario) -> Result:
@@ -83,9 +86,9 @@ def storage_prices(team: Scenario, rented: Rented) -> tuple[float, float]:
 
 
 def ranked_feeds(team: Scenario, rented: Rented, read_tb_per_day: float) -> list[Feed]:
-    """Every strategy over every link, the cheapest first."""
+    """Every strategy over every link, the best first."""
     feeds = [_feed(team, rented, read_tb_per_day, strategy, link) for strategy in STRATEGIES for link in LINKS]
-    return sorted(feeds, key=lambda feed: (feed.cost_per_month, feed.first_copy_days))
+    return sorted(feeds, key=lambda feed: (feed.score, feed.first_copy_days))
 
 
 def _feed(team: Scenario, rented: Rented, read_tb_per_day: float, strategy: str, link: str) -> Feed:
@@ -105,6 +108,7 @@ def _feed(team: Scenario, rented: Rented, read_tb_per_day: float, strategy: str,
         gpu_hours_lost=lost,
         costs=costs,
         cost_per_month=sum(costs.values()),
+        delay_per_month=way.delay_cost(rented.cost_per_month) / team.money.horizon_months,
     )
 
 
@@ -137,21 +141,12 @@ def reversals(team: Scenario, rented: Rented, read_tb_per_day: float) -> list[di
 
 
 def verdict(team: Scenario, *, rented: Rented, feeds: Sequence[Feed], reversals: Sequence[dict[str, Any]]) -> Result:
-    best, runner_up, _ = best_of_each(feeds)
+    best = feeds[0]
     dataset = f"{number(team.locality.dataset_tb)} TB"
     advice = f"With {dataset} on site, {strong(best.phrase)}."
     if team.requirements.data_stays_on_site:
         advice = strong("Bring the GPUs to the data, since it may not leave the site")
         advice += f"; for comparison only, the cheapest way to move it would be to {best.phrase}."
-    rent = money(rented.gpus * HOURS_PER_MONTH * rented.per_gpu_hour, team.currency)
-    next_cost = money(runner_up.cost_per_month, team.currency, beside=best.cost_per_month)
-    cost = (
-        f"That adds about {money(best.cost_per_month, team.currency)} a month to the {rent} for the GPUs, while the "
-        f"next best way, to {runner_up.strategy} the data, adds {next_cost}"
-    )
-    if days := best.first_copy_days:
-        delay = f"{number(days, 2)} days" if days > 2 else duration(24 * days)
-        cost += f"; allow {delay} for the first copy"
     return Result(
         team=team,
         figures={
@@ -163,11 +158,30 @@ def verdict(team: Scenario, *, rented: Rented, feeds: Sequence[Feed], reversals:
             "mean_gpus": rented.gpus,
             "effective_per_gpu_hour": rented.per_gpu_hour,
         },
-        sentences=[advice, f"{cost}.", _limit_text(best, reversals)],
+        sentences=[advice, _cost_text(rented, feeds, team.currency), _limit_text(best, reversals)],
         notes=_notes(team, rented),
         inputs=INPUTS,
         opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
     )
+
+
+def _cost_text(rented: Rented, feeds: Sequence[Feed], currency: str) -> str:
+    best, runner_up, _ = best_of_each(feeds)
+    rent = money(rented.cost_per_month, currency)
+    text = f"That adds about {money(best.cost_per_month, currency)} a month to the {rent} for the GPUs"
+    if best.first_copy_days:
+        text += f", and the first copy takes {_copy_time(best)}"
+    cheapest = min(feeds, key=lambda feed: feed.cost_per_month)
+    if cheapest is best:
+        cost = money(runner_up.cost_per_month, currency, beside=best.cost_per_month)
+        return f"{text}; the next best way, to {runner_up.strategy} the data, adds {cost}."
+    cost = money(cheapest.cost_per_month, currency, beside=best.cost_per_month)
+    return f"{text}; to {cheapest.phrase} adds only {cost}, but holds up your work for {_copy_time(cheapest)}."
+
+
+def _copy_time(feed: Feed) -> str:
+    days = feed.first_copy_days
+    return f"{number(days, 2)} days" if days > 2 else duration(24 * days)
 
 
 def _limit_text(best: Feed, reversals: Sequence[dict[str, Any]]) -> str:
