@@ -15,7 +15,7 @@ from gpucost._words import count, money, number
 from gpucost.capacity.demand_notes import history_notes, is_too_short
 from gpucost.capacity.generated import generated
 from gpucost.capacity.gpu_mix import in_demand_units
-from gpucost.capacity.pool import traffic_notes
+from gpucost.capacity.pool import pool_notes
 from gpucost.capacity.readings import Readings, last_hours, readings_of
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
@@ -111,7 +111,7 @@ def profile(scenario: Scenario) -> Profile:
     if given.spend_per_month:
         return _from_spending(scenario, given.spend_per_month)
     if pool := scenario.loaded.inputs.part.pool_gpus:
-        return replace(_profile_of("pool", np.array(pool), np.ones(len(pool))), notes=tuple(traffic_notes(scenario)))
+        return replace(_profile_of("pool", np.array(pool), np.ones(len(pool))), notes=tuple(pool_notes(scenario)))
     series = generated()
     return replace(_profile_of("generated", series.gpus, series.hours), series=series, notes=(StandIn(_GENERATED),))
 

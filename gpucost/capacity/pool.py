@@ -1,11 +1,12 @@
-"""The traffic of an inference pool."""
+"""The traffic of an inference pool, and what its size rests on."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucost._notes import Note, caution
+from gpucost._notes import Condition, Note, caution
 from gpucost.formulas._checks import Floats
 from gpucost.scenario import Scenario, remembered
+from gpucost.scenario.workloads import replica_gpus
 from gpucost.training.logs import log_notes, too_short
 
 DAY = 1440  # minutes
@@ -53,7 +54,11 @@ def scored_minutes(scenario: Scenario) -> NDArray[np.bool_]:
     return scored
 
 
-def traffic_notes(scenario: Scenario) -> list[Note]:
+def pool_notes(scenario: Scenario) -> list[Note]:
+    return [*_traffic_notes(scenario), *_replica_notes(scenario)]
+
+
+def _traffic_notes(scenario: Scenario) -> list[Note]:
     log = scenario.loaded.logs.requests
     recorded = _recorded(scenario)
     if log is None or recorded is None:
@@ -67,3 +72,11 @@ def traffic_notes(scenario: Scenario) -> list[Note]:
     if log.per_s.size > _MOST_DAYS * DAY:
         notes.append(Note(f"Only the last {_MOST_DAYS} days of the request log are used."))
     return notes
+
+
+def _replica_notes(scenario: Scenario) -> list[Note]:
+    gpus = replica_gpus(scenario)
+    if gpus == 1 or scenario.given("inference.gpus_per_replica"):
+        return []
+    text = f"We assume that you serve your job's model, with {gpus} GPUs to hold each copy in 16 bits."
+    return [Condition(f"{text} If a copy has more or fewer, set inference.gpus_per_replica.")]

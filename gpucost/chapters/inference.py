@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpucost._html import strong
 from gpucost._notes import Note, StandIn, caution
-from gpucost._words import count, money, percent
-from gpucost.capacity.pool import DAY, scored_minutes, traffic, traffic_notes
+from gpucost._words import count, money, percent, term_text
+from gpucost.capacity.pool import DAY, pool_notes, scored_minutes, traffic
 from gpucost.chapters.result import Inputs, Result
 from gpucost.errors import InputError
 from gpucost.explorers import Opening
@@ -18,11 +18,12 @@ from gpucost.explorers import inference as calculator
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
 from gpucost.formulas.autoscaling import Pool, forecast, run_pool
-from gpucost.records.offers import Offer
+from gpucost.records.offers import Commitment, Offer
 from gpucost.scenario import Scenario
+from gpucost.scenario.workloads import replica_gpus
 from gpucost.training.bills import offer_name, unread_notes
 from gpucost.training.machines import STANDARD_GPUS
-from gpucost.training.requirements import renting_notes
+from gpucost.training.requirements import renting_notes, ruled_out
 
 _OF_LOAD = ("file", "peak_requests_per_s", "requests_per_s_per_replica")
 _OF_SCALING = ("cold_start_minutes", "idle_minutes", "unserved_fraction")
@@ -86,9 +87,7 @@ def service_of(team: Scenario) -> Service:
         if service.offer.gpu == gpu:
             return service
 
-    lack = (
-        f"no on-demand {gpu} quote is available today with the {count(given.gpus_per_replica, 'GPU')} a replica needs"
-    )
+    lack = f"no on-demand {gpu} quote is available today with the {count(replica_gpus(team), 'GPU')} a replica needs"
     is_described = team.given("inference.gpu") or team.given("inference.requests_per_s_per_replica")
     others = quoted or _services(team, team.loaded.list_offers)
     if not others or (is_described and not team.requirements.data_stays_on_site):
@@ -112,11 +111,12 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
     """On each offer that can hold a replica by the hour from today. Those with enough for the peak come first."""
     given = team.inference
     rates, scored = traffic(team), scored_minutes(team)
+    needed = replica_gpus(team)
     services = []
     for offer in offers:
-        if not offer.gpus_stated and given.gpus_per_replica > 1:
+        if not offer.gpus_stated and needed > 1:
             offer = replace(offer, gpus=STANDARD_GPUS)
-        if not offer.on_demand_per_gpu_hour or offer.start_month > 0 or offer.gpus < given.gpus_per_replica:
+        if not offer.on_demand_per_gpu_hour or offer.start_month > 0 or offer.gpus < needed:
             continue
         on_sale = offer.max_gpus // offer.gpus if offer.max_gpus else math.inf
         service = Service(
@@ -124,7 +124,7 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
             scored=scored,
             offer=offer,
             price_per_node_hour=offer.on_demand_per_gpu_hour * offer.gpus,
-            requests_per_s_per_node=offer.gpus // given.gpus_per_replica * given.requests_per_s_per_replica,
+            requests_per_s_per_node=offer.gpus // needed * given.requests_per_s_per_replica,
             cold_start_minutes=given.cold_start_minutes,
             idle_minutes=given.idle_minutes,
             min_nodes=max(given.min_nodes, math.ceil((offer.min_gpus or 0) / offer.gpus)),
@@ -226,16 +226,12 @@ def verdict(
             f"limited to {count(best.most_nodes, 'node')}; the closest is {best.phrase}, which loses "
             f"{percent(best.unserved_fraction, beside=target)}"
         )
-    cost = f"On {offer_name(service.offer)} nodes, that costs {money(best.cost_per_month, team.currency)} a month"
-    doubt = "That is the on-demand price, so ask what the same nodes cost if you reserve them."
+    nodes = f"{offer_name(service.offer)} nodes, with {count(replica_gpus(team), 'GPU')} for each copy of the model"
+    cost = f"On {nodes}, that costs {money(best.cost_per_month, team.currency)} a month"
     if best.cost_per_month < fixed.cost_per_month:
         cost += f", against {money(fixed.cost_per_month, team.currency)} for a fixed pool sized for the peak"
-        doubt = (
-            "Scaling only works if a node is available whenever you order one, and the fixed pool is cheaper if you "
-            f"can reserve it at a discount of more than {percent(1 - best.cost_per_month / fixed.cost_per_month)}."
-        )
 
-    notes = [*team.loaded.notes, *traffic_notes(team), *service.notes, *unread_notes(service.offer)]
+    notes = [*team.loaded.notes, *pool_notes(team), *service.notes, *unread_notes(service.offer)]
     notes += renting_notes(team.requirements)
     if not team.given("inference.requests_per_s_per_replica"):
         text = "We guessed how fast your model serves. Measure it, and set inference.requests_per_s_per_replica."
@@ -251,8 +247,33 @@ def verdict(
             "meets_target": meets_target,
             "policies": policies,
         },
-        sentences=[f"{advice}.", f"{cost}.", doubt],
+        sentences=[f"{advice}.", f"{cost}.", _reserving_text(team, service, best, fixed)],
         notes=notes,
         inputs=INPUTS,
         opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+    )
+
+
+def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> str:
+    """The shortest contract that the seller quotes, if the fixed pool on it beats the best setting on demand."""
+    ours = service.offer
+    gpus = fixed.most_nodes * ours.gpus
+    contracts: list[Commitment] = []
+    for offer in team.loaded.offers:
+        is_enough = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or math.inf)
+        if offer_name(offer) == offer_name(ours) and is_enough and not offer.start_month:
+            contracts += offer.commitments
+    for term in sorted(contracts, key=lambda term: term.term_months):
+        cost = gpus * HOURS_PER_MONTH * term.per_gpu_hour
+        if cost < best.cost_per_month and not ruled_out(team.requirements, "committed", term.term_months):
+            reserve = f"reserve a fixed pool of {count(fixed.most_nodes, 'node')} on the {term_text(term.term_months)}"
+            return (
+                f"If this traffic will last, {strong(reserve)} instead: at the price in your sheet, it "
+                f"costs only {money(cost, team.currency, beside=best.cost_per_month)} a month."
+            )
+    if best.cost_per_month >= fixed.cost_per_month:
+        return "That is the on-demand price, so ask what the same nodes cost if you reserve them."
+    return (
+        "Scaling only works if a node is available whenever you order one, and the fixed pool is cheaper if you "
+        f"can reserve it at a discount of more than {percent(1 - best.cost_per_month / fixed.cost_per_month)}."
     )

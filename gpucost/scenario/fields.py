@@ -364,7 +364,9 @@ class Inference(Section):
     columns: Names | None = optional("Its fields, if it has no header", unset="from its header")
     peak_requests_per_s: Positive = key(200, "Daily peak of the generated traffic", "requests/s")
     requests_per_s_per_replica: Positive = key(10, "What one replica serves within your latency target", "requests/s")
-    gpus_per_replica: Count = key(1, "GPUs in a replica")
+    gpus_per_replica: Count = key(
+        1, "GPUs in a replica; more if you timed one on the GPU of a job whose model needs more"
+    )
     gpu: GpuName | None = optional("GPU that serves", unset="the job's")
     cold_start_minutes: Annotated[Whole, Field(le=720)] = key(10, "Cold start", "min")
     idle_minutes: Annotated[Whole, Field(le=1440)] = key(10, "Idle time before a node is released", "min")

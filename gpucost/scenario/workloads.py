@@ -21,6 +21,7 @@ _OF_A_MODEL = ("job.model", "job.config", "shape.params", "shape.layers")
 _OF_THE_JOB = ("job.", "shape.", "training.", "network.", "checkpoint.", "demand.speeds")
 _SMALLEST_JOB = {"job.model": "MPT 125M", "job.gpus": 1}
 _MOST_RUNS = 120
+_REPLICA_SIZES = (1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
@@ -132,9 +133,23 @@ def _on_its_own_gpu(
     if is_pool or (specification and not specification.nvlink_gbytes_per_s):  # such work fits one machine
         assumed |= _SMALLEST_JOB
     if is_pool:
-        assumed |= {"demand.spot_fraction": 0, "job.gpus": scenario.inference.gpus_per_replica}
+        assumed |= {"demand.spot_fraction": 0, "job.gpus": replica_gpus(scenario)}
+    if is_pool and not scenario.given("inference.gpus_per_replica"):
+        assumed["inference.gpus_per_replica"] = replica_gpus(scenario)
     defaults = [Setting(key, (), value) for key, value in assumed.items() if key not in own]
     return _layered(team, scenario.loaded.inputs.part.name, left_out + _OF_THE_JOB, defaults + layer)
+
+
+def replica_gpus(scenario: Scenario) -> int:
+    """A team that timed a replica on its job's GPU is taken to serve the job's model, so a replica must hold that."""
+    pool = scenario.inference
+    gpu = scenario.loaded.gpus.get(scenario.job.gpu)
+    is_timed_there = scenario.given("inference.requests_per_s_per_replica") and pool.gpu in (None, scenario.job.gpu)
+    if scenario.given("inference.gpus_per_replica") or not (gpu and is_timed_there):
+        return pool.gpus_per_replica
+    weights_gb = 2 * scenario.loaded.shape.params / 1e9 if any(map(scenario.given, _OF_A_MODEL)) else 0
+    enough = [gpus for gpus in _REPLICA_SIZES if gpus * gpu.memory_gb >= weights_gb]
+    return max(pool.gpus_per_replica, min(enough, default=_REPLICA_SIZES[-1]))
 
 
 def _start_months(setting: Setting, horizon: int) -> tuple[int, ...]:

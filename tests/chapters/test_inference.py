@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import run_notebook, write
+from helpers import FLAT, run_notebook, write
 from pytest import approx
 
 from gpucost import calc
@@ -26,8 +26,7 @@ def test_a_step_in_the_traffic_by_hand(team_of):
 
 def test_a_log_sizes_the_pool_and_another_price_reaches_the_verdict(team_of, tmp_path):
     # 25 requests a second need three replicas of 10, each a GPU at 2 an hour, or at 5 after the edit.
-    rows = "".join(f"2026-03-02 10:{minute:02}:00,25\n" for minute in range(60))
-    team = team_of(ROW, {"inference.file": write(tmp_path / "requests.csv", "time,requests_per_second\n" + rows)})
+    team = team_of(ROW, steady_pool(tmp_path))
     assert calc("inference", team)["best"]["cost_per_month"] == approx(3 * 2 * 730)
     page, result = run_notebook("inference", team, ("price = service.price_per_node_hour", "price = 5"))
     assert result["best"]["cost_per_month"] == approx(3 * 5 * 730)
@@ -61,3 +60,40 @@ def test_the_teams_limits_on_the_pool_are_obeyed(team_of):
     assert (capped["meets_target"], capped["best"]["most_nodes"]) == (False, 2)
     with pytest.raises(InputError, match=r"inference\.min_nodes"):
         calc("inference", team_of(ROW, {"inference.min_nodes": 3, "inference.max_nodes": 2}))
+
+
+def steady_pool(tmp_path):
+    """25 requests a second, for which three replicas are enough."""
+    rows = "".join(f"2026-03-02 10:{minute:02}:00,25\n" for minute in range(60))
+    log = write(tmp_path / "requests.csv", "time,requests_per_second\n" + rows)
+    return {"inference.file": log, "inference.requests_per_s_per_replica": 10}
+
+
+@pytest.mark.parametrize(
+    ("changes", "gpus"),
+    [
+        ({"job.model": "Llama 3.1 8B"}, 1),
+        ({"job.model": "Llama 3.1 70B"}, 2),  # 141 GB, on GPUs of 80
+        ({"job.model": "Llama 3.1 70B", "inference.gpus_per_replica": 1}, 1),
+    ],
+)
+def test_a_replica_has_room_for_the_model(team_of, tmp_path, changes, gpus):
+    team = team_of("A,H100,2,gpu-hour,2,,,InfiniBand\nA,H100,1,gpu-hour,2,,,\n", steady_pool(tmp_path), changes)
+    result = calc("inference", team)
+    assert result["best"]["cost_per_month"] == approx(3 * gpus * 2 * 730)
+    assert ("inference.gpus_per_replica" in result.answer) == (gpus == 2)
+
+
+def test_the_memo_gives_a_replica_as_many_gpus_as_the_chapter(team_of, tmp_path):
+    changes = {"job.model": "Llama 3.1 70B", "demand.include_inference": True, "money.horizon_months": 12}
+    memo = calc("decision", team_of("A,H100,2,gpu-hour,2,,,InfiniBand\n", FLAT, steady_pool(tmp_path), changes))
+    assert memo["present_cost"]["mean"] == approx(6 * 2 * 8760)
+    assert "inference.gpus_per_replica" in memo.answer
+
+
+def test_a_quoted_contract_is_set_against_scaling(team_of, tmp_path):
+    # Three GPUs cost 4,380 a month on demand, and 3 x 1.50 x 730 = 3,285 reserved.
+    row = "A,H100,1,gpu-hour,2,,1.5,\n"
+    assert "$3,28" in calc("inference", team_of(row, steady_pool(tmp_path))).answer
+    barred = team_of(row, steady_pool(tmp_path), {"requirements.longest_term_months": 6})
+    assert "$3,28" not in calc("inference", barred).answer
