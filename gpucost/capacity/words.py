@@ -75,6 +75,17 @@ def later_text(plan: CapacityPlan) -> str:
     return listed(parts)
 
 
+def more_later_text(plan: CapacityPlan) -> str:
+    """Where the cost rests less on today's signatures than on those that are added while today's still run."""
+    today = plan.signed_today
+    first_end = min((step.start_month + step.term_months for step in today), default=0)
+    added = [step for step in plan.later_steps if step.start_month < first_end]
+    if sum(step.gpus for step in added) <= sum(step.gpus for step in today):
+        return ""
+    first = min(step.signed_month for step in added)
+    return f"The cost assumes that you sign for most of your new GPUs later, from {month_text(first)} on."
+
+
 def plan_label(plan: CapacityPlan) -> str:
     """Short enough to head a column."""
     label = plan.name or summary_of(plan)

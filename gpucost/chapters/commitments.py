@@ -19,7 +19,7 @@ from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.payments import capacity_of, payments_of
 from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
 from gpucost.capacity.situation import Situation
-from gpucost.capacity.words import credit_sellers, month_text, option_text, overflow_text, waiting_text
+from gpucost.capacity.words import credit_sellers, month_text, more_later_text, option_text, overflow_text, waiting_text
 from gpucost.chapters.result import Inputs, Result, plan_tables
 from gpucost.explorers import Opening
 from gpucost.explorers import commitments as calculator
@@ -172,7 +172,7 @@ def verdict(
 ) -> Result:
     best = plans[0]
     situation = best.trial.situation
-    sentences = [_advice(team, best, terms), _costs(team, best, nothing_new), waiting_text(best)]
+    sentences = [_advice(team, best, terms), _costs(team, best, nothing_new), more_later_text(best), waiting_text(best)]
     others = [plan for plan in plans[1:] if plan.signed_today != best.signed_today]
     close_rival = next((plan for plan in others if is_close(best.trial, plan.trial)), None)
     if close_rival:

@@ -220,3 +220,10 @@ def test_advice_that_counts_on_a_credit_names_its_seller(answer):
     result = answer("Dear,H100,8,gpu-hour,3,,,\nCheap,H100,8,gpu-hour,2.5,,,\n", FLAT, STEADY, SMALL, credit)
     assert result["cost_per_year"] == 0
     assert result.answer.index("Dear") < result.answer.index("Cheap")
+
+
+@pytest.mark.parametrize("chapter", ["commitments", "decision"])
+def test_a_cost_that_rests_on_a_larger_later_contract_says_so(team_of, chapter):
+    # 200,000 pays for a year of one node at 2.20, and the other four must wait for the first review.
+    assert "GPUs later" in calc(chapter, team_of(ROW, FLAT, STEADY, {"requirements.signing_budget": 200_000})).answer
+    assert "GPUs later" not in calc(chapter, team_of(ROW, FLAT, STEADY)).answer

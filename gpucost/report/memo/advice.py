@@ -7,7 +7,15 @@ from gpucost._notes import Condition
 from gpucost._words import count, listed, money, number, percent
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.plans import CapacityPlan
-from gpucost.capacity.words import holding_text, month_text, option_text, overflow_text, step_text, waiting_text
+from gpucost.capacity.words import (
+    holding_text,
+    month_text,
+    more_later_text,
+    option_text,
+    overflow_text,
+    step_text,
+    waiting_text,
+)
 from gpucost.chapters.decision import Decision
 from gpucost.report.memo.shared import SPOT_NEEDS, credit_text, uses_spot
 
@@ -22,7 +30,7 @@ def advice(result: Decision) -> Html:
     if best.kept:
         rest.insert(0, f"Keep {listed(map(holding_text, best.kept))}.")
     conditions = [note.text for note in result.notes if isinstance(note, Condition)]
-    cost = [_against_nothing_new(result), _what_it_pays_for(best), *conditions]
+    cost = [_against_nothing_new(result), _what_it_pays_for(best), more_later_text(best), *conditions]
     if not result.is_a_toss_up:
         return prose(f"For {result.team.team}: {today}.", *rest) + prose(*cost)
 
