@@ -174,7 +174,11 @@ def verdict(
     advice = (
         f"{strong(_how_often(offer, firm))} without spot, assuming that nothing but hardware failures stops the job"
     )
-    if _may_use_spot(team):
+    if _may_use_spot(team) and saves_on_notice(team.spot, saving, offer.provider):
+        advice = (
+            f"{strong(_how_often(offer, firm))}, even on spot, since the job also saves when warned of a preemption"
+        )
+    elif _may_use_spot(team):
         advice = f"{strong(_how_often(offer, on_spot))} on spot, and {advice}"
     saving_per_year = year["today"]["cost"] - year["best"]["cost"]
     keeping_cost = storage_cost(
@@ -232,10 +236,8 @@ def _notes(team: Scenario, offer: Bill, saving: Saving) -> list[Note]:
     _, of_the_offer = current_bill(team, team.loaded.offers)
     of_the_history = history_notes(team, offer, deadline_hours(team, team.loaded.offers))
     notes = [*of_the_offer, *of_the_history, *quoted_price_notes(team)]
-    if _may_use_spot(team) and not zone_is_known(team):
+    if _may_use_spot(team) and not zone_is_known(team) and not saves_on_notice(team.spot, saving, offer.provider):
         notes.append(Note("The interval on spot suits a typical zone. Measure yours, and set spot.mean_up_hours."))
-    if saves_on_notice(team.spot, saving, offer.provider):
-        notes.append(Note("Your job checkpoints when warned of a preemption, so the longer interval suits spot too."))
     if team.checkpoint.save_seconds is None and team.checkpoint.write_gbytes_per_s is None:
         text = "A checkpoint's pause is a guess from illustrative speeds. Time one, and set checkpoint.save_seconds."
         notes.append(caution(text))

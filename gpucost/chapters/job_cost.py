@@ -131,7 +131,7 @@ def verdict(team: Scenario, *, bills: Sequence[Bill], leaders: Sequence[Bill]) -
     sentences = [
         f"To train {team.loaded.shape.name} on {_work_text(team)} with {count(team.job.gpus, 'GPU')}, {choice} is "
         f"{strong(best.name)}{_terms_text(best)}: about {strong(money(best.total_cost, team.currency))} in total, "
-        f"for {_time_text(team, best)}.",
+        f"for {_time_text(team, best)}{_budget_text(team, best)}.",
         doubt,
         _late_text(team, late, best),
         trial_text(trial, best, team.currency) or _runner_up_text(team, leaders, late),
@@ -188,6 +188,12 @@ def _time_text(team: Scenario, bill: Bill) -> str:
     if bill.meets_deadline:
         return duration(bill.hours)
     return f"{duration(bill.hours, beside=team.job.deadline_hours)}, which {strong('misses the deadline')}"
+
+
+def _budget_text(team: Scenario, bill: Bill) -> str:
+    if not team.job.budget or bill.total_cost <= team.job.budget:
+        return ""
+    return f"; that is {strong('over your budget')} by {money(bill.total_cost - team.job.budget, team.currency)}"
 
 
 def _late_text(team: Scenario, late: Bill | None, best: Bill) -> str:
@@ -251,7 +257,7 @@ def _spot_notes(team: Scenario, bills: Sequence[Bill], best: Bill) -> list[Note]
         return []
     average = f"{money(spot.total_cost, team.currency)} and take {duration(spot.hours, beside=team.job.deadline_hours)}"
     late = "" if spot.meets_deadline else ", which misses the deadline"
-    return [Note(f"On average, with preemptions (nodes taken back), spot on {spot.name} would cost {average}{late}.")]
+    return [Note(f"In a typical zone, where nodes are taken back, spot on {spot.name} would cost {average}{late}.")]
 
 
 def _network_notes(team: Scenario, bills: Sequence[Bill], best: Bill) -> list[Note]:

@@ -142,8 +142,14 @@ def verdict(
     half = _sixteen_bits(formats)
     training = f"needs at least {count(half.gpus_for_training, 'GPU')}" if half.gpus_for_training else "does not fit"
     memory = f"FP8 saves no memory: training {team.loaded.shape.name} {training} with or without it"
-    if half.gpus_for_training != half.gpus_for_weights:
+    if (half.gpus_for_training or math.inf) > half.gpus_for_weights:
         memory += f", although its 16-bit weights alone fit on {half.gpus_for_weights:,}"
+    sentences = _gain_text(gain, bill.gpu, half.precision.upper(), team.currency)
+    if first_step := _first_step_text(team, formats):
+        sentences.insert(0, first_step)
+        notes = [Note(f"{memory}."), *notes]
+    else:
+        sentences.append(f"{memory}.")
     return Result(
         team=team,
         figures={
@@ -155,11 +161,24 @@ def verdict(
             "fp8_speedup": gain.speedup if gain else None,
             "fp8_saving_per_year": gain.saving_per_year if gain else None,
         },
-        sentences=[*_gain_text(gain, bill.gpu, half.precision.upper(), team.currency), f"{memory}."],
+        sentences=sentences,
         notes=notes,
         inputs=INPUTS,
         opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
     )
+
+
+def _first_step_text(team: Scenario, formats: Sequence[InFormat]) -> str:
+    """For a team that still trains in 32 bits."""
+    half = _sixteen_bits(formats)
+    today = next(row for row in formats if row.precision == team.training.precision)
+    if _STORED_BYTES[today.precision] < 4 or not (today.total_cost and half.total_cost):
+        return ""
+    if half.total_cost > (1 - _SLIGHT) * today.total_cost:
+        return ""
+    move = strong(f"move from {today.precision.upper()} to {half.precision.upper()}")
+    before, after = money(today.total_cost, team.currency), money(half.total_cost, team.currency)
+    return f"First {move}, which cuts the cost of a run from about {before} to {after}."
 
 
 def _gain_text(gain: Gain | None, gpu: str, half: str, currency: str) -> list[str]:

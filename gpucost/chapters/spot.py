@@ -184,7 +184,7 @@ def verdict(
 ) -> Result:
     best = choice.best
     sentences = _advice(team, choice) if choice.acceptable else _nearest(team, choice)
-    if best.bill.mode == "spot":
+    if best.bill.mode == "spot" and (choice.acceptable or tooling):
         sentences.append(_tooling_text(team, tooling))
     elif choice.acceptable:
         sentences.append(_against_spot(team, choice, offer))
@@ -227,6 +227,9 @@ def _advice(team: Scenario, choice: Choice) -> list[str]:
         outcome += f" ({likely_cost} if our estimate of its speed is right)"
     if best.bill.mode == "spot" and (firm := choice.firm):
         outcome += f", against {money(firm.cost.mean, team.currency)} and {duration(firm.hours.mean)} without spot"
+        if firm.gpu != best.gpu:
+            outcome += f" on {firm.gpu}"
+            outcome += "" if firm.bill.pace.basis == "measured" else ", whose speed is only an estimate"
     if best.bill.mode == "spot":
         outcome += f"; one run in ten costs over {money(best.cost.p90, team.currency)}"
     return [

@@ -252,18 +252,14 @@ def verdict(
     source = "Your log shows" if measured else "We estimate, without a log of your GPUs,"
     largest = max((name for name in shares if name != "computing"), key=lambda name: shares[name])
     cause = "from running slower than a tuned benchmark" if largest == "whole_run" else f"“{LABELS[largest]}”"
+    holds_its_gpu = any(item.gpu == bill.gpu and not item.start for item in team.holdings or () if item.months_left)
+    an_hour = "When rented by the hour, a useful GPU-hour" if holds_its_gpu else "A useful GPU-hour"
     sentences = [
-        f"A useful GPU-hour costs {team.team} {strong(money(price, currency))} on {bill.name}, not the quoted "
+        f"{an_hour} costs {team.team} {strong(money(price, currency))} on {bill.name}, not the quoted "
         f"{money(quote, currency)}, because the GPUs compute for {percent(useful)} of the paid hours.",
         f"{source} that the largest loss is {cause}, at {percent(shares[largest])} of the paid hours.",
+        _fix_text(team, fixes[0], yearly, holds_its_gpu),
     ]
-    if (saving := fixes[0].saving_per_year) > 0:
-        sentences.append(
-            f"The best fix is to {strong(fixes[0].phrase)}: that saves {'up to' if measured else 'about'} "
-            f"{money(saving, currency)} a year, out of {money(yearly, currency)}."
-        )
-    else:
-        sentences.append("No usual fix would lower the bill.")
     offers = {"price_a": quote, "useful_a": useful, "price_b": quote, "useful_b": useful}
     if rival:
         offers |= {"price_b": rival.price_per_gpu_hour, "useful_b": rival.useful_fraction}
@@ -288,6 +284,19 @@ def verdict(
         inputs=inputs_used(team),
         opening=Opening(calculator.EXPLORER, offers),
     )
+
+
+def _fix_text(team: Scenario, fix: Fix, yearly: float, holds_its_gpu: bool) -> str:
+    if fix.saving_per_year <= 0:
+        return "No usual fix would lower the bill."
+    about = "up to" if is_measured(team) else "about"
+    saving = f"{about} {money(fix.saving_per_year, team.currency)} a year, out of {money(yearly, team.currency)}"
+    if holds_its_gpu:
+        return (
+            f"On rented GPUs the best fix is to {strong(fix.phrase)}, which saves {saving}; those that you own or "
+            "reserve cost the same whatever you do, so give their idle hours to other work."
+        )
+    return f"The best fix is to {strong(fix.phrase)}: that saves {saving}."
 
 
 def _notes(team: Scenario, bill: Bill) -> list[Note]:

@@ -92,7 +92,10 @@ def _leader(team: Scenario, plans: list[Plan], deadline_hours: float) -> Plan:
 
 
 def _pick(team: Scenario, plans: list[Plan]) -> Plan:
-    """The best plan within the accepted risk, or else the cheapest that is on time, or else nearly the fastest."""
+    """The best plan within the accepted risk, or else one that is on time, or else nearly the fastest.
+
+    Among those last, the one that most often keeps to a budget comes first, and then the cheapest in a bad case.
+    """
     acceptable = [plan for plan in plans if is_acceptable(plan, team.spot.accepted_risk)]
     if acceptable:
         ranked = sorted(acceptable, key=lambda plan: plan.advice_score(team.job.value_of_a_day))
@@ -102,7 +105,7 @@ def _pick(team: Scenario, plans: list[Plan]) -> Plan:
     if not nearest:
         fastest = min(plan.hours.p90 for plan in plans)
         nearest = [plan for plan in plans if plan.hours.p90 <= 1.05 * fastest]
-    return min(nearest, key=lambda plan: plan.cost.p90)
+    return min(nearest, key=lambda plan: (plan.over_budget_chance or 0, plan.cost.p90))
 
 
 def _gpus_for_deadline(team: Scenario, best: Plan, deadline_hours: float) -> int | None:

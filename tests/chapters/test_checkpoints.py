@@ -61,3 +61,9 @@ def test_each_notebook_with_yearly_amounts_counts_the_runs_that_fit(team_of, cha
     ten_runs = calc(chapter, long_job.replace({"job.runs_per_year": 10}))
     _, result = run_notebook(chapter, long_job)
     assert result.figures == ten_runs.figures
+
+
+def test_a_job_that_saves_on_notice_is_given_one_interval(team_of):
+    result = calc("checkpoints", team_of(ROW, {"spot.save_on_notice": True, "spot.notice_seconds": 120}))
+    assert "5.21 h" in result.answer  # the 313 minutes of the case by hand
+    assert report.duration(result["spot"]["best_minutes"] / 60) not in result.answer

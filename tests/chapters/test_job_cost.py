@@ -128,3 +128,10 @@ def test_the_notebook_reaches_the_total(team_of, row, total):
 def test_a_row_without_a_price_is_pointed_to_by_its_line(team_of):
     result = calc("job_cost", team_of("A,H100,8,gpu-hour,4,,,\nB,H100,8,gpu-hour,ask us,,,\n", PLAIN))
     assert any("line 3" in text for text in result["notes"])
+
+
+def test_a_bill_over_the_budget_says_by_how_much(team_of):
+    team = team_of("A,H100,8,gpu-hour,4,,,\n", PLAIN)
+    bill = calc("job_cost", team)["best"]["total_cost"]
+    assert "$123" in calc("job_cost", team.replace({"job.budget": bill - 123})).answer
+    assert "budget" not in calc("job_cost", team.replace({"job.budget": bill + 1})).answer

@@ -2,7 +2,7 @@ import pandas as pd
 from helpers import PLAIN, run_notebook
 from pytest import approx
 
-from gpucost import calc
+from gpucost import calc, report
 from gpucost._files import DATA
 from gpucost.chapters import precision
 
@@ -46,3 +46,11 @@ def test_published_pairs_compare_fp8_with_the_same_run_in_bf16():
     speeds = pd.read_csv(DATA / "published_runs.csv", index_col="run_id")["tokens_per_s_per_gpu"]
     speedup = precision.published_pairs().loc["dgxc-l3-8-8-fp8", "speedup"]
     assert speedup == approx(speeds["dgxc-l3-8-8-fp8"] / speeds["dgxc-l3-8-8-bf16"])
+
+
+def test_a_team_on_32_bits_is_told_what_its_own_run_costs(team_of):
+    # Ten hours of work, half an hour to start and ten saves, on 8 GPUs at 4.00: 352, and a little for storage.
+    team = team_of(ROW, PLAIN, {"training.precision": "tf32"})
+    today = calc("job_cost", team)["best"]
+    assert today["compute_cost"] == approx(352)
+    assert report.money(today["total_cost"], "USD") in calc("precision", team).answer

@@ -159,3 +159,14 @@ def test_a_zone_that_is_not_known_is_in_the_odds_and_no_caution(team_of):
 def test_the_nearest_plan_is_not_a_needlessly_dear_one(team_of, limit):
     rows = "Dear,H100,8,gpu-hour,9,,,EFA\nCheap,H100,8,gpu-hour,4,,,RoCE\n"
     assert spot.best_way(team_of(rows, limit)).best.provider == "Cheap"
+
+
+def test_the_nearest_plan_to_a_budget_is_one_that_can_keep_to_it(team_of):
+    # On demand the run costs 352 every time. On spot it usually costs less, but a switch can make it dearer.
+    zone = dict(mean_up_hours=2, mean_wait_hours=2, up_cv=1, wait_cv=1, accepted_risk=0.01)
+    limits = {"spot": zone, "job.deadline_hours": 14, "job.budget": 340}
+    choice = spot.best_way(team_of("A,H100,8,gpu-hour,4,3,,\n", PLAIN, FREE, limits))
+    assert not choice.acceptable
+    assert choice.firm.over_budget_chance == 1
+    assert choice.best.cost.p90 > choice.firm.cost.p90
+    assert choice.best.over_budget_chance < 1

@@ -91,3 +91,9 @@ def test_a_named_rival_is_compared_though_another_is_cheaper(team_of):
     rivals = [calc("utilization", team.replace({"usage.rival_provider": name}))["rival"] for name in (None, "C")]
     levels = [rival["break_even_useful_fraction"] for rival in rivals]
     assert levels[1] / levels[0] == approx(5 / 8)
+
+
+def test_a_team_with_a_contract_is_not_promised_a_saving_on_it(team_of):
+    held = dict(kind="committed", provider="A", gpu="H100", gpus=8, months_left=18, price_per_gpu_hour=2)
+    assert "cost the same" in calc("utilization", team_of(ROW, PLAIN, YEAR, {"holdings": [held]})).answer
+    assert "cost the same" not in calc("utilization", team_of(ROW, PLAIN, YEAR)).answer
