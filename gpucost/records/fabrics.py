@@ -13,6 +13,7 @@ _FAMILIES = (
     (r"infini|\bib\b|ndr|quantum", "InfiniBand NDR"),
     (r"\btcp\b|ethernet|gbe\b|\bnone\b", "TCP"),
 )
+NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
 _SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
 
 
@@ -40,12 +41,11 @@ def at_rate(family: str, node_gbps: float) -> float:
 
 
 def family_of(text: str) -> str | None:
-    named = [name for pattern, name in _FAMILIES if re.search(pattern, text.lower())]
-    return (
-        next((name for name in named if name != "RoCEv2"), None)
-        if "infini" in text.lower()
-        else next(iter(named), None)
-    )
+    text = NO_FAST_NETWORK.sub("none", text.lower())
+    named = [name for pattern, name in _FAMILIES if re.search(pattern, text)]
+    if "infini" in text:
+        named = [name for name in named if name != "RoCEv2"]
+    return next(iter(named), None)
 
 
 @cache

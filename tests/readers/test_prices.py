@@ -374,3 +374,24 @@ def test_terms_are_listed_only_if_an_offer_has_them(sheet):
     offers = sheet("gpu,gpus,price,discount,min_gpus,max_gpus,start_month\n" + rows).offers
     assert "after 12.5% off; at least 16 GPUs; at most 64 GPUs; starts in 3 months" in offer_table(offers)._repr_html_()
     assert "Terms" not in offer_table(offers[:1])._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "is_doubted"),
+    [
+        ("gpus,price", "16,14600/node/month", True),
+        ("gpus,price per server per month", "16,14600", True),
+        ("gpus,price", "8,14600/node/month", False),
+        ("GPUs per node,price", "16,29200/node/month", False),
+        ("gpus,per,price", "16,instance-month,29200", False),
+        ("gpus,price,Minimum", "64,1.85/GPU/hr,8 nodes", True),
+        ("gpus,price,Nodes", "8,1.85/GPU/hr,16", True),
+        ("gpus,price,Nodes", "8,1.85/GPU/hr,1", False),
+        ("gpus,price,InfiniBand", "8,1.85/GPU/hr,no", True),
+        ("gpus,price,InfiniBand", "8,1.85/GPU/hr,yes", False),
+        ("gpus,price,notes", "8,1.85/GPU/hr,no InfiniBand", True),
+    ],
+)
+def test_a_quote_whose_size_or_network_may_be_misread_cannot_win(sheet, headings, cells, is_doubted):
+    (offer,) = sheet(f"provider,gpu,{headings}\nA,H100,{cells}\n").offers
+    assert bool(offer.may_be_worse or offer.may_be_better) == is_doubted

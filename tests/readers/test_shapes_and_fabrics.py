@@ -67,3 +67,10 @@ def test_fabric_names(text, gpus, bus):
 
 def test_nvlink_says_nothing_of_the_network_between_nodes():
     assert named_fabric("NVLink", 8) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "name"), [("no InfiniBand", "TCP"), ("Ethernet, no RDMA", "TCP"), ("RoCE, not InfiniBand", "RoCEv2")]
+)
+def test_a_network_that_is_denied_is_not_counted(text, name):
+    assert named_fabric(text, 8).name == name

@@ -13,6 +13,7 @@ from gpucost.readers.prices.notes import Notes
 from gpucost.readers.prices.remarks import MARK, Remark, bears_on_price, read_remark, split_name
 from gpucost.readers.prices.units import Wording
 from gpucost.readers.report import Report
+from gpucost.records.fabrics import family_of
 from gpucost.records.gpus import is_gpu
 
 T = TypeVar("T")
@@ -153,6 +154,6 @@ def _unused_cell(heading: str, cell: str) -> list[Aside]:
     remark = read_remark(cell if flag is None else heading if flag else f"not {heading}")
     if flag is None and not (remark.is_understood and (remark.is_gone or remark.says.mode or remark.says.scope)):
         remark = read_remark(re.sub(r"[()]", " ", f"{heading}: {cell}"))  # "2 weeks" is no term under "Lead time"
-    elif flag is False:
+    elif flag is False and not family_of(heading):
         remark = replace(remark, may_limit=False, deals=())
     return [Aside(f"{shown(f'{heading}: {cell}')} in a column that was not used", remark, heading, cell)]

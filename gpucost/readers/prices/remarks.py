@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from gpucost.readers.prices.cells import is_missing
 from gpucost.readers.prices.units import Wording, wording
+from gpucost.records.fabrics import NO_FAST_NETWORK
 
 # Footnote marks. The star in 8*H100 is none.
 MARK = re.compile(r"^\\?\*+|\\?\*+(?![*\s]*[A-Za-z]*\d)|[†‡§¹²³⁴⁵⁶⁷⁸⁹]+|\[\^?\w\]|(?:^|(?<=\d) ?)\([a-z\d]\)")
@@ -45,6 +46,7 @@ _CONDITIONS = (
     # How many
     r"min(?:imum)?|max(?:imum)?|at (?:least|most)|up to|limit\w*|cap(?:ped)?|capacity|quota|stock|moq",
     r"\d+\+? ?(?:x ?)?(?:gpus|cards|nodes?|servers?|instances?|left)",
+    r"(?:nodes|servers): (?:[2-9]|\d\d+)",
     # When
     r"(?:un)?avail\w*|wait ?list\w*|waiting list|lead time|eta|pre-?order|back-?order\w*|coming|sold|withdrawn",
     rf"start(?:s|ing)?|deliver\w*|ready|ramp\w*|until|till|expir\w+|(?:from|after|before|ends?|as of):? {_WHEN}\w*",
@@ -53,6 +55,7 @@ _CONDITIONS = (
     r"only|requir\w+|must|subject to|provided|unless|if|academic|eligib\w+|new customers?|promo\w*|intro\w*ory|trial",
     r"prepa\w+|up-?front|in advance|deposit|fees?|surcharge|extra|excl\w*|not includ\w+|discount\w*|\d+ ?% off",
     r"best[- ]effort|reclaim\w*|not guaranteed|shared|indicative|per (?:gpu|node|instance|server|month|week)",
+    NO_FAST_NETWORK.pattern,
 )
 _CONDITION = re.compile(rf"\b(?:{'|'.join(_CONDITIONS)})\b")
 # Text that is the team's own, or says where a quote came from.

@@ -18,9 +18,11 @@ _PRICE_ELSEWHERE = re.compile(rf"(?i)\b(?:ask|contact|call|on req\w*|tb[acd]|poa
 _AGREED_PRICE = re.compile(r"(?i)\b(?:negotiated|agreed)\b\D{0,15}(\d+[.,]\d\d?)(?![\d.,%])")
 _TOTAL = re.compile(r"(?i)(?:grand |sub-? ?)?(?:totals?|sum|summe|gesamt|average|avg|mean|median)(?::| ?\(.*)?")
 _COUNT_IN_INSTANCE = re.compile(r"(?i)(?<![a-z\d.])([1-9]\d?) ?[x×][-_ ]*(?:nvidia )?(?:g?[abhlv]|mi|rtx.?)\d")
+_NODE = re.compile(r"(?i)node|server|machine")
+_LARGEST_NODE = 8  # GPUs, in all but a few machines
 _STATE_IT = (
-    "Put what that means in the columns min_term_months, min_gpus, max_gpus, start_month, prepaid or spot, or in the "
-    f"price. Then delete the text, or move it to a column headed {PRIVATE}."
+    "Put what that means in the columns min_term_months, min_gpus, max_gpus, start_month, prepaid, fabric or spot, or "
+    f"in the price. Then delete the text, or move it to a column headed {PRIVATE}."
 )
 
 
@@ -42,6 +44,7 @@ def read_offer(reading: Reading) -> Offer:
     if not count and any(quote.says.scope != "gpu" for quote in quotes):
         warn = reading.warn_of_better if "gpus" in reading.layout.fields else reading.warn
         warn("No GPU count is given, so the price was taken for one GPU. Give the count in gpus.")
+    _check_size_of_node(reading, quotes, gpus, instance)
     has_discount = re.search(r"\d", reading.cell("discount"))  # "ask" takes nothing off
     discount = (reading.value("discount", terms.share) or 0) if has_discount else 0
     prices = per_gpu_hour(reading, [replace(quote, amount=quote.amount * (1 - discount)) for quote in quotes], gpus)
@@ -140,6 +143,19 @@ def _gpus(reading: Reading, instance: str) -> tuple[str, float | None]:
     if assumed:
         reading.context.report.say(f"{shown(name)} does not name its variant, and was assumed to be {gpu}.")
     return gpu, count
+
+
+def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, instance: str) -> None:
+    """Beside a price or a minimum for each node, a count of more GPUs than a node holds may be the whole order's."""
+    heading = reading.layout.headings[reading.layout.fields["gpus"]] if "gpus" in reading.layout.fields else ""
+    if gpus <= _LARGEST_NODE or listed_instance(instance) or _NODE.search(heading):
+        return
+    mend = "Write one node's GPUs in a column headed GPUs per node, and the size of the order in min_gpus."
+    for quote in quotes:
+        if _NODE.search(f"{reading.text(quote.column.index)} {quote.column.heading} {reading.cell('per')}"):
+            reading.warn_of_worse(f"The price is for one node, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
+    if any(aside.remark.minimum and aside.remark.minimum[1] != "gpu" for aside in reading.asides):
+        reading.warn_of_better(f"The minimum is in nodes, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
 
 
 def _count_by_instance(instance: str) -> float | None:
