@@ -5,6 +5,7 @@ from dataclasses import replace
 from gpucost._words import count
 from gpucost.capacity.demand import forecast_scale, profile
 from gpucost.errors import InputError
+from gpucost.records.histories import UNTYPED
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.job import is_allowed_gpu, refuse_unknown
@@ -37,6 +38,7 @@ def market_rates(scenario: Scenario) -> tuple[Rate, ...]:
         rates = tuple(replace(rate, assumes=JOBS_FIT_ONE_MACHINE) for rate in rate_table(scenario, 1))
     if not rates:
         refuse_unknown(scenario, _without_a_speed(scenario))
+    _check_the_unit(scenario, rates)
     reasons = {_why_not(scenario, rate) for rate in rates}
     if None in reasons or (rates and scenario.requirements.data_stays_on_site):
         return rates + _used_up(scenario)
@@ -46,6 +48,25 @@ def market_rates(scenario: Scenario) -> tuple[Rate, ...]:
     if rates and "spot" not in reasons:
         raise unmet_error(scenario.requirements, reasons)
     raise _nothing_can_be_rented(scenario, rates)
+
+
+def _check_the_unit(scenario: Scenario, rates: tuple[Rate, ...]) -> None:
+    """A team that names no GPU, and has none of the default kind, probably counts a kind that it was quoted."""
+    unit = scenario.job.gpu
+    if any(map(scenario.given, ("demand.gpu", "job.gpu", "demand.speeds"))) or scenario.demand.gpu:
+        return
+    history = scenario.loaded.logs.demand
+    is_a_bare_count = profile(scenario).basis in ("numbers", "forecast")
+    if history:
+        is_a_bare_count = history.gpu_hours_by_type.keys() <= {UNTYPED}
+    gpus = [item.gpu for item in scenario.holdings or ()]
+    gpus += [offer.gpu for offer in (*scenario.loaded.offers, *scenario.loaded.used_up)]
+    slower = [rate.gpu for rate in rates if (gpu_speed(scenario, rate.gpu) or 1) < 1]
+    if is_a_bare_count and slower and unit not in gpus:
+        raise InputError(
+            f"demand.gpu: say which GPU your demand is counted in, as in 'demand.gpu: {slower[0]}'. Otherwise we would "
+            f"read it as {unit}, which is faster and which you have no quote for, and advise too many GPUs."
+        )
 
 
 def _used_up(scenario: Scenario) -> tuple[Rate, ...]:

@@ -13,7 +13,7 @@ from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
 from gpucost.training.machines import machine_of
-from gpucost.training.rates import rate_table
+from gpucost.training.rates import ORDINARY_NETWORK, rate_table
 
 _SMALLEST_MODEL = "MPT 125M"
 
@@ -75,6 +75,16 @@ def _like_the_machines_paid_for(scenario: Scenario) -> Scenario:
     if job.provider and not is_described and not any(machine_of(scenario, offer).is_cluster for offer in hourly):
         scenario = with_default(scenario, "job.gpus", int(max(offer.gpus for offer in hourly)))
         scenario = with_default(scenario, "job.model", _SMALLEST_MODEL)
+    return scenario if job.provider else _with_the_seller_that_is_paid(scenario)
+
+
+def _with_the_seller_that_is_paid(scenario: Scenario) -> Scenario:
+    """The cheapest seller stands for the present one, so a doubt about its network cannot shrink what a spend buys."""
+    gpu = scenario.demand.gpu or scenario.job.gpu
+    rates = rate_table(scenario, scenario.job.gpus)
+    hourly = [rate for rate in rates if rate.mode == "on_demand" and rate.gpu == gpu and not rate.start_month]
+    if hourly and hourly[0].assumes == ORDINARY_NETWORK:
+        return with_default(scenario, "job.provider", hourly[0].provider)
     return scenario
 
 

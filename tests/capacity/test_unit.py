@@ -9,6 +9,7 @@ from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import as_written
+from gpucost.errors import InputError
 from gpucost.training.rates import gpu_speed
 
 STEADY = {**FLAT, "demand.baseline_gpus": 32, "demand.spot_fraction": 0, "money.horizon_months": 12}
@@ -173,3 +174,10 @@ def test_a_lesser_or_an_unlisted_gpu_still_counts_at_its_slow_end(team_of, unit,
     own = {"job.gpu": unit, "gpus": {"Mine": {"like": "H200"}}}
     team = team_of(f"Other,{other},8,gpu-hour,2.9,,,InfiniBand NDR\n", STEADY, own)
     assert speeds(team)["Other"] < 0.9
+
+
+def test_demand_in_an_unnamed_gpu_is_not_met_with_three_times_as_many_slower_ones(team_of):
+    row = "A,A100 80GB,8,gpu-hour,2,,1.2,InfiniBand\n"
+    with pytest.raises(InputError, match=r"demand\.gpu: A100 80GB"):
+        calc("decision", team_of(row, STEADY))
+    assert calc("decision", team_of(row, STEADY, {"demand.gpu": "A100 80GB"}))["capacity"]["committed_gpus"] == 32

@@ -49,3 +49,10 @@ def test_demand_at_the_present_provider_needs_no_more_gpus_for_want_of_a_stated_
 def test_a_sellers_minimum_does_not_raise_the_spend(team_of, more):
     rows = HEADER.replace("max_gpus", "min_gpus") + "North,H100,8,gpu-hour,3,,16,InfiniBand NDR\n" + FAST
     assert calc("decision", team_of(rows, YEAR, SPEND, more))["present_cost"]["mean"] == approx(12 * 73_000)
+
+
+def test_a_rivals_network_does_not_shrink_what_the_spend_buys(decide):
+    # 73,000 a month at 2.00 is 50 GPUs. A contract at 2.60 would cost more, however fast its network.
+    result = decide("North,H100,8,gpu-hour,2,,,\nSouth,H100,8,gpu-hour,2.6,12,,InfiniBand NDR\n", SPEND)
+    assert result["capacity"]["committed_gpus"] == 0
+    assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)
