@@ -107,7 +107,7 @@ def _carrying(run: Run, later_months: Sequence[int], needs_a_contract: bool) -> 
     term = supply.price.term_months or 0
     sure_months = (run.chosen.plan.sure_hours - supply.wait_hours) / HOURS_PER_MONTH
     held_until = run.month + supply.hours_left / HOURS_PER_MONTH
-    deadline_months = (run.project.team.job.deadline_hours or 0) / HOURS_PER_MONTH
+    deadline_months = run.project.deadline_hours / HOURS_PER_MONTH
     for month in later_months:
         if month > run.contract_end - _DUST or month + sure_months > held_until:
             break

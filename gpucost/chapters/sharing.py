@@ -24,6 +24,7 @@ from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload
 from gpucost.training.defaults import with_enough_gpus
+from gpucost.training.plans import deadline_hours
 from gpucost.training.rates import Rate
 
 _A_MOMENT = 1e-9  # of a month
@@ -47,6 +48,11 @@ def _without(holdings: Sequence[HeldGpus], run: Run, gpus: int) -> tuple[list[He
 def _given(workload: Workload, changes_json: str, part: Part) -> Scenario:
     """A workload with the same share gets the same scenario, so its answer is not searched for again."""
     return with_enough_gpus(workload.given(json.loads(changes_json), part))
+
+
+def _deadline_hours(workload: Workload) -> float:
+    team = with_enough_gpus(workload.team)
+    return deadline_hours(team, team.loaded.offers)
 
 
 @dataclass
@@ -93,7 +99,7 @@ class Stock:
         delay: float = 0,
         with_credits: bool = True,
     ) -> Scenario:
-        """Runs that have ended have given back their GPUs. A `delay`, in months, comes out of the deadline."""
+        """Runs that have ended, or that end within the `delay` in months, have given back their GPUs."""
         own, shared = list(workload.team.holdings or ()), list(holdings)
         for name, run in self.runs:
             in_use = run.chosen.size.held_gpus if run.end > month + delay else 0
@@ -104,9 +110,8 @@ class Stock:
         if self.team.credits:  # `pay_contracts` has taken their bills from the credits
             free = [item.model_copy(update={"cost_per_month": 0, "price_per_gpu_hour": None}) for item in free]
         changes: dict[str, Any] = {} if with_credits or not self.team.credits else {"credits": []}
-        if delay:
-            changes["job.deadline_hours"] = (workload.team.job.deadline_hours or 0) - delay * HOURS_PER_MONTH
-        return self._scenario(workload, workload.part, free, self._taken_by_runs(month + delay), month, changes)
+        part = replace(workload.part, wait_hours=delay * HOURS_PER_MONTH)
+        return self._scenario(workload, part, free, self._taken_by_runs(month + delay), month, changes)
 
     def delays(self, workload: Workload, month: int) -> list[float]:
         """The months until the first, and the last, of the runs in a run's way have ended, within its deadline."""
@@ -115,7 +120,7 @@ class Stock:
             size = run.chosen.size
             is_in_the_way = size.held_gpus or (size.supply.offer.max_gpus and not run.terms)
             delay = run.end - month + _A_MOMENT
-            if is_in_the_way and run.end > month and delay * HOURS_PER_MONTH < (workload.team.job.deadline_hours or 0):
+            if is_in_the_way and run.end > month and delay * HOURS_PER_MONTH < _deadline_hours(workload):
                 delays.append(delay)
         return sorted({min(delays), max(delays)}) if delays else []
 

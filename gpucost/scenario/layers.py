@@ -54,6 +54,7 @@ class Part:
 
     name: str = ""
     month: int = 0  # from which it counts its months
+    wait_hours: float = 0  # of a run, until an earlier one has given back its GPUs
     taken: tuple[tuple[Row, float], ...] = ()  # the GPUs of each quote that other workloads have
     taken_by_runs: tuple[TakenByRuns, ...] = ()  # of the quotes by the hour, which a fleet has the rest of the time
     minimums: tuple[tuple[Row, float], ...] = ()  # in place of the sellers', where fleets sign together

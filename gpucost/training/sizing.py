@@ -43,7 +43,7 @@ class SizedPlan:
 
 def plans_on(at_size: Scenario, bill: Bill, supply: Supply) -> list[Plan]:
     plans = plans_of(at_size, bill, supply.deadline_hours)
-    return [plan.after_waiting(supply.wait_hours) for plan in plans] if supply.start_month else plans
+    return [plan.after_waiting(supply.wait_hours) for plan in plans] if supply.wait_hours else plans
 
 
 @remembered

@@ -193,3 +193,31 @@ def test_fleets_renew_together_to_reach_a_minimum(decide):
     changes = {"holdings": [held], "money.horizon_months": 15}
     result = decide(quote("North", 4) + quote("South", 2, 12, least=32), {"a": steady(16), "b": steady(16)}, changes)
     assert total(result) == approx(32 * 730 * 15 * 2)
+
+
+def contract(months_left, **more):
+    held = {"kind": "committed", "provider": "North", "gpu": "H100", "gpus": 64, "cost_per_month": 0}
+    return {"holdings": [held | {"months_left": months_left} | more]}
+
+
+def test_a_run_that_waits_cannot_outlast_the_held_gpus(decide):
+    # They go after 2,190 h, and the second run would end after 2,600.
+    result = decide(HOURLY, {"run": runs(0, 1, hours=1300, deadline_hours=2200)}, contract(3))
+    assert total(result) == approx(64 * 1300 * 3, rel=0.001)
+
+
+def test_the_wait_for_held_gpus_and_for_an_earlier_run_overlap(decide):
+    # They come after 1,460 h. The runs end after 2,060, 2,660 and 3,260 h, and are due by 2,200, 2,930 and 3,660.
+    result = decide(HOURLY, {"run": runs(0, 1, 2, hours=600, deadline_hours=2200)}, contract(12, start_month=2))
+    assert total(result) == approx(0, abs=1)
+    assert [step["start_month"] for step in result["workloads"][0]["steps"]] == [2, 2, 3]
+
+
+def test_those_runs_fit_one_contract_that_starts_as_late(decide):
+    result = decide(HOURLY + quote("South", 2, 3, start=2), {"run": runs(0, 1, 2, hours=600, deadline_hours=2200)})
+    assert total(result) == approx(3 * MONTH_OF_64, rel=0.001)
+
+
+def test_a_run_without_a_deadline_may_wait_as_well(decide):
+    result = decide(HOURLY, {"run": runs(0, 1, 2, hours=900, deadline_hours=None)}, contract(12))
+    assert total(result) == approx(0, abs=1)

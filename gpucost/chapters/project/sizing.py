@@ -111,7 +111,7 @@ def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
         spares = spare_gpus(scenario, deadline, month)
         for supply in supplies(scenario, offers, deadline, spares, spare_credits(scenario), month):
             first.setdefault((supply.offer, supply.price, supply.held_gpus, supply.hours_left), supply)
-    return list(first.values())
+    return [replace(supply, busy_hours=scenario.loaded.inputs.part.wait_hours) for supply in first.values()]
 
 
 def _best(scenario: Scenario, found: list[Supply]) -> tuple[SizedPlan | None, SizedPlan | None, Tryout | None]:

@@ -100,10 +100,13 @@ def _runs_text(runs: Sequence[Run]) -> str:
         text = f"{strong(source_text(run.chosen))}, for about {duration(run.chosen.run_hours.p50)}"
         if size.rented_gpus > size.gpus - size.held_gpus:
             text += f" (you pay for {size.rented_gpus:,g}, since the seller rents no fewer)"
+        if size.supply.busy_hours:
+            text += ", once the run before it has ended"
         if run.carried:
-            text += f", and use the same GPUs again in {listed(map(month_text, run.carried), most=3)}"
+            due = listed(map(month_text, run.carried), most=3)
+            text += f", and use the same GPUs again for the {'runs' if len(run.carried) > 1 else 'run'} due in {due}"
         if run.delay:
-            text += ", each run waiting for the one before it" if run.carried else ", once the run before it has ended"
+            text += ", each waiting for the one before it"
         if run.renewals:
             text += f", renewing the contract {'once' if run.renewals == 1 else f'{run.renewals} times'}"
         if run.signed_for and run.start:
