@@ -58,3 +58,4 @@ class Step:
     signed_month: int  # earlier than `month` for a contract with a later start
     start_month: int  # later than `month` for servers that take time to arrive
     price: float  # of a GPU-hour, or of a server
+    prepaid_fraction: float = 0  # of a contract

@@ -48,17 +48,20 @@ class Run:
     chosen: SizedPlan
     carried: tuple[int, ...] = ()  # the months of the workload's later runs that use the same contract
     renewals: int = 0  # of that contract, for their sake
-    delay: float = 0  # the months that it, or the last run that it carries, waits for an earlier run to end
+    delay: float = 0  # the months that the last run that it carries waits for the one before to end
 
     @property
     def start(self) -> int:
         """The month in which it gets its GPUs."""
-        return self.month + self.chosen.size.supply.start_month
+        return self.month + int(self.chosen.size.supply.wait_hours // HOURS_PER_MONTH)
 
     @property
     def end(self) -> float:
         """The month by which it and the runs that it carries have ended, nine times in ten."""
-        return max((self.start, *self.carried)) + self.delay + self.chosen.run_hours.p90 / HOURS_PER_MONTH
+        last_start = self.month + self.chosen.size.supply.wait_hours / HOURS_PER_MONTH
+        if self.carried:
+            last_start = self.carried[-1] + self.delay
+        return last_start + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -106,6 +109,7 @@ class Run:
                 signed_month=term.signed_month,
                 start_month=math.floor(term.start),
                 price=size.supply.price.per_gpu_hour,
+                prepaid_fraction=(plan.bill.offer.prepaid_fraction or 0) if self.terms else 0,
             )
             for term in self.terms or [by_the_hour]
         ]

@@ -82,11 +82,9 @@ class RunTurn:
         gross = partial(self._alone_in, with_credits=False)
         in_month = partial(self._alone_in, with_credits=not self.credits_come_last)
         with naming(self.workload.name):
-            alone = in_month(self.month)
-            if self.delay:
-                run = replace(alone, delay=self.delay)
-            else:
-                run = with_later_runs(alone, self.later_months, market_of(self.workload), gross, in_month)
+            run = in_month(self.month)
+            if not self.delay:
+                run = with_later_runs(run, self.later_months, market_of(self.workload), gross, in_month)
             return with_credits_of(team, run) if self.credits_come_last else run
 
 
@@ -99,7 +97,9 @@ def _at_once_or_delayed(turn: RunTurn) -> RunTurn:
         return run.mean_cost(market) / (1 + len(run.carried)) + days * run.project.team.job.value_of_a_day
 
     delayed = []
-    for delay in turn.stock.delays(turn.workload, turn.month):
+    with naming(turn.workload.name):
+        delays = turn.stock.delays(turn.workload, turn.month)
+    for delay in delays:
         later = replace(turn, delay=delay)
         with suppress(InputError):  # its GPUs are still not free
             if later.run.meets_its_limits and not later.run.terms:
@@ -135,10 +135,6 @@ def all_workloads(team: Scenario) -> list[Workload]:
     for written in workloads_of(team):
         with naming(written.name):
             workloads.append(_with_its_pool(written))
-    fleets = [each for each in workloads if not each.start_months]
-    unknown = [each.name for each in fleets if not each.team.demand.file and each.team.holdings is None]
-    if team.review.results and team.workloads and team.holdings is None and unknown:
-        raise InputError(f"review.results: list what you signed under holdings, or give {unknown[0]} a demand.file.")
     return workloads
 
 

@@ -214,6 +214,13 @@ def test_a_bill_without_the_contract_shows_that_it_was_not_signed(tmp_path):
     assert [step["gpus"] for step in result["sign_now"]] == [16]
 
 
+def test_another_sellers_bill_says_nothing_of_the_contract(tmp_path):
+    decide(tmp_path)
+    write(tmp_path / "quotes.csv", HEADER + "A,H100,8,gpu-hour,4,,2,\nAWS,H100,8,gpu-hour,5,,,\n")
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0)))
+    assert (result["assumption"], result["sign_now"]) == ("followed", [])
+
+
 @pytest.mark.parametrize("has_its_files", [True, False])
 def test_results_without_an_outlook(tmp_path, has_its_files):
     results = decide(tmp_path)

@@ -23,7 +23,8 @@ SINCE = date.today() - timedelta(days=91)
 def after_a_quarter(tmp_path):
     def reviewing(team):
         results = inputs_json(team) | {"decision": calc("decision", team).to_dict(), "built_on": SINCE.isoformat()}
-        return team.replace({"review.results": write(tmp_path / "results.json", json.dumps(results))})
+        path = tmp_path / ("second.json" if team.review.results else "results.json")
+        return team.replace({"review.results": write(path, json.dumps(results))})
 
     return reviewing
 
@@ -88,3 +89,55 @@ def test_a_cheaper_price_for_the_same_spend_is_not_called_a_rise(team_of):
     assert compare(before, more).to_dict()["difference"] > 0
     cheaper = team_of(SHEET.replace("NDR,4", "NDR,3"), ONLY_RENT, {"demand.spend_per_month": 100_000})
     assert compare(before, cheaper).to_dict()["difference"] is None
+
+
+HELD = {"kind": "committed", "provider": "North", "gpu": "H100", "gpus": 8, "months_left": 12, "price_per_gpu_hour": 3}
+
+
+def kept_and_signed(result):
+    steps = [step for step in result["capacity"]["steps"] if step["signed_month"] == 0]
+    return sorted((step["action"], step["gpus"], step["term_months"]) for step in steps)
+
+
+def test_holdings_that_were_never_updated_are_aged_without_records_too(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(24), {"holdings": [HELD]}))
+    assert kept_and_signed(calc("decision", later)) == [("keep", 8, 9), ("keep", 16, 9)]
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+@pytest.mark.parametrize(
+    ("holdings", "expected"), [(None, [("keep", 24, 6)]), ([HELD], [("keep", 8, 6), ("keep", 16, 6)])]
+)
+def test_what_one_review_inferred_is_still_held_at_the_next(
+    team_of, after_a_quarter, tmp_path, holdings, expected, has_history
+):
+    later = after_a_quarter(after_a_quarter(team_of(SHEET, ONLY_RENT, steady(24), {"holdings": holdings})))
+    if has_history:
+        later = later.replace({"demand.baseline_gpus": None, "demand.file": history(tmp_path, 24)})
+    assert kept_and_signed(calc("decision", later)) == expected
+
+
+def test_the_lines_of_a_second_quarter_have_every_fleets_contract(team_of, after_a_quarter):
+    fleets = {"workloads": {"serving": steady(16), "tuning": steady(8)}}
+    later = after_a_quarter(after_a_quarter(team_of(SHEET, ONLY_RENT, fleets)))
+    assert total(calc("decision", later)) == approx(24 * 730 * (6 * 2 + 6 * 4))
+    lines = lines_asked_for(lambda: compare(later.review.results, later))["holdings"]
+    assert sorted((line["gpus"], line["months_left"]) for line in lines) == [(8, 6), (16, 6)]
+
+
+def test_one_fleets_contract_is_not_given_to_each_of_two(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(16)))
+    later = later.replace({"demand.baseline_gpus": None, "workloads": {"serving": steady(16), "tuning": steady(8)}})
+    lines = lines_asked_for(lambda: calc("decision", later))
+    assert total(calc("decision", later.replace(lines))) == approx(16 * 730 * (9 * 2 + 3 * 4) + 8 * 8760 * 2)
+
+
+def test_a_team_that_signed_nothing_is_asked_for_nothing(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(HEADER + HOURLY, ONLY_RENT, {"workloads": {"serving": steady(16)}}))
+    assert total(calc("decision", later)) == approx(16 * 8760 * 4)
+
+
+def test_a_prepayment_is_not_paid_again(team_of, after_a_quarter):
+    sheet = SHEET.replace("min_gpus", "prepaid").replace("2,12,", "2,12,25%")
+    later = after_a_quarter(team_of(sheet, ONLY_RENT, steady(16)))
+    assert total(calc("decision", later)) == approx(16 * 730 * (9 * 1.5 + 3 * 4))

@@ -190,8 +190,6 @@ def test_a_review_is_of_one_workload_and_nothing_is_signed_twice(team_of, tmp_pa
     days = "".join(f"2026-{month:02}-{day:02},16\n" for month in (1, 2, 3) for day in range(1, 29))
     serving = {"workloads.serving.demand.file": write(tmp_path / "serving.csv", "date,gpus\n" + days)}
     later = team.replace({"workloads.serving.demand.baseline_gpus": None, **serving, "review.results": results})
-    with pytest.raises(InputError, match=r"give tuning a demand.file"):
-        calc("decision", later)
     later = later.replace({"workloads.tuning.holdings": [], "workload": "serving"})
     assert [(item["gpu"], item["gpus"], item["months_left"]) for item in calc("review", later)["holdings"]] == [
         ("L40S", 16, 9),

@@ -42,6 +42,7 @@ class Earlier:
     outlook: Outlook  # NaN for what the results do not say
     held: tuple[HeldGpus, ...]  # before that decision
     steps: tuple[Step, ...]  # that it advised, then or for later
+    listed: tuple[HeldGpus, ...] = ()  # in its scenario, which may already have been out of date
     held_by_the_team: tuple[HeldGpus, ...] | None = None  # if this was one of several workloads
     steps_of_others: tuple[Step, ...] = ()
     has_inference: bool = False  # its demand included the inference pool
@@ -69,6 +70,42 @@ def since_of(scenario: Scenario, stored: StoredRun) -> date:
 
 def holdings_of(items: Any) -> tuple[HeldGpus, ...]:
     return tuple(HeldGpus(**item) for item in items or ())
+
+
+def holding_of(step: Step) -> HeldGpus:
+    """With the price that is still to be paid."""
+    from_then: dict[str, Any] = {"gpu": step.gpu, "gpus": step.gpus, "start_month": step.start_month}
+    from_then["months_left"] = step.start_month + step.term_months
+    if step.provider is None:
+        running_cost = step.price * step.gpus * HOURS_PER_MONTH if step.action == "keep" else 0
+        return HeldGpus(kind="owned", cost_per_month=round(running_cost, 2), **from_then)
+    price = round(step.price * (1 - step.prepaid_fraction), 4)
+    return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then)
+
+
+def held_by_the_team(stored: StoredRun) -> tuple[HeldGpus, ...]:
+    """What it listed at the top level, unless it left that to a review, whose findings are then in its plans."""
+    at_the_top = holdings_of(stored.value("holdings"))
+    plans = stored.decision.get("workloads") or [stored.decision["capacity"]]
+    steps = []
+    for plan in plans:
+        if not listed_under(stored, plan.get("name")):
+            steps += [step for step in plan.get("steps", ()) if step["action"] == "keep"]
+    kept = tuple(map(holding_of, TypeAdapter(list[Step]).validate_python(steps)))
+    if at_the_top and stored.decision.get("workloads"):  # these are refused if they are out of date
+        return at_the_top
+    is_as_listed = _sizes_and_ends(kept) == _sizes_and_ends(at_the_top)
+    return at_the_top if is_as_listed or not stored.value("review.results") else kept
+
+
+def _sizes_and_ends(holdings: Iterable[HeldGpus]) -> list[tuple[int, int]]:
+    return sorted((item.gpus, item.months_left) for item in holdings if item.months_left)
+
+
+def listed_under(stored: StoredRun, workload: str | None) -> tuple[HeldGpus, ...]:
+    """The holdings that were written under one workload."""
+    workloads = stored.value("workloads") or {}
+    return holdings_of(workloads.get(workload, {}).get("holdings"))
 
 
 def signatures_of(entries: Iterable[dict[str, Any]]) -> tuple[Step, ...]:
@@ -104,22 +141,24 @@ def _of_a_workload(stored: StoredRun, since: date, name: str) -> Earlier:
         )
     fleet = fleets[name]
     return replace(
-        _stated(fleet, fleet, fleet["holdings"], since),
-        held_by_the_team=holdings_of(stored.value("holdings")),
+        _stated(fleet, fleet, holdings_of(fleet["holdings"]), since),
+        listed=listed_under(stored, name),
+        held_by_the_team=held_by_the_team(stored),
         steps_of_others=signatures_of(entry for entry in stored.decision["workloads"] if entry is not fleet),
     )
 
 
 def _as_stated(stored: StoredRun, since: date) -> Earlier:
-    return _stated(stored.decision, stored.decision["capacity"], stored.value("holdings"), since)
+    earlier = _stated(stored.decision, stored.decision["capacity"], held_by_the_team(stored), since)
+    return replace(earlier, listed=holdings_of(stored.value("holdings")))
 
 
-def _stated(fleet: dict[str, Any], plan: dict[str, Any], holdings: Any, since: date) -> Earlier:
+def _stated(fleet: dict[str, Any], plan: dict[str, Any], held: tuple[HeldGpus, ...], since: date) -> Earlier:
     return Earlier(
         since=since,
         demand_gpu=fleet["demand_gpu"],
         outlook=TypeAdapter(Outlook).validate_python(fleet["outlook"]),
-        held=holdings_of(holdings),
+        held=held,
         steps=signatures_of([plan]),
     )
 

@@ -10,9 +10,10 @@ import pandas as pd
 from gpucost._notes import Note
 from gpucost._words import count, listed, money
 from gpucost.capacity.holdings import Step
-from gpucost.chapters.review.earlier import Earlier
+from gpucost.chapters.review.earlier import Earlier, holding_of
 from gpucost.chapters.review.records import Records
 from gpucost.formulas import HOURS_PER_MONTH
+from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import HeldGpus
@@ -56,7 +57,7 @@ def _due(steps: Iterable[Step], passed: int) -> list[Step]:
 
 def left_after(passed: int, held: Iterable[HeldGpus], steps: Iterable[Step]) -> list[HeldGpus]:
     """Of what was held, and of the steps that were due by then."""
-    signed = [_holding(step) for step in _due(steps, passed)]
+    signed = [holding_of(step) for step in _due(steps, passed)]
     items = [item.after(passed) for item in (*held, *signed)]
     return [item for item in items if item.months_left > 0]
 
@@ -64,7 +65,10 @@ def left_after(passed: int, held: Iterable[HeldGpus], steps: Iterable[Step]) -> 
 def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.DataFrame) -> Aged:
     """Without evidence, all that was due counts as signed: a contract can be added later, but never taken back."""
     passed = months_between(earlier.since, records.until)
-    evidence = _evidence(_due(earlier.steps, passed), earlier, records, months, scenario.currency)
+    due = _due(earlier.steps, passed)
+    evidence = _Evidence(due, "followed")
+    if records.bill is not None and not _is_another_sellers_bill(scenario, due):
+        evidence = _evidence(due, earlier, records.bill, months, scenario.currency)
     new = left_after(passed, (), evidence.signed)
     ours = plain(left_after(passed, earlier.held, evidence.signed))
     lines = ours
@@ -76,7 +80,7 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.Data
         notes.append(_RUNNING_COSTS)
 
     own = scenario.holdings
-    is_stale = bool(own) and own == earlier.held and passed > 0
+    is_stale = bool(own) and own in (earlier.held, earlier.listed) and passed > 0
     if own is not None and not is_stale:
         notes.append(_own_holdings_note(own, new))
         return Aged(team=scenario, lines=lines, are_used=False, assumption="known", unexplained="", notes=notes)
@@ -92,12 +96,19 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records, months: pd.Data
     return Aged(team=today, lines=lines, are_used=True, assumption=assumption, unexplained=unexplained, notes=notes)
 
 
-def _evidence(due: list[Step], earlier: Earlier, records: Records, months: pd.DataFrame, currency: str) -> _Evidence:
-    if records.bill is None:
-        return _Evidence(due, "followed")
+def _is_another_sellers_bill(scenario: Scenario, due: list[Step]) -> bool:
+    """Such a bill cannot show the advised contracts, whether or not they were signed."""
+    history = scenario.loaded.logs.demand
+    billed = {provider_key(paid.provider) for paid in history.bill.prices} if history and history.bill else set()
+    advised = {provider_key(step.provider) for step in due if step.provider}
+    quoted = {provider_key(offer.provider) for offer in scenario.loaded.offers}
+    return bool(advised and billed & quoted) and not billed & advised
+
+
+def _evidence(due: list[Step], earlier: Earlier, bill: pd.DataFrame, months: pd.DataFrame, currency: str) -> _Evidence:
     hours = months["known_hours"]
     planned = float((pd.Series(earlier.outlook.contract_cost) * hours).sum()) / HOURS_PER_MONTH
-    billed = float(records.bill["committed_cost"].sum())
+    billed = float(bill["committed_cost"].sum())
     contracts = [step for step in due if step.action == "commit"]
     purchases = [step for step in due if step.action == "buy"]
     costs = [
@@ -114,15 +125,6 @@ def _evidence(due: list[Step], earlier: Earlier, records: Records, months: pd.Da
     if advised and planned - billed >= _ABSENT * advised:
         return _Evidence(purchases, "not signed", finding)
     return _Evidence(due, "followed", finding, shows_more=billed > planned)
-
-
-def _holding(step: Step) -> HeldGpus:
-    from_then: dict[str, Any] = {"gpu": step.gpu, "gpus": step.gpus, "start_month": step.start_month}
-    from_then["months_left"] = step.start_month + step.term_months
-    if step.action == "buy":
-        return HeldGpus(kind="owned", cost_per_month=0, **from_then)
-    price = round(step.price, 4)
-    return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then)
 
 
 def _own_holdings_note(own: tuple[HeldGpus, ...], new: list[HeldGpus]) -> Note:

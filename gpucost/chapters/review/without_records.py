@@ -6,7 +6,9 @@ from datetime import date
 from gpucost.chapters.review.earlier import (
     ONLY_AN_EXAMPLE,
     earlier_of,
+    held_by_the_team,
     holdings_of,
+    listed_under,
     refusing_damage,
     signatures_of,
     since_of,
@@ -16,13 +18,19 @@ from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.scenario.model import demand_is_given, plain
 from gpucost.scenario.records import HeldGpus
-from gpucost.scenario.stored import open_results
+from gpucost.scenario.stored import StoredRun, open_results
+from gpucost.scenario.workloads import workloads_of
 from gpucost.training.defaults import with_default
 
 
 def as_advised(fleet: Scenario) -> Scenario:
-    """A fleet that lists no holdings has signed all that was due by today."""
-    if fleet.holdings is not None or not demand_is_given(fleet):
+    """A fleet that lists no holdings, or still those of the earlier run, has signed all that was due by today."""
+    assert fleet.review.results
+    stored = open_results(fleet.review.results)
+    name = fleet.loaded.inputs.part.name
+    planned = [entry["name"] for entry in stored.decision.get("workloads") or () if "outlook" in entry]
+    is_new = bool(name) and name not in (planned or ["training"])
+    if is_new or not demand_is_given(fleet) or (fleet.holdings is not None and not _is_stale(fleet, stored, name)):
         return fleet
     earlier = earlier_of(fleet)
     if ONLY_AN_EXAMPLE in earlier.notes:
@@ -34,20 +42,33 @@ def as_advised(fleet: Scenario) -> Scenario:
     return with_default(fleet, "holdings", plain(left))
 
 
+def _is_stale(team: Scenario, stored: StoredRun, workload: str = "") -> bool:
+    """Whether it still lists the holdings of the earlier run, although months have passed."""
+    with refusing_damage():
+        listed = listed_under(stored, workload) if workload else holdings_of(stored.value("holdings"))
+    return bool(listed) and team.holdings == listed and months_between(since_of(team, stored), date.today()) > 0
+
+
 def check_holdings_are_current(team: Scenario, *, may_infer: bool) -> None:
-    """Of a team with workloads. A fleet's review can infer its own contracts, but not a run's or the whole team's."""
+    """Of a team with workloads. A fleet can infer what it signed and kept under the same name, and nothing else."""
     assert team.review.results
     stored = open_results(team.review.results)
     entries = stored.decision.get("workloads") or []
     passed = months_between(since_of(team, stored), date.today())
+    workloads = workloads_of(team)
+    fleets = [each.name for each in workloads if may_infer and not each.start_months]
+    others = [entry for entry in entries if entry["name"] not in fleets or "outlook" not in entry]
     with refusing_damage():
-        held = holdings_of(stored.value("holdings"))
-        steps = signatures_of(entries)
-        unseen = signatures_of(entry for entry in entries if not (may_infer and "outlook" in entry))
-    is_stale = bool(held) and team.holdings == held and passed > 0
-    is_missing = team.holdings is None and left_after(passed, held, unseen)
-    if is_stale or is_missing:
+        held = held_by_the_team(stored)
+        steps = signatures_of(entries) if entries else earlier_of(team).steps
+        unseen = left_after(passed, (), signatures_of(others) if entries else steps)
+    if stored.value("holdings") or others or not entries:
+        unseen += left_after(passed, held, ())
+    if _is_stale(team, stored) or (team.holdings is None and unseen):
         raise _list_them(left_after(passed, held, steps), "so that nothing is signed twice")
+    for each in workloads:
+        if team.holdings is not None and _is_stale(each.team, stored, each.name):
+            raise InputError(f"workloads.{each.name}.holdings are out of date. Take {passed} off each months_left.")
 
 
 def _list_them(left: list[HeldGpus], clause: str) -> InputError:
