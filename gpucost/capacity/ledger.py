@@ -118,6 +118,22 @@ def _overflow(
     return Overflow(usual.whole, rented, usual.waiting + shares * (during.waiting - usual.waiting))
 
 
+def cash_by_year(situation: Situation, signed: Sequence[Holding], future: Futures) -> list[float]:
+    """A year's last bills fall on the day that the next begins. What is paid then on signing belongs to the next."""
+    cash = ledger(situation, signed, future).cash[0]
+    years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12  # of each payment, counted from 0
+    on_signing = np.zeros(cash.size)
+    for holding in signed:
+        for amounts in payments_of(situation, holding, future).values():
+            on_signing[holding.signed_month] += amounts[0, holding.signed_month]
+    by_year: list[float] = np.bincount(years, cash).tolist()
+    for year in range(1, len(by_year)):
+        moved = float(np.clip(cash[12 * year], 0, on_signing[12 * year]))  # a credit may have paid it
+        by_year[year - 1] -= moved
+        by_year[year] += moved
+    return by_year
+
+
 def unserved_fractions(situation: Situation, book: Ledger) -> Floats:
     """The share of the work that finds no GPU at once, in each future."""
     months = slice(situation.first_served_month, None)

@@ -7,9 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gpucost.capacity.futures import LEVEL
 from gpucost.capacity.holdings import Holding, Kept, Source, Step
-from gpucost.capacity.ledger import Ledger, ledger, shortfalls, unserved_fractions
+from gpucost.capacity.ledger import Ledger, cash_by_year, ledger, shortfalls, unserved_fractions
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import (
     capacity_of,
@@ -139,7 +138,6 @@ class CapacityPlan:
     idle_fraction: float  # of what is held then
     unserved_fraction: float  # of the likely work, leaving out any months of waiting for servers
     review_month: int | None  # when to look again
-    add_at_gpus: float | None  # the mean demand at which that review adds more
     allowed: bool = True  # False: shown for comparison, though a requirement rules it out
     name: str | None = None  # of a plan of the team's own
     trial: Trial = field(repr=False, compare=False)
@@ -204,13 +202,10 @@ def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, nam
     else:
         kind = "on_demand"
 
-    years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12  # of each payment, counted from 0
-    cash = trial.ledger.cash[0]
     first_month = {name: float(amounts[0, 0]) for name, amounts in trial.ledger.work.items()}
     capacity = first_month["capacity"]
     in_use = first_month["scale"] * situation.demand.mean - first_month["overflow"]
     idle = max(capacity - in_use, 0)
-    review_month, add_at_gpus = _next_review(trial)
     return CapacityPlan(
         kind=kind,
         owned_gpus=owned_gpus,
@@ -224,14 +219,13 @@ def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, nam
         win_share=float(win_share),
         mean_regret=float(regret.mean()),
         p90_regret=float(np.quantile(regret, 0.9)),
-        cash_by_year=np.bincount(years, cash).tolist(),
+        cash_by_year=cash_by_year(situation, trial.holdings, situation.uncertainty.likely),
         signed_for=trial.signed_for,
-        paid_today=float(cash[0]),
+        paid_today=float(trial.ledger.cash[0, 0]),
         idle_gpus=idle,
         idle_fraction=idle / capacity if capacity else 0,
         unserved_fraction=trial.unserved_fraction,
-        review_month=review_month,
-        add_at_gpus=add_at_gpus,
+        review_month=_next_review(trial),
         allowed=allowed,
         name=name,
         trial=trial,
@@ -267,6 +261,7 @@ def _step(situation: Situation, holding: Holding) -> Step:
         signed_month=holding.signed_month,
         start_month=holding.start_month,
         price=price,
+        prepaid_fraction=source.prepaid_fraction if isinstance(source, Rate) else 0,
     )
 
 
@@ -281,8 +276,8 @@ def _owed(situation: Situation, holding: Holding) -> float:
     return _single(servers_price(holding, situation.uncertainty.likely) + holding.fittings)
 
 
-def _next_review(trial: Trial) -> tuple[int | None, float | None]:
-    """Its month, and the least mean demand at which it signs anything: the reviews are run for many levels."""
+def _next_review(trial: Trial) -> int | None:
+    """The first month in which it may sign more, or in which something that is held ends."""
     situation, policy = trial.situation, trial.policy
     first = max(policy.choice.first_month, 1)
     due = [month for month in policy.menu.reviews if month >= first]
@@ -290,19 +285,4 @@ def _next_review(trial: Trial) -> tuple[int | None, float | None]:
     ends = [
         holding.start_month + holding.source.months for holding in situation.held if isinstance(holding.source, Kept)
     ]
-    month = min((month for month in (*due, *ends) if month < situation.horizon), default=None)
-    if month is None or month < first or policy.fixed is not None or not policy.menu.items:
-        return month, None
-    multiples = np.geomspace(0.25, 4, 281)  # the middle one is the likely demand
-    futures = situation.uncertainty.at({LEVEL: multiples * situation.uncertainty.ranges[LEVEL].likely})
-    added = np.zeros(multiples.size)
-    for holding in policy.holdings(situation, futures):
-        if holding.signed_month == month and holding not in (situation.written or ()):
-            added += holding.gpus[:, 0]
-    if not added.any():
-        return month, None
-    if added[0]:  # it signs even at the lowest demand that was tried
-        return month, 0
-    likely_demand = situation.demand.mean * situation.uncertainty.likely_scale[month]
-    least_multiple = multiples[np.flatnonzero(added)[0]]
-    return month, float(least_multiple * likely_demand)
+    return min((month for month in (*due, *ends) if month < situation.horizon), default=None)

@@ -227,3 +227,9 @@ def test_a_cost_that_rests_on_a_larger_later_contract_says_so(team_of, chapter):
     # 200,000 pays for a year of one node at 2.20, and the other four must wait for the first review.
     assert "GPUs later" in calc(chapter, team_of(ROW, FLAT, STEADY, {"requirements.signing_budget": 200_000})).answer
     assert "GPUs later" not in calc(chapter, team_of(ROW, FLAT, STEADY)).answer
+
+
+def test_a_renewals_prepayment_belongs_to_the_year_that_it_pays_for(team_of):
+    rows = "provider,gpu,gpus,per,on_demand,committed_1y,prepaid\nA,H100,8,gpu-hour,3,2,25%\n"
+    plan = calc("decision", team_of(rows, FLAT, STEADY))["capacity"]
+    assert plan["cash_by_year"] == approx([40 * 2 * 8760] * 3)

@@ -49,9 +49,3 @@ def test_tuning_the_saves_is_not_called_a_saving_on_a_term(tmp_path):
 def test_a_gpu_with_one_price_ranked_is_not_called_unranked():
     team = gpucost.load(ROOT / "data/examples/renewal/scenario.yml")  # one B200 quote starts now, and one later
     assert "some offers (not available for another 6 months): B200" in page_of("job_cost", team)
-
-
-def test_the_demand_at_which_a_review_signs_more_is_the_memos_figure():
-    team = gpucost.load(ROOT / "data/examples/lab/scenario.yml")
-    in_the_memo = re.search(r"that number is at least (\d+)", gpucost.calc("decision", team).answer)[1]
-    assert f"{in_the_memo} GPUs" in page_of("commitments", team)

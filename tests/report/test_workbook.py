@@ -12,7 +12,7 @@ from helpers import make_team
 from pytest import approx
 
 from gpucost.capacity import contest, situation_of
-from gpucost.capacity.ledger import ledger
+from gpucost.capacity.ledger import cash_by_year, ledger
 from gpucost.capacity.owning import Server
 from gpucost.chapters.decision import advise
 from gpucost.report.workbook import write_workbook
@@ -200,8 +200,8 @@ def assert_matches_ledger(book, number, situation, holdings, futures=None):
         assert [cell.value for cell in rows[PAYMENT_LABELS[name]][3:]] == approx(amounts[0], abs=CENT), (number, name)
     summary = {row[0]: row[number] for row in book["Summary"].iter_rows(values_only=True)}
     assert summary["Present cost, base case"] == approx(expected.present_cost[0], abs=CENT)
-    assert summary["Cash, year 1"] == approx(expected.cash[0, :13].sum(), abs=CENT)
-    assert summary["Cash, year 2"] == approx(expected.cash[0, 13:25].sum(), abs=CENT)
+    yearly = cash_by_year(situation, holdings, futures or situation.uncertainty.likely)
+    assert [summary["Cash, year 1"], summary["Cash, year 2"]] == approx(yearly[:2], abs=CENT)
     return summary["Present cost, base case"]
 
 

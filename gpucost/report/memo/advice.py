@@ -26,7 +26,7 @@ def advice(result: Decision) -> Html:
     today = strong("sign nothing today")
     if best.signed_today:
         today = listed(_priced(step, currency) for step in best.signed_today)
-    rest = [_overflow(best), waiting_text(best), credit_text(best, currency)]
+    rest = [_overflow(result), waiting_text(best), credit_text(best, currency)]
     if best.kept:
         rest.insert(0, f"Keep {listed(map(holding_text, best.kept))}.")
     conditions = [note.text for note in result.notes if isinstance(note, Condition)]
@@ -59,6 +59,8 @@ def _against_nothing_new(result: Decision) -> str:
     name = "Plan A" if result.is_a_toss_up else "This"
     cost = strong(money(best, result.team.currency))
     text = f"{name} costs about {cost} over {count(result.team.money.horizon_months, 'month')}"
+    if result.team.money.discount_rate:
+        text += " in today's money"
     saving = result.nothing_new.present_cost.mean - best
     amount = money(abs(saving), result.team.currency)
     if not result.nothing_new.trial.situation.queue:
@@ -80,14 +82,14 @@ def _what_it_pays_for(plan: CapacityPlan) -> str:
     situation = plan.trial.situation
     scale = situation.uncertainty.likely_scale
     mean = number(situation.demand.mean * np.mean(scale * situation.uncertainty.typical.surprise))
-    peak = number(situation.demand.peak * scale.max())
     today = number(situation.demand.mean * scale[0])
-    text = f"It covers an average demand of {mean} {situation.unit_gpu} GPUs"
-    if today != mean:
-        text += f" ({today} today)"
-    if situation.demand.levels.size == 1:
-        return f"{text}, around the clock."
-    return f"{text}, with a likely peak of {peak}."
+    when = " around the clock"
+    if situation.demand.levels.size > 1:
+        when = f" on average, and {number(situation.demand.peak * scale[0])} at the peak"
+    text = f"Today's demand is {today} {situation.unit_gpu} GPUs{when}"
+    if today == mean:
+        return f"{text}."
+    return f"{text}; in our simulations of the whole period, the average is {mean}."
 
 
 def _priced(step: Step, currency: str) -> str:
@@ -101,10 +103,13 @@ def _priced(step: Step, currency: str) -> str:
     return f"{strong(step_text(step))} ({terms})"
 
 
-def _overflow(plan: CapacityPlan) -> str:
+def _overflow(result: Decision) -> str:
+    plan = result.capacity
     situation = plan.trial.situation
     if not situation.limits.may_rent:
         return "Rent nothing."
+    if not situation.queue and any(offer.on_demand_per_gpu_hour for offer in result.team.loaded.offers):
+        return "None of your hourly quotes can take this work, for the reasons in the table of quotes below."
     if not situation.queue:
         return "You gave no hourly price, so nothing is rented by the hour."
     text = f"Rent {'the rest' if plan.kept or plan.signed_today else 'what you need'} {overflow_text(plan)}."

@@ -16,7 +16,7 @@ def outlook(plan: CapacityPlan) -> Html:
     later = "You would not need to sign anything more."
     if plan.later_steps:
         later = "These later steps are a forecast, so do not sign them now."
-    return bullets(lines) + prose(later, _idle(plan), _trigger(plan))
+    return bullets(lines) + prose(later, _idle(plan))
 
 
 def _endings(plan: CapacityPlan) -> defaultdict[int, list[str]]:
@@ -44,16 +44,3 @@ def next_review(plan: CapacityPlan) -> str:
     if first_end and (month is None or first_end < month):
         return f"Review this before {strong(month_text(first_end))}, when you lose some of your GPUs."
     return "" if month is None else f"Review this in {strong(month_text(month))}."
-
-
-def _trigger(plan: CapacityPlan) -> str:
-    month = plan.review_month
-    if month is None or not plan.add_at_gpus:
-        return ""
-    situation = plan.trial.situation
-    expected = number(situation.demand.mean * situation.uncertainty.likely_scale[month])
-    enough = strong(f"{number(plan.add_at_gpus)} {situation.unit_gpu}")
-    return (
-        f"When you review this in {month_text(month)}, look at how many GPUs you use on average. "
-        f"We expect {expected}. Signing for more GPUs pays if that number is at least {enough}."
-    )

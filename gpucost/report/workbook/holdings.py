@@ -25,6 +25,7 @@ class HoldingBlock:
     capacity: MonthlyRow
     payments: dict[str, PaymentRow]  # by the ledger's names
     owed_at_horizon: Formula | None = None  # for a contract's later months
+    on_signing: tuple[Formula, Formula] | None = None  # the month, and what is paid then
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,7 +129,13 @@ class HoldingWriter:
             return once + rest * in_service[month]
 
         paid = sheet.payments("Payments", payment, today=True)
-        return HoldingBlock(source=rate, capacity=capacity, payments={"committed": paid}, owed_at_horizon=owed)
+        return HoldingBlock(
+            source=rate,
+            capacity=capacity,
+            payments={"committed": paid},
+            owed_at_horizon=owed,
+            on_signing=(signed, advance),
+        )
 
     def _purchase(self, holding: Holding, server: Server) -> PurchaseBlock:
         sheet = self.sheet
@@ -157,10 +164,12 @@ class HoldingWriter:
         returned = self._value_at_end(hardware, capital, signed, start, end)
         in_service, capacity = self._service(start, start + inputs["life"], gpus * speed * (1 - inputs["downtime"]))
 
+        deposit = capital * (1 - inputs["loan_share"])
+
         def purchase(month: int) -> Formula:
             repaying = and_(sheet.month[month] > signed, sheet.month[month] <= signed + inputs["loan_months"])
-            deposit = self._due(month, signed, capital * (1 - inputs["loan_share"]))
-            return deposit + if_(repaying, instalment) + self._due(month, inputs["horizon"], balance)
+            once = self._due(month, signed, deposit) + self._due(month, inputs["horizon"], balance)
+            return once + if_(repaying, instalment)
 
         payments = {
             "purchase": sheet.payments("Purchase and loan", purchase, today=True),
@@ -174,6 +183,7 @@ class HoldingWriter:
             in_service=in_service,
             servers=servers,
             rated_kw=rated_kw,
+            on_signing=(signed, deposit),
         )
 
     def _loan(self, capital: Formula, signed: Formula) -> tuple[Formula, Formula]:

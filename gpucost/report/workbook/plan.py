@@ -10,7 +10,7 @@ from gpucost.capacity.words import option_text, plan_label, sentence_case
 from gpucost.report.workbook.assumptions import SharedInputs
 from gpucost.report.workbook.credits import write_credits
 from gpucost.report.workbook.demand import DemandCells
-from gpucost.report.workbook.formula import Formula, added, sum_, sumif
+from gpucost.report.workbook.formula import Formula, added, if_, max_, min_, sum_, sumif
 from gpucost.report.workbook.holdings import HoldingWriter
 from gpucost.report.workbook.overflow import write_overflow
 from gpucost.report.workbook.running import write_running
@@ -72,14 +72,16 @@ def write_plan(
         rows["credits"] = write_credits(sheet, situation, inputs, blocks, hourly_bills)
     if not situation.limits.may_rent:
         rows[WAITING] += rows.pop("data", [])
-    return _write_totals(sheet, rows)
+    return _write_totals(sheet, rows, [block.on_signing for block in blocks if block.on_signing])
 
 
 def _write_sum(sheet: MonthlySheet, label: str, rows: Sequence[PaymentRow]) -> PaymentRow:
     return sheet.payments(label, lambda m: added(row[m] for row in rows), today=True)
 
 
-def _write_totals(sheet: MonthlySheet, rows: dict[str, list[PaymentRow]]) -> PlanTotals:
+def _write_totals(
+    sheet: MonthlySheet, rows: dict[str, list[PaymentRow]], on_signing: Sequence[tuple[Formula, Formula]]
+) -> PlanTotals:
     sheet.heading("All payments")
     parts = {name: _write_sum(sheet, label, rows[name]) for name, label in PAYMENT_LABELS.items() if name in rows}
     total = sheet.payments("Total", lambda m: sum_(span([row[m] for row in parts.values()])), today=True, style="total")
@@ -89,14 +91,26 @@ def _write_totals(sheet: MonthlySheet, rows: dict[str, list[PaymentRow]]) -> Pla
         cash = sheet.payments(
             "Cash: the total, less work that waits", lambda m: total[m] - parts[WAITING][m], today=True
         )
-    year = sheet.monthly("Year", lambda m: max(m - 1, 0) // 12 + 1, "plain", today=True)
-    yearly = [
-        sheet.value(f"Cash, year {number}", sumif(year.whole, number, cash.whole), "money")
-        for number in range(1, int(year.values[-1]) + 1)
-    ]
     return PlanTotals(
         present_cost=sheet.exported(total.present_cost),
         parts={name: sheet.exported(row.present_cost) for name, row in parts.items()},
         paid_today=sheet.exported(cash[0]),
-        cash_by_year=[sheet.exported(cell) for cell in yearly],
+        cash_by_year=[sheet.exported(cell) for cell in _write_years(sheet, cash, on_signing)],
     )
+
+
+def _write_years(sheet: MonthlySheet, cash: PaymentRow, on_signing: Sequence[tuple[Formula, Formula]]) -> list[Formula]:
+    """What is paid on signing, on the day that a year ends, belongs to the next year."""
+    year = sheet.monthly("Year", lambda m: max(m - 1, 0) // 12 + 1, "plain", today=True)
+    years = range(1, int(year.values[-1]) + 1)
+    moved = {}
+    for number in years[1:]:
+        month = 12 * (number - 1)
+        paid = added(if_(signed.equals(month), amount) for signed, amount in on_signing)
+        label = f"Paid on signing as year {number} begins"
+        moved[number] = sheet.value(label, min_(paid, max_(cash[month], 0)), "money")
+    totals = []
+    for number in years:
+        total = sumif(year.whole, number, cash.whole) + moved.get(number, 0) - moved.get(number + 1, 0)
+        totals.append(sheet.value(f"Cash, year {number}", total, "money"))
+    return totals
