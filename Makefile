@@ -21,6 +21,7 @@ quick: $(READY)
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python -m compileall -q gpucost  # once, and not again in every kernel and command that a test starts
 	$(MAKE) -j 2 types notebooks
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 

@@ -1,5 +1,6 @@
 """`gpucost calc`: a job's chapters against importing pandas, and the decision's time and memory."""
 
+import compileall
 import resource
 import statistics
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 from _timing import BIN, command_seconds
 
-from gpucost._files import DATA
+from gpucost._files import DATA, ROOT
 
 
 def cpu_seconds(*words: object, repeats: int) -> float:
@@ -21,6 +22,7 @@ def cpu_seconds(*words: object, repeats: int) -> float:
     return statistics.median(times)
 
 
+compileall.compile_dir(ROOT / "gpucost", quiet=1)  # as pip compiled pandas, even where Python itself may not
 pandas = command_seconds(sys.executable, "-c", "import pandas")
 print(f"import pandas: {pandas:.2f} s")
 for chapter in ("utilization", "job_cost"):
