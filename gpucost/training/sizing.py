@@ -59,12 +59,25 @@ def sizes_of(scenario: Scenario, supplies: Sequence[Supply]) -> list[Size]:
     return [Size(supply, gpus) for supply in supplies for gpus in counts(scenario, supply)]
 
 
+def _overrun(plan: Plan) -> float:
+    """What a term costs in a bad case (P90) beyond its mean. A run that outlasts one buys a whole further one."""
+    if not plan.bill.term_months or plan.minimises_p90:
+        return 0
+    return max(plan.cost.p90 - plan.cost.mean, 0)
+
+
+def _score_of_size(plan: Plan, value_of_a_day: float) -> float:
+    """Among the sizes of one supply, so that a run is sized to end within its term."""
+    return plan.advice_score(value_of_a_day) + _overrun(plan)
+
+
 def score(plan: Plan, value_of_a_day: float) -> float:
-    """A term counts at its P90, since a run that outlasts it buys a whole further one."""
-    usual = plan.advice_score(value_of_a_day)
-    if plan.bill.term_months and not plan.minimises_p90:
-        return usual + max(plan.cost.p90 - plan.cost.mean, 0)
-    return usual
+    """Among supplies. A slow run costs more by the hour too, so a term bears only the rest of its overrun."""
+    overrun = _overrun(plan)
+    if overrun:
+        by_the_hour = (plan.hours.p90 - plan.hours.mean) * plan.bill.gpus_paid * plan.bill.price_per_gpu_hour
+        overrun -= min(max(by_the_hour, 0), overrun)
+    return plan.advice_score(value_of_a_day) + overrun
 
 
 def _drawbacks(sized: SizedPlan) -> tuple[float, bool, float, float]:
@@ -81,7 +94,7 @@ def _advised(found: Sequence[SizedPlan], value_of_a_day: float) -> SizedPlan | N
     """
 
     def scored(sized: SizedPlan) -> float:
-        return score(sized.plan, value_of_a_day)
+        return _score_of_size(sized.plan, value_of_a_day)
 
     tolerance = 0 if value_of_a_day else AS_CHEAP  # a team that prices its time has settled such ties
     by_supply = defaultdict(list)
@@ -92,7 +105,7 @@ def _advised(found: Sequence[SizedPlan], value_of_a_day: float) -> SizedPlan | N
         most = (1 + tolerance) * min(map(scored, plans))
         as_cheap = [sized for sized in plans if scored(sized) <= most]
         picks.append(min(as_cheap, key=_drawbacks))
-    return min(picks, key=lambda sized: (scored(sized), sized.plan.hours.p50), default=None)
+    return min(picks, key=lambda sized: (score(sized.plan, value_of_a_day), sized.plan.hours.p50), default=None)
 
 
 def cheapest(
@@ -114,7 +127,7 @@ def cheapest(
         for sized in plans_at(scenario, size):
             if is_acceptable(sized.plan, scenario.spot.accepted_risk, any_budget):
                 acceptable.append(sized)
-                to_beat = min(to_beat, (1 + AS_CHEAP) ** 2 * score(sized.plan, scenario.job.value_of_a_day))
+                to_beat = min(to_beat, (1 + AS_CHEAP) ** 2 * _score_of_size(sized.plan, scenario.job.value_of_a_day))
     return _advised(acceptable, scenario.job.value_of_a_day)
 
 
