@@ -11,7 +11,6 @@ from gpucost.chapters.result import Inputs, Result
 from gpucost.errors import InputError
 from gpucost.explorers import Opening
 from gpucost.explorers import job_cost as calculator
-from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.billing import break_even_speedup
 from gpucost.scenario import Scenario
 from gpucost.training.bills import (
@@ -22,6 +21,7 @@ from gpucost.training.bills import (
     first_of_each,
     low_price_notes,
     market,
+    renewal_text,
     speed_notes,
     with_a_fast_network,
 )
@@ -134,7 +134,7 @@ def verdict(team: Scenario, *, bills: Sequence[Bill], leaders: Sequence[Bill]) -
         f"for {_time_text(team, best)}{_budget_text(team, best)}.",
         doubt,
         _late_text(team, late, best),
-        trial_text(trial, best, team.currency) or _runner_up_text(team, leaders, late),
+        trial_text(team, trial, best) or _runner_up_text(team, leaders, late),
     ]
     return Result(
         team=team,
@@ -235,9 +235,8 @@ def _notes(team: Scenario, bills: Sequence[Bill], leaders: Sequence[Bill]) -> li
         notes.append(Note(f"{reason}, so only other GPUs are ranked."))
     if not best.held_gpus and (best.offer.min_gpus or 0) > team.job.gpus:
         notes.append(Note(f"{best.provider} has a minimum order, so its bill is for {best.gpus_paid:,g} GPUs."))
-    terms = round(best.billed_hours / HOURS_PER_MONTH / best.term_months) if best.term_months else 0
-    if terms > 1:
-        notes.append(caution(f"The job needs {terms:,} contracts in a row. Check that you can renew at this price."))
+    if renewals := renewal_text(best):
+        notes.append(caution(renewals))
     others = [bill.price_per_gpu_hour for bill in leaders[1:] if bill.gpu == best.gpu and bill.mode == best.mode]
     if not best.held_gpus:
         notes += low_price_notes(best.provider, best.gpu, best.price_per_gpu_hour, others)

@@ -190,7 +190,7 @@ def verdict(
         sentences.append(_against_spot(team, choice, offer))
     remarks = notes(team, choice)
     if choice.trial:
-        remarks.insert(0, Note(trial_text(choice.trial, best.bill, team.currency)))
+        remarks.insert(0, Note(trial_text(team, choice.trial, best.bill)))
     page = _html.verdict(sentences, remarks)
     if not team.requirements.data_stays_on_site:
         page += _html.box("paste", sum(map(_html.prose, instructions(best, team.spot)), _html.NOTHING))

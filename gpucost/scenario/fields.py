@@ -111,7 +111,9 @@ class Job(Section):
         unset="from published runs, or 1 with a measured speed",
     )
     memory_gb_per_gpu: Positive | None = optional("Measured peak memory", "GB per GPU", unset="computed")
-    allowed_gpus: tuple[GpuName, ...] | None = optional("GPUs that the job could use, as a list", unset="any")
+    allowed_gpus: tuple[GpuName, ...] | None = optional(
+        "GPUs that the job could use, as a list; any that it already runs on are added", unset="any"
+    )
     max_gpus: Count | None = optional("Most GPUs that the job may use", unset="as many as a sensible batch allows")
     spare_gpus: Whole | None = optional(
         "GPUs that you already have free for the job", unset="those that the demand leaves free"

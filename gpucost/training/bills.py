@@ -46,6 +46,7 @@ _TOO_LONG = f"a run of over {_LONGEST_YEARS} years"
 _SUSPECT_SHARE = 0.4  # a price below this share of the others' median may be a mistake
 _FABRIC_MATTERS = 1.05  # an assumed fabric is worth a question if plain TCP would take this many times as long
 _WORTH_ASKING = 0.01  # of the cost
+_READING_LIMITS = 0.99  # of a step
 _READING_MATTERS = 0.5  # of a step: with images twice as large, the GPUs would wait for the storage
 
 
@@ -450,7 +451,21 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
         if bill.gpu in scenario.loaded.gpus and bill.gpu not in {*validated_gpus(), *measured_gpus(scenario.job)}:
             notes.append(Note(f"No published run checks our speed estimate for {bill.gpu}, so time a trial first."))
     reading_share = read_seconds(workload_of(scenario), scenario.data, bill.pace.nodes) / bill.pace.step_s
-    return notes + dataset_notes(scenario, may_bind=bill.pace.basis != "measured" and reading_share > _READING_MATTERS)
+    is_a_guess = bill.pace.basis != "measured"
+    is_default_storage = not scenario.data.stage_locally and not scenario.given("data.read_gbytes_per_s")
+    if is_a_guess and is_default_storage and scenario.given("data.dataset_gb") and reading_share > _READING_LIMITS:
+        text = (
+            f"The GPUs wait for storage that we guess reads {scenario.data.read_gbytes_per_s:g} GB/s a node, so faster "
+            "GPUs gain nothing. Set data.read_gbytes_per_s, or copy the data to each node with data.stage_locally."
+        )
+        notes.append(Condition(text))
+    return notes + dataset_notes(scenario, may_bind=is_a_guess and reading_share > _READING_MATTERS)
+
+
+def renewal_text(bill: Bill) -> str:
+    """For a job that outlasts its term."""
+    terms = round(bill.billed_hours / HOURS_PER_MONTH / bill.term_months) if bill.term_months else 0
+    return f"The job needs {terms:,} contracts in a row. Check that you can renew at this price." if terms > 1 else ""
 
 
 def asking_notes(asked: Bill, cost: float, best_cost: float, currency: str) -> list[Note]:

@@ -23,7 +23,7 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     """With a default of `job.gpus` on which the model fits, and which some offer can supply."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
-    scenario = _like_the_machines_paid_for(_large_enough(scenario))
+    scenario = _like_the_machines_paid_for(_large_enough(_on_an_allowed_gpu(scenario)))
     offers = scenario.loaded.offers
     if job_is_given(scenario):
         candidates = _with_fewer_gpus(scenario)
@@ -86,6 +86,17 @@ def _with_the_seller_that_is_paid(scenario: Scenario) -> Scenario:
     if hourly and hourly[0].assumes == ORDINARY_NETWORK:
         return with_default(scenario, "job.provider", hourly[0].provider)
     return scenario
+
+
+def _on_an_allowed_gpu(scenario: Scenario) -> Scenario:
+    """The job's own GPU is always allowed, so the default one gives way to a list that leaves it out."""
+    job, demand = scenario.job, scenario.demand
+    if not job.allowed_gpus or job.gpu in (*job.allowed_gpus, demand.gpu, *measured_gpus(job)):
+        return scenario
+    is_the_unit_of_demand = demand_is_given(scenario) and not demand.gpu
+    if scenario.given("job.gpu") or demand.speeds or is_the_unit_of_demand:
+        return scenario
+    return with_default(scenario, "job.gpu", demand.gpu or job.allowed_gpus[0])
 
 
 def _large_enough(scenario: Scenario) -> Scenario:

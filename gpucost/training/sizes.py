@@ -116,7 +116,7 @@ def supplies(
     found = list(rented)
     for spare in spares:
         if spare.is_owned or not scenario.requirements.data_stays_on_site:
-            offer = _as_an_offer(spare, offers, scenario.network.gpus_per_node, scenario.currency)
+            offer = _as_an_offer(scenario, spare, offers)
             free = Price(HELD, None, 0)
             found.append(Supply(offer, free, deadline_hours, spare.gpus, spare.hours_left, start_month=month))
         for supply in rented:
@@ -129,24 +129,27 @@ def supplies(
 def may_be_counted_slow(scenario: Scenario, item: HeldGpus) -> bool:
     """Whether the job is priced on an ordinary network on these GPUs, only because nothing states theirs."""
     spare = Spare(item.gpu, item.gpus, item.provider, item.kind == "owned", math.inf)
-    offer = _as_an_offer(spare, scenario.loaded.offers, scenario.network.gpus_per_node, scenario.currency)
+    offer = _as_an_offer(scenario, spare, scenario.loaded.offers)
     return if_asked(scenario, offer) is not None
 
 
-def _as_an_offer(spare: Spare, offers: Sequence[Offer], gpus_per_node: int | None, currency: str) -> Offer:
+def _as_an_offer(scenario: Scenario, spare: Spare, offers: Sequence[Offer]) -> Offer:
     """A holding names no machine, so it is taken to be nodes like the team's own, on its provider's network."""
     quotes = [offer for offer in offers if _may_be_its_seller(spare, offer)]
     fabrics = {offer.fabric for offer in quotes if offer.gpus >= STANDARD_GPUS}
+    fabric = fabrics.pop() if len(fabrics) == 1 else ""
+    if not fabric and not scenario.job.provider:  # which network.fabric would otherwise describe
+        fabric = scenario.network.fabric or ""
     return Offer(
         provider=spare.provider or "Your own",
         instance="",
         region="",
         gpu=spare.gpu,
-        gpus=min(gpus_per_node or STANDARD_GPUS, spare.gpus),
-        currency=currency,
+        gpus=min(scenario.network.gpus_per_node or STANDARD_GPUS, spare.gpus),
+        currency=scenario.currency,
         on_demand_per_gpu_hour=None,
         spot_per_gpu_hour=None,
-        fabric=fabrics.pop() if len(fabrics) == 1 else "",
+        fabric=fabric,
     )
 
 

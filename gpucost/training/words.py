@@ -1,7 +1,9 @@
 """Words for the ways to run one job."""
 
 from gpucost._words import chance, duration, money, number, term_text
+from gpucost.scenario import Scenario
 from gpucost.training.bills import HELD, Bill
+from gpucost.training.job import workload_of
 from gpucost.training.plans import Plan
 from gpucost.training.run import Run
 from gpucost.training.tryouts import Tryout
@@ -45,15 +47,23 @@ def late_text(plan: Plan, accepted_risk: float | None = None) -> str:
     return chance(plan.late_chance, plan.trials, beside=accepted_risk)
 
 
-def trial_text(trial: Tryout | None, leader: Bill, currency: str) -> str:
+def speed_text(scenario: Scenario, tokens_per_s: float) -> str:
+    """In the unit in which the team gave its job."""
+    if scenario.job.samples:
+        return f"{number(tokens_per_s / workload_of(scenario).seq_len)} samples"
+    return f"{number(tokens_per_s)} tokens"
+
+
+def trial_text(scenario: Scenario, trial: Tryout | None, leader: Bill) -> str:
     if trial is None:
         return ""
     where = f"spot on {trial.name}" if trial.mode == "spot" else trial.name
     given = ""
     if leader.pace.basis != "measured":
-        given = f", against an estimated {number(trial.leader_tokens_per_s_per_gpu)} on {leader.gpu}, so time both"
+        theirs = speed_text(scenario, trial.leader_tokens_per_s_per_gpu)
+        given = f", against an estimated {theirs} on {leader.gpu}, so time both"
+    cost = money(trial.cost, scenario.currency)
     return (
-        f"Give {where} a trial: the job may cost only {money(trial.cost, currency)} there, but we have not measured "
-        f"its speed. It wins if it runs above about {number(trial.wins_above_tokens_per_s_per_gpu)} tokens a second "
-        f"per GPU{given}."
+        f"Give {where} a trial: the job may cost only {cost} there, but we have not measured its speed. It wins if it "
+        f"runs above about {speed_text(scenario, trial.wins_above_tokens_per_s_per_gpu)} a second per GPU{given}."
     )

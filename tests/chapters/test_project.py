@@ -295,3 +295,50 @@ def test_the_calculator_by_hand():
     sentence = EXPLORER.answer(values, "EUR").sentence
     for figure in ("10,000", "56 GPUs", "7.44", "€20,000", "€25,000"):
         assert figure in sentence
+
+
+TERMS = "provider,gpu,gpus,per,price,term,fabric\n"
+BY_THE_HOUR = "A,H100,8,gpu-hour,3.2,on-demand,InfiniBand NDR\n"
+MONTHLY = "B,H100,8,gpu-hour,2,1 month,InfiniBand NDR\n"
+EIGHT = {**PLAIN, **FREE_STORAGE, "job.max_gpus": 8}
+
+
+def test_a_weekly_block_is_not_charged_for_a_doubt_that_on_demand_shares(tmp_path):
+    """A run of about four weeks wastes half a week on average, which a discount of 31% more than repays."""
+    got = project(tmp_path, TERMS + BY_THE_HOUR + "B,H100,8,gpu-hour,2.2,1 week,InfiniBand NDR\n", LARGE)
+    assert got["best"]["provider"] == "B"
+
+
+def test_over_the_budget_the_plan_that_needs_least_is_shown(tmp_path):
+    """A run of 200 to 900 h averages less by the hour, but may cost over 15,000. A month costs 11,680."""
+    job = {"job.tokens": 4.32e10, "job.whole_run_factor": [0.7, 1, 2.3], "job.deadline_hours": 1000}
+    got = project(tmp_path, TERMS + BY_THE_HOUR + MONTHLY, EIGHT, job, {"job.budget": 11_000})
+    assert (got["best"], got["limit"]) == (None, "budget")
+    assert got["budget"]["p90"] == approx(8 * 730 * 2)
+
+
+def test_a_contract_that_must_be_renewed_says_so(tmp_path):
+    got = project(tmp_path, TERMS + MONTHLY, EIGHT, {"job.tokens": 1.44e11, "job.deadline_hours": 1400})
+    assert got["budget"]["p50"] == approx(2 * 8 * 730 * 2)
+    assert "2 contracts" in got.answer
+
+
+def test_the_stated_network_is_that_of_held_gpus_of_any_kind(tmp_path):
+    owned = {"kind": "owned", "gpu": "A100 80GB", "gpus": 64, "months_left": 12, "cost_per_month": 0}
+    job = {"job.tokens": 500e9, "job.gpus": 32, "job.tokens_per_s_per_gpu": 8000, "job.deadline_hours": 1200}
+    got = project(tmp_path, ONE_OFFER, job, {"holdings": [owned], "network.fabric": "InfiniBand HDR"})
+    assert got["best"]["mode"] == "held"
+
+
+@pytest.mark.parametrize("more", [{}, {"demand": {"gpu": "B200", "baseline_gpus": 16}}])
+def test_the_default_gpu_can_be_ruled_out(tmp_path, more):
+    rows = "A,H100,8,gpu-hour,1,,0.5,InfiniBand NDR\nB,B200,8,gpu-hour,9,,5,InfiniBand NDR\n"
+    team = make_team(tmp_path, rows, SMALL, {"job.allowed_gpus": ["B200"]}, more)
+    assert gpucost.calc("project", team)["best"]["gpu"] == "B200"
+    assert {step["gpu"] for step in gpucost.calc("commitments", team)["options"][0]["steps"]} == {"B200"}
+
+
+def test_a_guess_about_storage_that_sets_the_speed_is_named(tmp_path):
+    job = {"job.model": "ViT-B/16", "job.samples": 14e6, "job.deadline_hours": 12, "data.dataset_gb": 1300}
+    assert "data.read_gbytes_per_s" in project(tmp_path, ONE_OFFER, job).answer
+    assert "data.read_gbytes_per_s" not in project(tmp_path, ONE_OFFER, job, {"data.stage_locally": True}).answer

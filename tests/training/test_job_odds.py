@@ -87,7 +87,7 @@ def two_gpus(team_of, b200_price, *changes):
 @pytest.mark.parametrize("chapter", ["job_cost", "spot"])
 def test_another_gpu_leads_only_if_it_wins_across_its_range(team_of, chapter):
     assert calc(chapter, two_gpus(team_of, 8))["best"]["gpu"] == "H100 SXM"
-    assert calc(chapter, two_gpus(team_of, 8, {"job.allowed_gpus": ["B200"]}))["best"]["gpu"] == "H100 SXM"
+    assert calc(chapter, two_gpus(team_of, 8, {"job.allowed_gpus": ["H100", "B200"]}))["best"]["gpu"] == "H100 SXM"
     assert calc(chapter, two_gpus(team_of, 3))["best"]["gpu"] == "B200"
 
 

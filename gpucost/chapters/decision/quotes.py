@@ -20,8 +20,8 @@ from gpucost.training.job import is_allowed_gpu
 from gpucost.training.machines import machine_of
 from gpucost.training.rates import Rate, gpu_speed, planned_months
 from gpucost.training.requirements import ruled_out
-from gpucost.training.sizes import Supply
-from gpucost.training.sizing import SizedPlan, cheapest
+from gpucost.training.sizes import Supply, bill_of
+from gpucost.training.sizing import SizedPlan, cheapest, sizes_of
 
 _MOST_SIZED = 24  # prices for which a project is sized one by one
 _OVER_THE_CAP = "It would commit you to more than your signing budget"
@@ -206,10 +206,15 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
             outcome = _OVER_THE_CAP
         elif sized is None and all(supply.deadline_hours <= 0 for supply in supplies):
             outcome = "It starts too late for this run"
+        elif sized is None and not any(bill_of(team, size) for size in sizes_of(team, supplies)):
+            outcome = "The job does not fit on its machines"
         elif sized is None:
-            outcome = "It cannot meet the deadline" + (" and the budget" if team.job.budget else "")
+            sized = cheapest(team, supplies, any_budget=True) if team.job.budget else None
+            outcome = "It is too likely to go over your budget" if sized else "It cannot meet the deadline"
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
+            if team.job.value_of_a_day and sized.plan.hours.mean > chosen.plan.hours.mean:
+                outcome = "It is cheaper, but slower by more than it saves"
             if sized.size.supply.start_month > chosen.size.supply.start_month:
                 outcome = "It starts later, and may save too little to be worth the wait"
             if chosen is not found.nearest:

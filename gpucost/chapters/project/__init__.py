@@ -209,7 +209,7 @@ def verdict(team: Scenario, *, found: Project, budget: Budget | None) -> Result:
         sentences.append(f"It should cost about {likely}; with overruns, trials, reruns and evaluation, ask for {ask}.")
     notes = project_notes(found, budget.ask if budget else 0)
     if found.best and found.trial:
-        notes.insert(0, Note(trial_text(found.trial, found.best.plan.bill, team.currency)))
+        notes.insert(0, Note(trial_text(team, found.trial, found.best.plan.bill)))
     amounts = asdict(budget) if budget else {}
     speed_trial = amounts.pop("speed_trial", None)
     return Result(

@@ -8,7 +8,7 @@ from gpucost._words import count, duration, money
 from gpucost.capacity.spare import credit_notes, holding_notes
 from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
-from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, speed_notes
+from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, renewal_text, speed_notes
 from gpucost.training.job import workload_of
 from gpucost.training.machines import if_asked
 from gpucost.training.pace import conflicts
@@ -51,6 +51,8 @@ def _plan_notes(scenario: Scenario, nearest: SizedPlan, ask: float) -> list[Note
     if budget and is_acceptable(plan, scenario.spot.accepted_risk) and ask > budget:
         text = f"Your budget of {money(budget, scenario.currency)} covers the run, but not the trials and reruns too."
         notes.append(Condition(text))
+    if renewals := renewal_text(bill):
+        notes.append(Condition(renewals))
     if size.rented_gpus > _EASY_TO_GET and not size.supply.offer.max_gpus:
         notes.append(Note(f"Ask {bill.provider} whether it has {count(size.rented_gpus, 'GPU')} in one cluster."))
     fewest = fewest_on_time(scenario, size.supply) if bill.mode != "spot" else None

@@ -115,11 +115,11 @@ def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
 
 
 def _best(scenario: Scenario, found: list[Supply]) -> tuple[SizedPlan | None, SizedPlan | None, Tryout | None]:
-    """The best plan, the best that is on time whatever the budget, and any that is worth a trial."""
+    """The best plan, the one on time that comes nearest to the budget, and any that is worth a trial."""
     best, trial = _now_or_later(scenario, found, any_budget=False)
     on_time = best
     if best is None and scenario.job.budget:
-        on_time, _ = _now_or_later(scenario, found, any_budget=True)
+        on_time, _ = _now_or_later(scenario.replace({"money.minimise": "p90"}), found, any_budget=True)
     return best, on_time, trial
 
 

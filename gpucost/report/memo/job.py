@@ -75,5 +75,5 @@ def _renting_the_job(scenario: Scenario, rental: Rental, lead: str) -> list[str]
     if plan.bill.held_gpus:
         sentences.append(f"The cost leaves out the {count(plan.bill.held_gpus, 'GPU')} that you already have.")
     sentences += [note.text for note in rental.notes if isinstance(note, Condition)]
-    sentences.append(trial_text(rental.trial, plan.bill, scenario.currency))
+    sentences.append(trial_text(scenario, rental.trial, plan.bill))
     return sentences

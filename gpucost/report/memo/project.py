@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from gpucost._html import Html, box, bullets, code, heading, prose, strong, table
 from gpucost._notes import Condition, NextStep, Note
-from gpucost._words import count, duration, large, listed, money, number, percent, times
+from gpucost._words import count, duration, large, listed, money, percent, times
 from gpucost.chapters.project import Budget, SpeedTrial, plan_sentences
 from gpucost.chapters.project.sizing import Project
 from gpucost.report.inputs import price_age, quotes_as_read
@@ -15,7 +15,7 @@ from gpucost.scenario import Scenario
 from gpucost.training.job import measured_gpus, model_is_given, size_is_given, workload_of
 from gpucost.training.run import work_of
 from gpucost.training.sizing import SizedPlan
-from gpucost.training.words import saving_text, trial_text
+from gpucost.training.words import saving_text, speed_text, trial_text
 
 _FEWEST_DATED_HOURS = 72
 _MOST_DATED_HOURS = 20 * 8760
@@ -35,7 +35,8 @@ def project_memo(
     sentences = plan_sentences(project)
     if budget:
         ask = strong(money(budget.ask, scenario.currency))
-        needs = f"To be 90% sure of covering its cost, that plan needs {ask}."
+        run = money(budget.p90, scenario.currency, beside=scenario.job.budget)
+        needs = f"To be 90% sure of covering that run you need {run}, or {ask} with trials, reruns and evaluation."
         sentences.append(f"Ask for a budget of {ask}." if project.best else needs)
     page += box("answer", prose(*sentences, *(note.text for note in notes if isinstance(note, Condition))))
     if choice and budget:
@@ -175,7 +176,7 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     if choice.plan.milestones:
         checks.append("Check that you can get on-demand nodes at short notice, since the plan relies on them.")
     if project.trial:
-        checks.append(trial_text(project.trial, choice.plan.bill, scenario.currency))
+        checks.append(trial_text(scenario, project.trial, choice.plan.bill))
     return checks
 
 
@@ -190,9 +191,7 @@ def _speed_trial(scenario: Scenario, trial: SpeedTrial, budget: Budget) -> str:
     action = strong("Try the job for an hour")
     if trial.cost:
         action += f", for about {money(trial.cost, currency)}"
-    speed = f"{number(trial.tokens_per_s_per_gpu)} tokens"
-    if scenario.job.samples:
-        speed = f"{number(trial.tokens_per_s_per_gpu / workload_of(scenario).seq_len)} samples"
+    speed = speed_text(scenario, trial.tokens_per_s_per_gpu)
     return (
         f"{action}. Its speed is only an estimate. If the trial confirms {speed} a second per GPU, the budget "
         f"falls by {strong(saving)}, to {money(budget.ask - trial.saving, currency)}. A slower run costs more."
