@@ -7,6 +7,7 @@ import numpy as np
 
 from gpucost._words import percent
 from gpucost.capacity.holdings import Holding, Source
+from gpucost.capacity.ledger import WAITING
 from gpucost.capacity.menu import is_premature, leading_servers, start_of, without_dust
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import held_capacity
@@ -159,6 +160,11 @@ def contest(situation: Situation) -> Contest:
 
 def _cannot_serve(best: Trial) -> InputError:
     limits = best.situation.limits
+    months = slice(best.situation.first_served_month, None)
+    work = best.situation.demand.mean * best.ledger.work["scale"][0, months]
+    waiting = best.ledger.work[WAITING][0, months] / np.maximum(work, 1e-9)
+    # The search aims for the share in each month, so only that of the worst month is sure to be reached again.
+    sure = max(np.floor(100 * (1 - waiting.max()) + 1e-6) / 100, 0.01)
     served = np.floor(100 * (1 - best.unserved_fraction)) / 100
     more = "Add a quote for more GPUs"
     if not limits.may_rent and best.situation.site.terms.delivery_months >= best.situation.horizon:
@@ -172,7 +178,7 @@ def _cannot_serve(best: Trial) -> InputError:
     return InputError(
         f"Even with every GPU on offer, only {percent(served)} of the work runs without waiting, and "
         f"you require {percent(limits.served_fraction)}. {more}, or accept the waiting with "
-        f"'requirements.served_fraction: {served:g}'."
+        f"'requirements.served_fraction: {sure:g}'."
     )
 
 

@@ -84,7 +84,7 @@ def test_too_few_gpus_are_refused_with_the_line_that_accepts_the_waiting(tmp_pat
 
 
 def test_a_contract_that_starts_late_does_not_excuse_the_months_before_it(tmp_path):
-    with pytest.raises(InputError, match=r"served_fraction: 0\.58"):  # half for ten months, and all for two
+    with pytest.raises(InputError, match=r"58% .*served_fraction: 0\.5'"):  # half for ten months, and all for two
         plan_for(tmp_path, [quote("A", 3, most=32), quote("B", year=2, start=10)], demand(64))
 
 
