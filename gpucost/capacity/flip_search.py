@@ -9,6 +9,7 @@ import numpy as np
 
 from gpucost._search import crossing
 from gpucost._words import count
+from gpucost.capacity.futures import GROWTH
 from gpucost.capacity.holdings import Source
 from gpucost.capacity.menu import without_dust
 from gpucost.capacity.owning import Server
@@ -65,6 +66,7 @@ class Flip:
     winner: Advice  # just past the value
     range: Range  # the input's whole range there, as a scenario would state it
     distance: float  # from the likely value, in widths of the input's own range
+    is_beyond_a_trend: bool = False  # of growth, which is added to a forecast
 
 
 @dataclass(frozen=True)
@@ -187,7 +189,9 @@ def _confirmed(situation: Situation, key: str, value: float) -> Flip | None:
             change *= JUST_BEFORE / JUST_AFTER
         else:
             there = shifted_range(key, ends, ends.likely + change)
-            return Flip(key, ends.likely, there.likely, just_after, there, _distance(situation, key, there.likely))
+            distance = _distance(situation, key, there.likely)
+            has_a_trend = key == GROWTH and bool(np.ptp(situation.uncertainty.forecast))
+            return Flip(key, ends.likely, there.likely, just_after, there, distance, has_a_trend)
     return None
 
 

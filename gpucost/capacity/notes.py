@@ -129,9 +129,9 @@ def _overflow_notes(trial: Trial) -> Iterator[Note]:
         yield Note("This work can get no on-demand GPUs, so it waits whenever your reserved GPUs are full.")
     if situation.can_wait:
         yield Note(
-            f"Each month, {percent(situation.limits.served_fraction)} of the work must get a GPU without waiting "
-            f"(requirements.served_fraction). The cost counts work that waits at the price of "
-            f"{situation.on_demand.name}, although nobody bills you for it."
+            f"Over the whole plan, {percent(situation.limits.served_fraction)} of the expected work must get a GPU at "
+            f"once, and we aim for that in each month (requirements.served_fraction). The cost counts work that "
+            f"waits at the price of {situation.on_demand.name}, although nobody bills you for it."
         )
     for rate in situation.quotes:
         is_cheaper = rate.effective_per_gpu_hour < situation.on_demand.effective_per_gpu_hour

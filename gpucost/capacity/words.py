@@ -131,7 +131,7 @@ def waiting_text(plan: CapacityPlan) -> str:
     share = percent(plan.unserved_fraction) if plan.unserved_fraction else "none"
     text = f"{share} of the expected work waits for a GPU"
     if plan.trial.ledger.work["waiting"][0, : situation.first_served_month].any():
-        return f"New GPUs arrive only in {month_text(situation.first_served_month)}, and from then on {text}."
+        return f"No new GPUs can arrive before {month_text(situation.first_served_month)}, and from then on {text}."
     return f"{sentence_case(text)}."
 
 
@@ -187,6 +187,9 @@ def _trend_text(flip: Flip) -> str:
     is_further_from_level = (flip.value > flip.likely) == (flip.value >= 0)
     by = "more" if is_further_from_level else "less"
     assumed = "no change"
+    if flip.is_beyond_a_trend:
+        moves = f"{moves}, on top of your forecast,"
+        assumed = "no further change"
     if flip.likely:
         assumed = f"a {'rise' if flip.likely > 0 else 'fall'} of {yearly(flip.likely)}"
     return f"{moves} by {by} than {strong(f'{yearly(flip.value)} a year')} (we assume {assumed})"

@@ -8,12 +8,13 @@ from gpucost._search import crossing
 from gpucost._words import count, listed, money
 from gpucost.capacity.flip_search import Flip
 from gpucost.capacity.futures import SPEEDS
-from gpucost.capacity.holdings import Source
+from gpucost.capacity.holdings import Kept, Source
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import best_trial, buys_today, contest, server_to_price
 from gpucost.capacity.search import best_policy
 from gpucost.capacity.sensitivity import with_faster_offers
 from gpucost.capacity.situation import Situation, once
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario
 from gpucost.training.rates import ORDINARY_NETWORK, Rate, rate_table
 
@@ -33,6 +34,7 @@ class GpuTrial:
     wins_above_speed: float
     wins_above_tokens_per_s_per_gpu: float
     saving: float  # in present cost, if it is as fast as estimated
+    wins_at_any_speed: bool = False  # that was tried; `wins_above_speed` is then only the lowest of them
 
     def refined_by(self, flips: Iterable[Flip]) -> "GpuTrial":
         """A flip may have found the same speed more exactly. The memo must not give two figures for it."""
@@ -103,6 +105,7 @@ def gpu_trial(situation: Situation) -> GpuTrial | None:
         wins_above_speed=winning_speed,
         wins_above_tokens_per_s_per_gpu=winning_speed * situation.unit_tokens_per_s,
         saving=saving,
+        wins_at_any_speed=bracket is None,
     )
 
 
@@ -130,8 +133,25 @@ def server_to_quote(situation: Situation) -> ServerToQuote | None:
 
 
 def questions(scenario: Scenario, best: Trial) -> list[NextStep]:
-    """About machines that their quotes do not describe, each with what the answer could be worth."""
-    return [*_about_networks(scenario, best), *_about_the_size_of_jobs(scenario, best)]
+    """About machines that their quotes do not describe, and old servers, each with what it could be worth."""
+    about_quotes = [*_about_networks(scenario, best), *_about_the_size_of_jobs(scenario, best)]
+    return about_quotes + _about_old_servers(scenario, best)
+
+
+def _about_old_servers(scenario: Scenario, best: Trial) -> list[NextStep]:
+    """A plan keeps all that is held, since what is still paid for a server may be a loan that cannot be stopped."""
+    situation = best.situation
+    cheapest = min(rate.effective_per_gpu_hour for rate in situation.rates) * HOURS_PER_MONTH
+    steps = []
+    for holding in situation.held:
+        kept = holding.source
+        if isinstance(kept, Kept) and kept.is_owned and kept.cost_per_gpu_month > cheapest * kept.speed:
+            others = tuple(other for other in situation.held if other is not holding)
+            without = best_trial(replace(situation, held=others))
+            if without.shortfall <= best.shortfall and (saving := _saving(best, without)):
+                text = f"Consider retiring your {kept.gpu} servers now. If that ends their monthly cost, you save"
+                steps.append(NextStep(f"{text} {money(saving, scenario.currency)}."))
+    return steps
 
 
 def _about_networks(scenario: Scenario, best: Trial) -> list[NextStep]:

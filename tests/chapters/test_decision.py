@@ -255,3 +255,23 @@ def test_an_edit_in_the_notebook_reaches_the_memo(team_of):
     (plan,) = result["own_plans"]
     assert plan["present_cost"]["mean"] == approx(2.5 * HOURS)
     assert "$140,000 less" in result.answer
+
+
+def test_the_share_that_a_refusal_proposes_is_then_accepted(team_of):
+    # From month 14, the one server that the budget buys does 8 of the 16 GPUs' work.
+    held = {"kind": "owned", "gpu": "H100", "gpus": 16, "months_left": 14, "cost_per_month": 0}
+    limits = {"requirements": {"data_stays_on_site": True, "purchase_budget": 400_000}}
+    team = team_of(ROWS, CASE, limits, {"demand.baseline_gpus": 16, "holdings": [held]})
+    with pytest.raises(InputError, match=r"served_fraction: 0\.5'"):
+        advice(team)
+    assert advice(team.replace({"requirements.served_fraction": 0.5})).capacity.unserved_fraction <= 0.5
+
+
+@pytest.mark.parametrize(("monthly", "saving"), [(30_000, "$79,700"), (20_000, None)])
+def test_servers_that_cost_more_to_run_than_to_replace_are_pointed_out(team_of, monthly, saving):
+    # Renting the 8 GPUs costs 8 x 4 x 730 = 23,360 a month, which is 79,680 a year less than 30,000.
+    held = {"kind": "owned", "gpu": "H100", "gpus": 8, "months_left": 12, "cost_per_month": monthly}
+    case = {"demand.baseline_gpus": 8, "holdings": [held], "owned.maintenance_fraction": 0}
+    answer = calc("decision", team_of("A,H100,8,gpu-hour,4,,,\n", FLAT, PLAIN, QUICK, case)).answer
+    assert ("retiring" in answer) == bool(saving)
+    assert (saving or "") in answer

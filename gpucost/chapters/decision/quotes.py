@@ -83,6 +83,8 @@ def _of_a_server(server: Server, best: Trial, plan_b: Trial | None) -> Quote:
         lost = "Your requirements rule it out"
     elif any(isinstance(holding.source, Server) for holding in best.holdings):
         lost = "Another server does the same work for less"
+    if server.gpu in situation.slow_ends and limits.may_buy:
+        lost += f". We guess its speed at {server.speed:.2f}×, so give yours under demand.speeds"
     use = _signing_of(server, best, plan_b)
     return Quote(_server_name(server.node_gpus, server.gpu), server.price, cost, use or lost, bool(use))
 

@@ -46,8 +46,11 @@ def _how_to_choose(first: CapacityPlan, second: CapacityPlan, currency: str) -> 
     safer, riskier = sorted(plans, key=lambda name: plans[name].present_cost.p90)
     owed = f"{money(plans[freer].signed_for, currency)} instead of {money(plans[bound].signed_for, currency)}"
     text = f"To stay flexible, take plan {strong(freer)}: it commits you to {owed}."
-    if plans[freer].signed_for == plans[bound].signed_for:
+    spared = plans[bound].signed_for - plans[freer].signed_for
+    if not spared:
         text = "Both commit you to the same sum."
+    elif plans[freer].present_cost.mean - plans[bound].present_cost.mean > spared:
+        text = f"Take plan {strong(bound)}: plan {freer} commits you to {owed}, but costs more than that spares you."
     saving = plans[riskier].present_cost.p90 - plans[safer].present_cost.p90
     if saving < 0.5:
         return text

@@ -80,6 +80,8 @@ def _cash(result: Decision) -> str:
     if not best.signed_for:
         return text
     text += f" Signing commits you to {strong(money(best.signed_for, currency))}"
+    if best.owned_gpus and result.team.owned.loan_fraction and result.team.owned.loan_rate:
+        text += " before interest on the loan"
     if math.isclose(best.paid_today, best.signed_for):
         return f"{text}, all due today."
     if best.paid_today:

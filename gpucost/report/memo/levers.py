@@ -14,6 +14,7 @@ from gpucost.report.memo.shared import ASK_THE_SELLER, replace_defaults
 from gpucost.training.requirements import requirement_text
 from gpucost.training.step_model import validated_gpus
 
+_WORTH_SAYING = 0.99  # of the cost
 _OBSTACLES = {
     "fabric": "The network between nodes slows the work",
     "checkpoint_storage": "Checkpoints are slow",
@@ -80,8 +81,9 @@ def _trial(result: Decision) -> str:
     action = strong(f"Time {work} on {trial.gpu}")
     saving = money(trial.saving, result.team.currency)
     doubt = "" if trial.gpu in validated_gpus() else ", though no published run confirms that speed"
+    pays = "" if trial.wins_at_any_speed else f" It pays off if it runs over {needed}."
     return (
-        f"{action}. Until then, we assume a low speed. It pays off if it runs over {needed}. "
+        f"{action}. Until then, we assume a low speed.{pays} "
         f"At our best estimate, {times(trial.estimated_speed)}, you would save {saving} more{doubt}."
     )
 
@@ -102,6 +104,9 @@ def _requirement(result: Decision, requirement: RequirementCost) -> str:
         gain = f", and saves {safer} in a bad case" if costs else ""
         return f"Planning for a bad case costs {strong(listed(costs) or 'nothing')} on average{gain}.{instead}"
     required = requirement_text(result.team.requirements, requirement.key, result.team.currency)
+    is_cheaper = result.capacity.present_cost.mean < _WORTH_SAYING * requirement.instead.present_cost.mean
+    if is_cheaper and result.capacity.trial.situation.can_wait:
+        return f"Your requirement that {required} lowers the cost only because more work may then wait for a GPU."
     return f"Your requirement that {required} costs {strong(listed(costs) or 'nothing')}.{instead}"
 
 
