@@ -59,3 +59,4 @@ class Step:
     start_month: int  # later than `month` for servers that take time to arrive
     price: float  # of a GPU-hour, or of a server
     prepaid_fraction: float = 0  # of a contract
+    is_owned: bool = False

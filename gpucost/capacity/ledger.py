@@ -196,7 +196,8 @@ def cheapest_feeding(situation: Situation, rented_share: Floats, futures: Future
         opening = np.where(is_first_use, route.opening_cost(rented_share, rent_of_all), 0)
         totals.append(np.minimum(costs, streaming) + opening)
     stacked = np.array(totals)
-    best = np.argmin(stacked @ situation.discounts[1:], axis=0)
+    # A route that no month uses costs just what streaming does, so its own cost breaks the tie.
+    best = np.argmin((stacked + 1e-9 * np.array(monthly)) @ situation.discounts[1:], axis=0)
     return [situation.routes[index] for index in best], stacked[best, np.arange(len(best))]
 
 

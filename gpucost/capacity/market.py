@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gpucost._words import count
 from gpucost.capacity.demand import forecast_scale, profile
+from gpucost.capacity.owning import quoted_servers
 from gpucost.errors import InputError
 from gpucost.records.histories import UNTYPED
 from gpucost.scenario import Scenario, remembered
@@ -61,6 +62,7 @@ def _check_the_unit(scenario: Scenario, rates: tuple[Rate, ...]) -> None:
         is_a_bare_count = history.gpu_hours_by_type.keys() <= {UNTYPED}
     gpus = [item.gpu for item in scenario.holdings or ()]
     gpus += [offer.gpu for offer in (*scenario.loaded.offers, *scenario.loaded.used_up)]
+    gpus += [quote.gpu for quote in quoted_servers(scenario)]
     slower = [rate.gpu for rate in rates if (gpu_speed(scenario, rate.gpu) or 1) < 1]
     if is_a_bare_count and slower and unit not in gpus:
         raise InputError(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpucost.capacity.holdings import Holding, Kept, Source, Step
+from gpucost.capacity.holdings import Holding, Kept, Source, Step, is_owned
 from gpucost.capacity.ledger import Ledger, cash_by_year, ledger, shortfalls, unserved_fractions
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import (
@@ -262,6 +262,7 @@ def _step(situation: Situation, holding: Holding) -> Step:
         start_month=holding.start_month,
         price=price,
         prepaid_fraction=source.prepaid_fraction if isinstance(source, Rate) else 0,
+        is_owned=is_owned(source),
     )
 
 

@@ -78,5 +78,5 @@ def _replica_notes(scenario: Scenario) -> list[Note]:
     gpus = replica_gpus(scenario)
     if gpus == 1 or scenario.given("inference.gpus_per_replica"):
         return []
-    text = f"We assume that you serve your job's model, with {gpus} GPUs to hold each copy in 16 bits."
+    text = f"We assume that you serve your job's model, and give each copy {gpus} GPUs for its memory."
     return [Condition(f"{text} If a copy has more or fewer, set inference.gpus_per_replica.")]

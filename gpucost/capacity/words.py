@@ -80,7 +80,11 @@ def more_later_text(plan: CapacityPlan) -> str:
     today = plan.signed_today
     first_end = min((step.start_month + step.term_months for step in today), default=0)
     added = [step for step in plan.later_steps if step.start_month < first_end]
-    if sum(step.gpus for step in added) <= sum(step.gpus for step in today):
+
+    def gpu_months(steps: list[Step]) -> int:
+        return sum(step.gpus * min(step.term_months, max(first_end - step.start_month, 0)) for step in steps)
+
+    if gpu_months(added) <= gpu_months(today):
         return ""
     first = min(step.signed_month for step in added)
     return f"The cost assumes that you sign for most of your new GPUs later, from {month_text(first)} on."

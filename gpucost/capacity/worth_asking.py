@@ -149,8 +149,9 @@ def _about_old_servers(scenario: Scenario, best: Trial) -> list[NextStep]:
             others = tuple(other for other in situation.held if other is not holding)
             without = best_trial(replace(situation, held=others))
             if without.shortfall <= best.shortfall and (saving := _saving(best, without)):
-                text = f"Consider retiring your {kept.gpu} servers now. If that ends their monthly cost, you save"
-                steps.append(NextStep(f"{text} {money(saving, scenario.currency)}."))
+                text = f"Consider retiring your {holding.gpus:,g} {kept.gpu} now."
+                worth = money(saving, scenario.currency)
+                steps.append(NextStep(f"{text} If that ends their monthly cost, you save {worth}."))
     return steps
 
 

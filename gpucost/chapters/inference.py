@@ -263,12 +263,14 @@ def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: 
         is_enough = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or math.inf)
         if offer_name(offer) == offer_name(ours) and is_enough and not offer.start_month:
             contracts += offer.commitments
+    budget = team.requirements.signing_budget
     for term in sorted(contracts, key=lambda term: term.term_months):
         cost = gpus * HOURS_PER_MONTH * term.per_gpu_hour
-        if cost < best.cost_per_month and not ruled_out(team.requirements, "committed", term.term_months):
+        is_allowed = not ruled_out(team.requirements, "committed", term.term_months)
+        if is_allowed and cost < best.cost_per_month and (budget is None or cost * term.term_months <= budget):
             reserve = f"reserve a fixed pool of {count(fixed.most_nodes, 'node')} on the {term_text(term.term_months)}"
             return (
-                f"If this traffic will last, {strong(reserve)} instead: at the price in your sheet, it "
+                f"If this traffic will last, {strong(reserve)} instead: at the seller's price, it "
                 f"costs only {money(cost, team.currency, beside=best.cost_per_month)} a month."
             )
     if best.cost_per_month >= fixed.cost_per_month:

@@ -30,6 +30,7 @@ from gpucost.training.run import work_of
 from gpucost.training.tariffs import STAND_IN
 from gpucost.training.tryouts import Tryout, is_named, surest_gpus, tryout, wins_across_its_range
 from gpucost.training.words import trial_text
+from gpucost.training.zones import zone_is_known
 
 _OF_THE_JOB = ("model", "config", "gpus", "tokens", "samples", "epochs", "deadline_hours")
 _OF_ITS_SPEED = ("hours", "tokens_per_s_per_gpu", "samples_per_s_per_gpu", "whole_run_factor")
@@ -256,7 +257,8 @@ def _spot_notes(team: Scenario, bills: Sequence[Bill], best: Bill) -> list[Note]
         return []
     average = f"{money(spot.total_cost, team.currency)} and take {duration(spot.hours, beside=team.job.deadline_hours)}"
     late = "" if spot.meets_deadline else ", which misses the deadline"
-    return [Note(f"In a typical zone, where nodes are taken back, spot on {spot.name} would cost {average}{late}.")]
+    zone = "your zone" if zone_is_known(team) else "a typical zone"
+    return [Note(f"In {zone}, where nodes are taken back, spot on {spot.name} would cost {average}{late}.")]
 
 
 def _network_notes(team: Scenario, bills: Sequence[Bill], best: Bill) -> list[Note]:

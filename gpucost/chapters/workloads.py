@@ -154,20 +154,26 @@ def in_focus(team: Scenario, chapter: str) -> Scenario:
     name = team.workload or (suited.get(chapter) or names)[0]
     if name not in names:
         raise InputError(f"workload: there is none named {name}. The workloads are {listed(names, most=20)}.")
+    if chapter != "review":  # which gives the lines that the refusal asks for
+        _check_holdings(team, may_infer=True)
     in_order = turns(team, best_order(team))
     if chapter == "decision":  # the memo is on them all, so answer them here, where a refusal gets a name
         in_order = iter(list(in_order))
     return next(turn.team for turn in in_order if turn.workload.name == name)
 
 
+def _check_holdings(team: Scenario, *, may_infer: bool) -> None:
+    if team.review.results and team.workloads:
+        from gpucost.chapters.review.without_records import check_holdings_are_current  # it needs pandas
+
+        check_holdings_are_current(team, may_infer=may_infer)
+
+
 def whole(team: Scenario, known: Decision | None = None, *, may_infer_holdings: bool = True) -> Whole | None:
     """Every workload's answer, or None for a team without any. `known` is one fleet's, if that is made already."""
     if not has_workloads(team):
         return None
-    if team.review.results and team.workloads:
-        from gpucost.chapters.review.without_records import check_holdings_are_current  # it needs pandas
-
-        check_holdings_are_current(team, may_infer=may_infer_holdings)
+    _check_holdings(team, may_infer=may_infer_holdings)
     found = _answered(team, known)
     costs = {}
     for key, free in without_each_limit(team).items():
@@ -240,7 +246,7 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
     for run in runs:
         notes += project_notes(replace(run.project, nearest=run.chosen), 0, credit_spent)
         if not run.meets_its_limits:
-            problem, *remedies = plan_sentences(run.project)  # the memo's table has the cheapest way to be on time
+            problem, *remedies = plan_sentences(run.project)  # the memo's table has the way to be on time
             notes.append(caution(problem if run.project.limit == "budget" else " ".join([problem, *remedies])))
     return Answer(
         name=name,

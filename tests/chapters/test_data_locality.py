@@ -84,3 +84,15 @@ def test_a_slow_first_copy_counts_in_the_chapter_as_in_the_memo(team_of):
     memo = calc("decision", team)
     assert memo["present_cost"]["mean"] == approx(12 * (93_440 + 1080 * 23 + 2000) + 10 * 3072)
     assert "dedicated link" in memo.answer
+
+
+def test_the_memo_names_streaming_where_it_counts_on_it(team_of):
+    little = {
+        "locality.data_on_site": True,
+        "locality.read_tb_per_day": 1,
+        "locality.inbound_per_gb": 0.01,
+        "money.horizon_months": 12,
+    }
+    memo = calc("decision", team_of(ROW, FLAT, PLAIN, DATA, little))
+    assert memo["present_cost"]["mean"] == approx(12 * 93_440 + 365 * 10)
+    assert "stream everything" in memo.answer

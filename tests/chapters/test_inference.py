@@ -97,3 +97,5 @@ def test_a_quoted_contract_is_set_against_scaling(team_of, tmp_path):
     assert "$3,28" in calc("inference", team_of(row, steady_pool(tmp_path))).answer
     barred = team_of(row, steady_pool(tmp_path), {"requirements.longest_term_months": 6})
     assert "$3,28" not in calc("inference", barred).answer
+    capped = team_of(row, steady_pool(tmp_path), {"requirements.signing_budget": 39_000})
+    assert "$3,28" not in calc("inference", capped).answer

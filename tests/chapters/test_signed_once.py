@@ -129,6 +129,7 @@ def test_one_fleets_contract_is_not_given_to_each_of_two(team_of, after_a_quarte
     later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(16)))
     later = later.replace({"demand.baseline_gpus": None, "workloads": {"serving": steady(16), "tuning": steady(8)}})
     lines = lines_asked_for(lambda: calc("decision", later))
+    assert lines_asked_for(lambda: calc("commitments", later)) == lines
     assert total(calc("decision", later.replace(lines))) == approx(16 * 730 * (9 * 2 + 3 * 4) + 8 * 8760 * 2)
 
 

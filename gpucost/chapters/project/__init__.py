@@ -288,7 +288,7 @@ def plan_sentences(found: Project) -> list[str]:
         budget = money(team.job.budget or 0, team.currency)
         return [
             strong(f"No plan can be relied on to finish within {deadline} and {budget}."),
-            f"The cheapest way to be on time is to {what}{proviso}.",
+            f"To be on time with the smallest budget, {what}{proviso}.",
         ]
     earliest = duration(found.earliest_hours, beside=found.deadline_hours)
     return [

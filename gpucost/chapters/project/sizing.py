@@ -11,6 +11,7 @@ from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
+from gpucost.training.credits import credits_after
 from gpucost.training.defaults import with_default
 from gpucost.training.job import job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
@@ -37,7 +38,7 @@ class Project:
     supplies: list[Supply]
     deadline_hours: float
     best: SizedPlan | None  # None if no plan is within the accepted risk
-    nearest: SizedPlan | None  # `best`, or else the cheapest on time, or else the earliest
+    nearest: SizedPlan | None  # `best`, or else the nearest to the budget that is on time, or else the earliest
     earliest_hours: float  # infinite if nothing that may be used can run the job
     limit: str | None  # why there is no `best`: budget, max_gpus, quantity, batch, scaling, requirements or offers
     trial: Tryout | None  # of another GPU, which may be cheaper
@@ -111,7 +112,13 @@ def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
         spares = spare_gpus(scenario, deadline, month)
         for supply in supplies(scenario, offers, deadline, spares, spare_credits(scenario), month):
             first.setdefault((supply.offer, supply.price, supply.held_gpus, supply.hours_left), supply)
-    return [replace(supply, busy_hours=scenario.loaded.inputs.part.wait_hours) for supply in first.values()]
+    return [_after_a_wait(supply, scenario.loaded.inputs.part.wait_hours) for supply in first.values()]
+
+
+def _after_a_wait(supply: Supply, hours: float) -> Supply:
+    """For an earlier run to end, while the credits age."""
+    credits = credits_after(supply.credits, max(hours - supply.wait_hours, 0))
+    return replace(supply, busy_hours=hours, credits=credits)
 
 
 def _best(scenario: Scenario, found: list[Supply]) -> tuple[SizedPlan | None, SizedPlan | None, Tryout | None]:

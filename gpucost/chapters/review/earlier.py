@@ -76,9 +76,9 @@ def holding_of(step: Step) -> HeldGpus:
     """With the price that is still to be paid."""
     from_then: dict[str, Any] = {"gpu": step.gpu, "gpus": step.gpus, "start_month": step.start_month}
     from_then["months_left"] = step.start_month + step.term_months
-    if step.provider is None:
+    if step.action == "buy" or step.is_owned:
         running_cost = step.price * step.gpus * HOURS_PER_MONTH if step.action == "keep" else 0
-        return HeldGpus(kind="owned", cost_per_month=round(running_cost, 2), **from_then)
+        return HeldGpus(kind="owned", provider=step.provider, cost_per_month=round(running_cost, 2), **from_then)
     price = round(step.price * (1 - step.prepaid_fraction), 4)
     return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then)
 
@@ -175,7 +175,7 @@ def _unstated(scenario: Scenario, stored: StoredRun, since: date) -> Earlier:
 
     then = recomputable(stored)
     if then:
-        outlook = outlook_of(_signing(then, steps))
+        outlook = outlook_of(_signing(then.replace({"demand.gpu": demand_gpu}), steps))
         note = _RECOMPUTED
     elif plan["owned_gpus"]:
         raise InputError(

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+from gpucost.capacity.holdings import Step
 from gpucost.chapters.review.earlier import (
     ONLY_AN_EXAMPLE,
     earlier_of,
@@ -58,17 +59,24 @@ def check_holdings_are_current(team: Scenario, *, may_infer: bool) -> None:
     workloads = workloads_of(team)
     fleets = [each.name for each in workloads if may_infer and not each.start_months]
     others = [entry for entry in entries if entry["name"] not in fleets or "outlook" not in entry]
-    with refusing_damage():
-        held = held_by_the_team(stored)
-        steps = signatures_of(entries) if entries else earlier_of(team).steps
-        unseen = left_after(passed, (), signatures_of(others) if entries else steps)
-    if stored.value("holdings") or others or not entries:
-        unseen += left_after(passed, held, ())
-    if _is_stale(team, stored) or (team.holdings is None and unseen):
-        raise _list_them(left_after(passed, held, steps), "so that nothing is signed twice")
+    is_stale = _is_stale(team, stored)
+    if is_stale or team.holdings is None:
+        with refusing_damage():
+            held = held_by_the_team(stored)
+            steps = signatures_of(entries) if entries else _steps_of_one_fleet(team)
+            unseen = left_after(passed, (), signatures_of(others) if entries else steps)
+        if stored.value("holdings") or others or not entries:
+            unseen += left_after(passed, held, ())
+        if is_stale or unseen:
+            raise _list_them(left_after(passed, held, steps), "so that nothing is signed twice")
     for each in workloads:
         if team.holdings is not None and _is_stale(each.team, stored, each.name):
             raise InputError(f"workloads.{each.name}.holdings are out of date. Take {passed} off each months_left.")
+
+
+def _steps_of_one_fleet(team: Scenario) -> tuple[Step, ...]:
+    earlier = earlier_of(team)
+    return () if ONLY_AN_EXAMPLE in earlier.notes else earlier.steps
 
 
 def _list_them(left: list[HeldGpus], clause: str) -> InputError:
