@@ -118,9 +118,9 @@ def _overflow(
     return Overflow(usual.whole, rented, usual.waiting + shares * (during.waiting - usual.waiting))
 
 
-def cash_by_year(situation: Situation, signed: Sequence[Holding], future: Futures) -> list[float]:
+def cash_by_year(situation: Situation, signed: Sequence[Holding], future: Futures, book: Ledger) -> list[float]:
     """A year's last bills fall on the day that the next begins. What is paid then on signing belongs to the next."""
-    cash = ledger(situation, signed, future).cash[0]
+    cash = book.cash[0]
     years = np.maximum(np.arange(situation.horizon + 1) - 1, 0) // 12  # of each payment, counted from 0
     on_signing = np.zeros(cash.size)
     for holding in signed:

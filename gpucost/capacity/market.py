@@ -54,17 +54,19 @@ def market_rates(scenario: Scenario) -> tuple[Rate, ...]:
 def _check_the_unit(scenario: Scenario, rates: tuple[Rate, ...]) -> None:
     """A team that names no GPU, and has none of the default kind, probably counts a kind that it was quoted."""
     unit = scenario.job.gpu
-    if any(map(scenario.given, ("demand.gpu", "job.gpu", "demand.speeds"))) or scenario.demand.gpu:
+    if scenario.demand.gpu or scenario.given("job.gpu") or scenario.given("demand.speeds"):
         return
-    history = scenario.loaded.logs.demand
-    is_a_bare_count = profile(scenario).basis in ("numbers", "forecast")
-    if history:
-        is_a_bare_count = history.gpu_hours_by_type.keys() <= {UNTYPED}
     gpus = [item.gpu for item in scenario.holdings or ()]
     gpus += [offer.gpu for offer in (*scenario.loaded.offers, *scenario.loaded.used_up)]
     gpus += [quote.gpu for quote in quoted_servers(scenario)]
+    if unit in gpus:
+        return
+    if history := scenario.loaded.logs.demand:
+        is_a_bare_count = history.gpu_hours_by_type.keys() <= {UNTYPED}
+    else:
+        is_a_bare_count = profile(scenario).basis in ("numbers", "forecast")
     slower = [rate.gpu for rate in rates if (gpu_speed(scenario, rate.gpu) or 1) < 1]
-    if is_a_bare_count and slower and unit not in gpus:
+    if is_a_bare_count and slower:
         raise InputError(
             f"demand.gpu: say which GPU your demand is counted in, as in 'demand.gpu: {slower[0]}'. Otherwise we would "
             f"read it as {unit}, which is faster and which you have no quote for, and advise too many GPUs."

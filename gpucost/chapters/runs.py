@@ -58,9 +58,10 @@ class Run:
     @property
     def end(self) -> float:
         """The month by which it and the runs that it carries have ended, nine times in ten."""
-        last_start = self.month + self.chosen.size.supply.wait_hours / HOURS_PER_MONTH
         if self.carried:
             last_start = self.carried[-1] + self.delay
+        else:
+            last_start = self.month + self.chosen.size.supply.wait_hours / HOURS_PER_MONTH
         return last_start + self.chosen.run_hours.p90 / HOURS_PER_MONTH
 
     @cached_property

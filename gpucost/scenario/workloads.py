@@ -133,9 +133,10 @@ def _on_its_own_gpu(
     if is_pool or (specification and not specification.nvlink_gbytes_per_s):  # such work fits one machine
         assumed |= _SMALLEST_JOB
     if is_pool:
-        assumed |= {"demand.spot_fraction": 0, "job.gpus": replica_gpus(scenario)}
-    if is_pool and not scenario.given("inference.gpus_per_replica"):
-        assumed["inference.gpus_per_replica"] = replica_gpus(scenario)
+        gpus = replica_gpus(scenario)
+        assumed |= {"demand.spot_fraction": 0, "job.gpus": gpus}
+        if not scenario.given("inference.gpus_per_replica"):
+            assumed["inference.gpus_per_replica"] = gpus
     defaults = [Setting(key, (), value) for key, value in assumed.items() if key not in own]
     return _layered(team, scenario.loaded.inputs.part.name, left_out + _OF_THE_JOB, defaults + layer)
 

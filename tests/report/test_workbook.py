@@ -200,7 +200,7 @@ def assert_matches_ledger(book, number, situation, holdings, futures=None):
         assert [cell.value for cell in rows[PAYMENT_LABELS[name]][3:]] == approx(amounts[0], abs=CENT), (number, name)
     summary = {row[0]: row[number] for row in book["Summary"].iter_rows(values_only=True)}
     assert summary["Present cost, base case"] == approx(expected.present_cost[0], abs=CENT)
-    yearly = cash_by_year(situation, holdings, futures or situation.uncertainty.likely)
+    yearly = cash_by_year(situation, holdings, futures or situation.uncertainty.likely, expected)
     assert [summary["Cash, year 1"], summary["Cash, year 2"]] == approx(yearly[:2], abs=CENT)
     return summary["Present cost, base case"]
 

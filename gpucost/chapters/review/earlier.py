@@ -86,16 +86,17 @@ def holding_of(step: Step) -> HeldGpus:
 def held_by_the_team(stored: StoredRun) -> tuple[HeldGpus, ...]:
     """What it listed at the top level, unless it left that to a review, whose findings are then in its plans."""
     at_the_top = holdings_of(stored.value("holdings"))
-    plans = stored.decision.get("workloads") or [stored.decision["capacity"]]
+    workloads = stored.decision.get("workloads")
+    if not stored.value("review.results"):
+        return at_the_top
+    if at_the_top and workloads:  # these are refused if they are out of date
+        return at_the_top
     steps = []
-    for plan in plans:
+    for plan in workloads or [stored.decision["capacity"]]:
         if not listed_under(stored, plan.get("name")):
             steps += [step for step in plan.get("steps", ()) if step["action"] == "keep"]
     kept = tuple(map(holding_of, TypeAdapter(list[Step]).validate_python(steps)))
-    if at_the_top and stored.decision.get("workloads"):  # these are refused if they are out of date
-        return at_the_top
-    is_as_listed = _sizes_and_ends(kept) == _sizes_and_ends(at_the_top)
-    return at_the_top if is_as_listed or not stored.value("review.results") else kept
+    return at_the_top if _sizes_and_ends(kept) == _sizes_and_ends(at_the_top) else kept
 
 
 def _sizes_and_ends(holdings: Iterable[HeldGpus]) -> list[tuple[int, int]]:

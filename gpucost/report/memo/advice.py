@@ -111,9 +111,9 @@ def _overflow(result: Decision) -> str:
     situation = plan.trial.situation
     if not situation.limits.may_rent:
         return "Rent nothing."
-    if not situation.queue and any(offer.on_demand_per_gpu_hour for offer in result.team.loaded.offers):
-        return "None of your hourly quotes can take this work, for the reasons in the table of quotes below."
     if not situation.queue:
+        if any(offer.on_demand_per_gpu_hour for offer in result.team.loaded.offers):
+            return "None of your hourly quotes can take this work, for the reasons in the table of quotes below."
         return "You gave no hourly price, so nothing is rented by the hour."
     text = f"Rent {'the rest' if plan.kept or plan.signed_today else 'what you need'} {overflow_text(plan)}."
     return f"{text} {SPOT_NEEDS}" if uses_spot(plan) else text
