@@ -5,6 +5,7 @@ from gpucost._words import count, duration, percent
 from gpucost.errors import InputError
 from gpucost.records.histories import Demand
 from gpucost.scenario import Scenario
+from gpucost.scenario.records import HeldGpus
 from gpucost.training.logs import log_notes
 
 _TOO_SHORT_HOURS = 14 * 24
@@ -19,12 +20,16 @@ def is_too_short(scenario: Scenario, series: Demand) -> bool:
     return not is_stated and float(series.hours.sum()) < _TOO_SHORT_HOURS
 
 
-def check_bill_is_all_the_work(scenario: Scenario) -> None:
-    """Servers that are already busy would otherwise be given the bill's work too. A review knows when they came."""
-    is_left_to_others = scenario.review.results or scenario.demand.forecast or scenario.loaded.inputs.part.name
-    has_servers = any(item.kind == "owned" and item.months_left and not item.start for item in scenario.holdings or ())
+def leaves_out(scenario: Scenario, item: HeldGpus) -> bool:
+    """Whether the demand is a bill, which lacks the work of these busy servers. A review knows when they came."""
     history = scenario.loaded.logs.demand
-    if history and history.bill and has_servers and not is_left_to_others:
+    is_a_bare_bill = bool(history and history.bill) and not (scenario.review.results or scenario.demand.forecast)
+    return is_a_bare_bill and item.kind == "owned" and item.months_left > 0 and not item.start
+
+
+def check_bill_is_all_the_work(scenario: Scenario) -> None:
+    """Servers that are already busy would otherwise be given the bill's work too."""
+    if any(leaves_out(scenario, item) for item in scenario.holdings or ()):
         raise InputError(
             "holdings: a cloud bill lacks the work of your own servers. Leave them out, to plan for the rented work "
             "alone, or give a usage history of all your GPUs. If they are new and still idle, give them start_month: 1."

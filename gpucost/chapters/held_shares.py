@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpucost.capacity.demand_notes import leaves_out
 from gpucost.capacity.inputs import renting_situation
 from gpucost.scenario import Scenario
 from gpucost.scenario.records import HeldGpus
@@ -24,7 +25,8 @@ def shared_holdings(
     shares: dict[str, list[HeldGpus]] = {name: [] for name in fleets}
     left = []
     for item in holdings:
-        speeds = {name: speed for name, team in fleets.items() if (speed := held_speed(team, item.gpu))}
+        open_to_it = {name: team for name, team in fleets.items() if not leaves_out(team, item)}
+        speeds = {name: speed for name, team in open_to_it.items() if (speed := held_speed(team, item.gpu))}
         takers = sorted(speeds, key=lambda name: demand_unit(fleets[name]).gpu != item.gpu)
         # A monthly spend is on top of what is held, so it does not say how many held GPUs its work needs.
         in_need = [name for name in takers if not fleets[name].demand.spend_per_month]

@@ -168,8 +168,19 @@ def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], li
     for workload in _fleets(team, order):
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
+            _check_contracts_are_listed(team, fleets[workload.name])
     shares, left = shared_holdings(others, fleets, has_projects=bool(months), covers_peaks=not order.peaks_are_rented)
     return shares, [*blocks, *left]
+
+
+def _check_contracts_are_listed(team: Scenario, fleet: Scenario) -> None:
+    """A team that lists only its servers would otherwise sign again for the contracts that a fleet's bill shows."""
+    lists_only_servers = team.holdings and all(item.kind == "owned" for item in team.holdings)
+    if lists_only_servers and fleet.holdings is None and with_billed_contracts(fleet).holdings:
+        raise InputError(
+            "Its bill shows a running contract, which the team's holdings lack. Add the lines that gpucost inspect "
+            "prints for that bill, or write holdings: [] under this workload if the contract has ended."
+        )
 
 
 def outside_the_fleets(team: Scenario, order: Order) -> list[HeldGpus]:

@@ -45,6 +45,10 @@ class RunningCommitment(NamedTuple):
     months_left: int | None  # None if the bill does not tell
     prepaid_fraction: float  # as far as the bill shows it
 
+    @property
+    def unpaid_per_gpu_hour(self) -> float:
+        return self.per_gpu_hour * (1 - self.prepaid_fraction)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spending:

@@ -88,7 +88,7 @@ def _holdings(bill: Spending) -> str:
     for held in bill.commitments:
         line = (
             f"  - {{kind: committed, provider: {json.dumps(held.provider)}, gpu: {json.dumps(held.gpu)}, "
-            f"gpus: {held.gpus}, price_per_gpu_hour: {held.per_gpu_hour:.4f}, "
+            f"gpus: {held.gpus}, price_per_gpu_hour: {held.unpaid_per_gpu_hour:.4f}, "
             f"months_left: {held.months_left or USUAL_MONTHS_LEFT}}}"
         )
         if held.months_left is None:

@@ -70,7 +70,7 @@ def with_billed_contracts(scenario: Scenario, on_day: date | None = None) -> Sce
         months_left = (each.months_left or USUAL_MONTHS_LEFT) - passed
         held = {"kind": "committed", "provider": each.provider, "gpu": each.gpu, "gpus": each.gpus}
         if months_left > 0 and held_speed(scenario, each.gpu):  # else none of the work that is planned can run there
-            price = round(rate * each.per_gpu_hour * (1 - each.prepaid_fraction), 4)
+            price = round(rate * each.unpaid_per_gpu_hour, 4)
             holdings.append(held | {"price_per_gpu_hour": price, "months_left": months_left})
     return with_default(scenario, "holdings", holdings)
 

@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
+import yaml
 from helpers import FLAT, HEADER, OWNED, page_of, run_notebook, write
 from pytest import approx
 
@@ -386,3 +387,33 @@ def test_servers_are_not_given_the_work_that_a_bill_shows(billed):
     owned = {"kind": "owned", "gpu": "H100", "gpus": 24, "months_left": 24, "cost_per_month": 0}
     with pytest.raises(InputError, match="own servers"):
         gpucost.calc("decision", billed({"holdings": [owned]}))
+
+
+def test_a_workload_with_a_bill_gets_no_share_of_the_servers(billed, tmp_path):
+    """The bill's 24 GPUs are all rented today, so the servers are busy with other work."""
+    owned = {"kind": "owned", "gpu": "H100", "gpus": 32, "months_left": 24, "cost_per_month": 0}
+    workloads = {"cloud": {"demand.file": tmp_path / "bill.csv"}, "site": {"demand.baseline_gpus": 8}}
+    team = {"demand.file": None, "holdings": [owned], "workloads": workloads}
+    with pytest.raises(InputError, match="running contract"):
+        gpucost.calc("decision", billed(team))
+
+    workloads["cloud"]["holdings"] = []
+    cloud, site = gpucost.calc("decision", billed(team))["workloads"]
+    assert [(step["action"], step["gpus"]) for step in cloud["steps"]] == [("commit", 24)]
+    assert [(step["action"], step["gpus"]) for step in site["steps"]] == [("keep", 32)]
+
+
+@pytest.mark.parametrize("unpaid", [0, 0.5, 2])
+def test_a_prepayment_from_before_the_plan_is_no_overspend(tmp_path, unpaid):
+    """The bill spreads the whole price of 2 over its hours, and the plan had only what was left to pay."""
+    held = {"kind": "committed", "gpu": "H100", "gpus": 16, "months_left": 12, "price_per_gpu_hour": unpaid}
+    decide(tmp_path, {"holdings": [held]})
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2))))
+    assert (result["planned_cost"], result["actual_cost"]) == approx((16 * 720 * unpaid, 16 * 720 * unpaid))
+    assert result["gap"] == approx({"volume": 0, "price": 0, "idle_commitment": 0})
+
+
+def test_inspect_suggests_the_price_that_is_left_to_pay(billed, tmp_path):
+    billed(edit=lambda text: text.replace(f"{at(1)},Purchase", f"{at(8760)},Purchase"))
+    (held,) = yaml.safe_load(gpucost.read(tmp_path / "edited.csv").to_dict()["suggested_holdings"])["holdings"]
+    assert (held["gpus"], held["price_per_gpu_hour"]) == (16, 0)

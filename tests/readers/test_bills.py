@@ -90,7 +90,7 @@ def test_the_suggestions_load_as_they_are_printed(bill, tmp_path):
     (offer,) = scenario.loaded.sheets["paid.csv"].offers
     assert (offer.gpu, offer.on_demand_per_gpu_hour, offer.spot_per_gpu_hour) == ("H100 SXM", 6.875, 3)
     (held,) = scenario.holdings
-    assert (held.provider, held.gpus, held.price_per_gpu_hour, held.months_left) == ("AWS", 8, 5, 12)
+    assert (held.provider, held.gpus, held.price_per_gpu_hour, held.months_left) == ("AWS", 8, 0, 12)  # all prepaid
     assert "correct it" not in holdings
 
 

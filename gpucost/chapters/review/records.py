@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpucost._notes import Note
 from gpucost.capacity.outlook import Outlook
@@ -18,11 +19,16 @@ from gpucost.scenario.history import wanted
 from gpucost.training.rates import held_speed
 
 _HOUR = pd.Timedelta(hours=1)
+_ROUNDING = 0.005  # of a price for a GPU-hour that was typed to the cent
 
 _UNDATED = Note("The usage history has no dates, so we assume that it begins on review.since.")
 _NO_COSTS = Note(
     "A usage history has no costs, so we price its hours as if you followed the plan. Give a cloud bill as "
     "demand.file to see what you really paid."
+)
+_PREPAID = Note(
+    "The bill shows a higher price for a contract than your holdings did. We take the difference for a prepayment "
+    "made before the plan, and leave it out of both the planned and the actual cost."
 )
 _RENT_ALONE = Note("Neither the planned nor the actual cost includes your own servers.")
 _SERVERS_UNSEEN = Note("A cloud bill does not show your own servers, so we count them as always busy.")
@@ -90,7 +96,12 @@ def records_of(scenario: Scenario, history: Demand, earlier: Earlier) -> Records
 
     bill = None
     if history.bill:
-        bill = _by_month(scenario, history.bill, days).reindex(months.index)
+        by_day = _by_day(history.bill) * scenario.exchange_rate(history.bill.currency)
+        month_of_day = days.searchsorted(pd.DatetimeIndex(history.bill.days), side="right") - 1
+        prepaid = _prepaid_before(scenario, history.bill, earlier, month_of_day)
+        if prepaid.any():
+            notes.append(_PREPAID)
+        bill = _without(by_day, prepaid).groupby(month_of_day).sum().reindex(months.index)
     else:
         notes.append(_NO_COSTS)
     if any(earlier.outlook.owned_gpus[: len(months)]):
@@ -148,13 +159,32 @@ def _speed_of_unit(scenario: Scenario, earlier: Earlier) -> float:
     return speed
 
 
-def _by_month(scenario: Scenario, bill: Spending, first_days: pd.DatetimeIndex) -> pd.DataFrame:
-    """Effective costs, in the scenario's currency. The billed cost is the same money on other days."""
-    month = first_days.searchsorted(pd.DatetimeIndex(bill.days), side="right") - 1
-    return _by_day(bill).groupby(month).sum() * scenario.exchange_rate(bill.currency)
+def _prepaid_before(scenario: Scenario, bill: Spending, earlier: Earlier, month_of_day: NDArray[np.intp]) -> Floats:
+    """For each day: what the bill charges for the contracts that were already held, beyond their price in the plan."""
+    rate = scenario.exchange_rate(bill.currency)
+    billed = {(each.gpu, each.gpus): rate * each.per_gpu_hour * each.gpus for each in bill.commitments}
+    prepaid = np.zeros(month_of_day.size)
+    for item in earlier.held:
+        extra_an_hour = billed.get((item.gpu, item.gpus), 0) - item.monthly_cost / HOURS_PER_MONTH
+        if item.kind == "committed" and extra_an_hour > _ROUNDING * item.gpus:
+            is_running = (month_of_day >= item.start) & (month_of_day < item.months_left)
+            prepaid += 24 * extra_an_hour * is_running
+    return prepaid
+
+
+def _without(by_day: pd.DataFrame, prepaid: Floats) -> pd.DataFrame:
+    """The days' costs, with that much off their commitments. Idle hours bear their share."""
+    share = (prepaid / by_day["committed_cost"]).fillna(0).clip(0, 1)
+    taken = share * by_day["committed_cost"]
+    return by_day.assign(
+        cost=by_day["cost"] - taken,
+        committed_cost=by_day["committed_cost"] - taken,
+        idle_cost=(1 - share) * by_day["idle_cost"],
+    )
 
 
 def _by_day(bill: Spending) -> pd.DataFrame:
+    """Effective costs. The billed cost is the same money on other days."""
     idle = bill.unused_commitment_cost
     committed = [cost for (_, mode), cost in bill.effective_cost.items() if mode == "committed"]
     return pd.DataFrame(
