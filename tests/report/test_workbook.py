@@ -14,7 +14,9 @@ from pytest import approx
 from gpucost.capacity import contest, situation_of
 from gpucost.capacity.ledger import cash_by_year, ledger
 from gpucost.capacity.owning import Server
+from gpucost.chapters import prepared
 from gpucost.chapters.decision import advise
+from gpucost.chapters.workloads import whole
 from gpucost.report.workbook import write_workbook
 from gpucost.report.workbook.formula import Formula
 from gpucost.report.workbook.plan import PAYMENT_LABELS
@@ -218,6 +220,21 @@ def test_stored_values_are_the_ledgers(case):
 
 def test_stored_values_are_what_the_formulas_give(case, recalculated):
     _, _, path = case
+    assert_unchanged_by_recalculating(path, recalculated)
+
+
+def test_each_workload_keeps_its_own_demand_when_it_is_recalculated(team_of, tmp_path, recalculated):
+    work = {
+        "training": {"demand": {"baseline_gpus": 64, "peak_gpus": 96, "peak_fraction": 0.25}},
+        "tuning": {"demand": {"baseline_gpus": 16}},
+        "a run": {"job": {"tokens": 1e11, "deadline_hours": 700}, "start_months": [3]},
+    }
+    team = team_of(HEADER + ROWS.format(**PRICES), {"workloads": work, "money.horizon_months": 12})
+    write_workbook(advice_for(prepared(team)), tmp_path / "decision.xlsx", whole(team))
+    assert_unchanged_by_recalculating(tmp_path / "decision.xlsx", recalculated)
+
+
+def assert_unchanged_by_recalculating(path, recalculated):
     fresh = recalculated(openpyxl.load_workbook(path))
     for sheet in openpyxl.load_workbook(path, data_only=True):
         for row in sheet.iter_rows():

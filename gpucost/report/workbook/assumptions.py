@@ -78,7 +78,7 @@ class SharedInputs:
         prices: dict[Rate, Formula],
         suffix: str,
     ) -> None:
-        self._suffix = suffix  # of the names, which each workload needs its own of
+        self.suffix = suffix  # of the names, which each workload needs its own of
         self._sheet = sheet
         self._scenario = scenario
         self._situation = situation_of(scenario)
@@ -138,13 +138,13 @@ class SharedInputs:
         value = content.value if isinstance(content, Formula) else content
         cell = sheet.number(1, content, _style_of(unit, value), is_input=is_input)
         for column, text in enumerate(
-            [unit.replace("money", self._scenario.currency), origin, name and name + self._suffix, key], 2
+            [unit.replace("money", self._scenario.currency), origin, name and name + self.suffix, key], 2
         ):
             sheet.text(column, text)
         if not name:
             return sheet.exported(cell)
-        sheet.define(name + self._suffix, cell.text)
-        self._named[name] = Formula(name + self._suffix, cell.value)
+        sheet.define(name + self.suffix, cell.text)
+        self._named[name] = Formula(name + self.suffix, cell.value)
         return self._named[name]
 
     def _setting(self, name: str, key: str) -> Formula:

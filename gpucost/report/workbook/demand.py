@@ -44,13 +44,13 @@ def write_demand(sheet: MonthlySheet, scenario: Scenario, inputs: SharedInputs) 
     sheet.line(f"Demand, in {situation.unit_gpu}, and rental prices", "title")
     sheet.line("This is the base case. Growth and the trend in prices are on the Assumptions sheet.", "note")
     sheet.calendar("", "")
-    mean = Formula("mean_demand", profile.mean)  # defined below, under the rows that use it
+    mean = Formula(f"mean_demand{inputs.suffix}", profile.mean)  # defined below, under the rows that use it
     scale = _write_scale(sheet, scenario, inputs, mean)
     rents = _write_rents(sheet, situation.uncertainty.likely.rents[0].tolist(), inputs)
 
     sheet.heading(f"The shape of demand, from {_BASES[profile.basis]}")
-    levels = CellRange("demand_levels", profile.levels)
-    shares = CellRange("demand_shares", profile.shares)
+    levels = CellRange(f"demand_levels{inputs.suffix}", profile.levels)
+    shares = CellRange(f"demand_shares{inputs.suffix}", profile.shares)
     sheet.define(mean.text, sheet.value("Mean, GPUs", sumproduct(levels, shares), "gpus").text)
     sheet.value("Sum of the shares", sum_(shares), "percent", "Keep it at 100%.")
     sheet.header(["", "GPUs", "Share of time"], numbers=(1, 2))
@@ -62,7 +62,8 @@ def write_demand(sheet: MonthlySheet, scenario: Scenario, inputs: SharedInputs) 
         share_cells.append(sheet.number(2, share, "percent", is_input=True))
     sheet.define(levels.text, span(level_cells).text)
     sheet.define(shares.text, span(share_cells).text)
-    sheet.define("rents", rents.whole.text)
+    rent_row = CellRange(f"rents{inputs.suffix}", rents.whole.values)
+    sheet.define(rent_row.text, rents.whole.text)
 
     months = range(sheet.horizon + 1)
     return DemandCells(
@@ -71,7 +72,7 @@ def write_demand(sheet: MonthlySheet, scenario: Scenario, inputs: SharedInputs) 
         mean=mean,
         scale=[sheet.exported(scale[month]) for month in months],
         rents=[sheet.exported(rents[month]) for month in months],
-        rent_row=CellRange("rents", rents.whole.values),
+        rent_row=rent_row,
     )
 
 
