@@ -76,7 +76,9 @@ def _traffic_notes(scenario: Scenario) -> list[Note]:
 
 def _replica_notes(scenario: Scenario) -> list[Note]:
     gpus = replica_gpus(scenario)
-    if gpus == 1 or scenario.given("inference.gpus_per_replica"):
+    if scenario.given("inference.gpus_per_replica"):
         return []
+    if gpus == 1:
+        return [Note("We assume that each copy of the model fits on one GPU. If not, set inference.gpus_per_replica.")]
     text = f"We assume that you serve your job's model, and give each copy {gpus} GPUs for its memory."
     return [Condition(f"{text} If a copy has more or fewer, set inference.gpus_per_replica.")]

@@ -147,7 +147,7 @@ def credit_notes(scenario: Scenario, spent: Mapping[str, float]) -> list[Note]:
             taken = money(whole - spare, currency)
             notes.append(Note(f"Your other work and contracts would spend {taken} of the credit with {name} anyway."))
         if spare and provider_key(name) not in used:
-            notes.append(Note(f"The credit with {name} is counted, but this plan spends none of it."))
+            notes.append(Note(f"This plan spends none of your credit with {name}, so use that for trials."))
     return notes
 
 

@@ -10,9 +10,10 @@ _FAMILIES = (
     (r"\befa", "EFA"),
     (r"roce|rdma|spectrum", "RoCEv2"),
     (r"hdr", "InfiniBand HDR"),
-    (r"infini|\bib\b|ndr|quantum", "InfiniBand NDR"),
+    (r"infini|\bib\b|ndr|quantum|\b[efqx]dr\b", "InfiniBand NDR"),
     (r"\btcp\b|ethernet|gbe\b|\bnone\b", "TCP"),
 )
+_OLDER_LINKS = {"edr": " 100g", "fdr": " 56g", "qdr": " 40g"}  # a node may have only one of them
 NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
 _SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
 
@@ -59,7 +60,9 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
     if family is None:
         return None
     one_adapter_a_gpu = 1 if family == "TCP" else min(gpus_per_node, 8) / 8
-    if not (speed := _SPEED.search(text.lower().replace(",", ""))) or not float(speed[2]):
+    text = text.lower().replace(",", "")
+    text += "".join(rate for generation, rate in _OLDER_LINKS.items() if generation in text)
+    if not (speed := _SPEED.search(text)) or not float(speed[2]):
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
     gbps = int(speed[1] or 1) * float(speed[2]) * (1000 if speed[3] == "t" else 1)
     if family.startswith("InfiniBand") and not speed[1] and gbps in (200, 400):

@@ -95,7 +95,9 @@ class Job(Section):
     epochs: Positive = key(1, "Epochs")
     seq_len: Count | None = optional("Sequence length", "tokens a sample", unset="4,096, or an image's patches")
     batch_samples: Count | None = optional(
-        "Global batch", "samples a step", unset="32,768 tokens a GPU, up to 4 million"
+        "Global batch",
+        "samples a step",
+        unset="32,768 tokens a GPU, up to 4 million, but at least a sample a GPU",
     )
     runs_per_year: Positive = key(50, "Runs like this", "a year")
     hours: Positive | None = optional("Measured length of the whole run", "h", unset="computed")
@@ -227,7 +229,7 @@ class ActivityLog(Section):
 
 
 class Checkpoint(Section):
-    """Saving the job's state."""
+    """Saving the job's state. Where a checkpoint takes minutes, the default interval grows to about twenty pauses."""
 
     interval_minutes: Positive = key(30, "Time between checkpoints today", "min")
     path: Literal[
@@ -366,9 +368,7 @@ class Inference(Section):
     columns: Names | None = optional("Its fields, if it has no header", unset="from its header")
     peak_requests_per_s: Positive = key(200, "Daily peak of the generated traffic", "requests/s")
     requests_per_s_per_replica: Positive = key(10, "What one replica serves within your latency target", "requests/s")
-    gpus_per_replica: Count = key(
-        1, "GPUs in a replica; more if you timed one on the GPU of a job whose model needs more"
-    )
+    gpus_per_replica: Count = key(1, "GPUs in a replica; on GPUs with NVLink, more if your job's model needs more")
     gpu: GpuName | None = optional("GPU that serves", unset="the job's")
     cold_start_minutes: Annotated[Whole, Field(le=720)] = key(10, "Cold start", "min")
     idle_minutes: Annotated[Whole, Field(le=1440)] = key(10, "Idle time before a node is released", "min")

@@ -142,11 +142,12 @@ def _on_its_own_gpu(
 
 
 def replica_gpus(scenario: Scenario) -> int:
-    """A team that timed a replica on its job's GPU is taken to serve the job's model, so a replica must hold that."""
+    """A pool on training GPUs is taken to serve the job's model, so a replica must hold that."""
     pool = scenario.inference
-    gpu = scenario.loaded.gpus.get(scenario.job.gpu)
-    is_timed_there = scenario.given("inference.requests_per_s_per_replica") and pool.gpu in (None, scenario.job.gpu)
-    if scenario.given("inference.gpus_per_replica") or not (gpu and is_timed_there):
+    gpu = scenario.loaded.gpus.get(pool.gpu or scenario.job.gpu)
+    if scenario.given("inference.gpus_per_replica") or not gpu:
+        return pool.gpus_per_replica
+    if gpu.name != scenario.job.gpu and not gpu.nvlink_gbytes_per_s:  # such a card probably serves a smaller model
         return pool.gpus_per_replica
     weights_gb = 2 * scenario.loaded.shape.params / 1e9 if any(map(scenario.given, _OF_A_MODEL)) else 0
     enough = [gpus for gpus in _REPLICA_SIZES if gpus * gpu.memory_gb >= weights_gb]

@@ -11,7 +11,7 @@ from typing import NoReturn
 from numpy.typing import ArrayLike
 
 from gpucost._notes import Condition, NextStep, Note, StandIn, caution
-from gpucost._words import count, duration, listed, money, span, times
+from gpucost._words import count, duration, large, listed, money, span, times
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
 from gpucost.formulas._checks import Floats
@@ -23,6 +23,7 @@ from gpucost.scenario.fields import Requirements, Storage
 from gpucost.scenario.model import demand_is_given
 from gpucost.training.credits import CREDIT_WEIGHT, Credit, credit_spent, credits_at
 from gpucost.training.job import (
+    MOST_BATCH_TOKENS,
     dataset_notes,
     description_advice,
     job_is_given,
@@ -448,6 +449,7 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
         notes.append(_assumed_fabric_note(scenario, bill))
     if bill.pace.basis != "measured":
         notes.append(_speed_range_note(bill))
+        notes += _layout_notes(scenario, bill.pace)
         if bill.gpu in scenario.loaded.gpus and bill.gpu not in {*validated_gpus(), *measured_gpus(scenario.job)}:
             notes.append(Note(f"No published run checks our speed estimate for {bill.gpu}, so time a trial first."))
     reading_share = read_seconds(workload_of(scenario), scenario.data, bill.pace.nodes) / bill.pace.step_s
@@ -460,6 +462,18 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
         )
         notes.append(Condition(text))
     return notes + dataset_notes(scenario, may_bind=is_a_guess and reading_share > _READING_MATTERS)
+
+
+def _layout_notes(scenario: Scenario, speed: Pace) -> Iterator[Note]:
+    """The choices behind an estimate that a team would not expect."""
+    if speed.stages > 1 and not scenario.training.pipeline_parallel:
+        yield Note(f"We assume that the job is split into a pipeline of {speed.stages} stages.")
+    batch_tokens = speed.tokens_per_gpu * scenario.job.gpus
+    if batch_tokens > MOST_BATCH_TOKENS and not scenario.job.batch_samples:
+        yield Note(
+            f"We give each GPU one sample a step, which makes an unusually large batch of {large(batch_tokens)} "
+            "tokens. If yours is smaller, set job.batch_samples."
+        )
 
 
 def renewal_text(bill: Bill) -> str:

@@ -6,6 +6,7 @@ from datetime import date
 
 from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.formulas._periods import months_between
+from gpucost.formulas.spot import best_interval_hours
 from gpucost.records.histories import USUAL_MONTHS_LEFT
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
@@ -15,17 +16,47 @@ from gpucost.scenario.workloads import has_workloads
 from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
-from gpucost.training.machines import machine_of
+from gpucost.training.machines import machine_of, measured_on
+from gpucost.training.pace import tokens_are_given, usual_tokens
 from gpucost.training.rates import ORDINARY_NETWORK, held_speed, rate_table
+from gpucost.training.saves import saving_of
 
 _SMALLEST_MODEL = "MPT 125M"
+_BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
 @remembered
 def with_enough_gpus(scenario: Scenario) -> Scenario:
-    """With a default of `job.gpus` on which the model fits, and which some offer can supply."""
+    """With a default of `job.gpus` that suits the model and the offers, and other defaults that suit those GPUs."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
+    return _with_the_tokens_that_were_timed(_with_a_bearable_interval(_with_gpus_on_offer(scenario)))
+
+
+def _with_a_bearable_interval(scenario: Scenario) -> Scenario:
+    """A team whose checkpoint takes many minutes does not write one every half hour."""
+    job, settings = scenario.job, scenario.checkpoint
+    if scenario.given("checkpoint.interval_minutes"):
+        return scenario
+    saving = saving_of(scenario, measured_on(scenario, job.gpu).nodes_for(job.gpus))
+    best_hours = best_interval_hours(save_hours=saving.pause_hours, mean_up_hours=saving.hours_between_failures)
+    half_hours = math.floor(2 * min(saving.pause_hours / _BEARABLE_PAUSES, float(best_hours)))
+    if 30 * half_hours <= settings.interval_minutes:
+        return scenario
+    return with_default(scenario, "checkpoint.interval_minutes", 30 * half_hours)
+
+
+def _with_the_tokens_that_were_timed(scenario: Scenario) -> Scenario:
+    """Set against the example's tokens, a long run would seem to compute so slowly that no network could matter."""
+    if scenario.job.hours is None or tokens_are_given(scenario):
+        return scenario
+    tokens = usual_tokens(scenario)
+    if tokens is None or math.isclose(tokens, workload_of(scenario).tokens):
+        return scenario
+    return with_default(scenario, "job.tokens", tokens / scenario.job.epochs)
+
+
+def _with_gpus_on_offer(scenario: Scenario) -> Scenario:
     scenario = _like_the_machines_paid_for(_large_enough(_on_an_allowed_gpu(scenario)))
     offers = scenario.loaded.offers
     if job_is_given(scenario):

@@ -12,6 +12,7 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Job, Training
 from gpucost.scenario.model import demand_is_given
 
+MOST_BATCH_TOKENS = 2**24  # the largest batch of Llama 3 405B (arXiv:2407.21783)
 _USUAL_SEQ_LEN = 4096
 _USUAL_STEP_TOKENS = 2**22
 _MOST_STEP_TOKENS_PER_GPU = 32_768

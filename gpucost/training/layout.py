@@ -23,7 +23,7 @@ from gpucost.formulas._step import (
 )
 from gpucost.formulas._step_memory import memory_bytes
 from gpucost.formulas._step_time import step_time
-from gpucost.records.fabrics import Fabric
+from gpucost.records.fabrics import Fabric, preset
 from gpucost.records.gpus import Gpu
 from gpucost.records.shapes import Shape
 from gpucost.scenario.fields import Training
@@ -111,6 +111,7 @@ def choose(
 ) -> tuple[Layout, StepTime]:
     """The fastest layout that fits, or else the leanest. A dense model is split only if it has to be.
 
+    A slow network gets no deeper a pipeline than a fast one, since a team need not rebuild its job to suit a seller.
     `fitted` takes the place of the book's constants, for the script that fits them.
     """
     cluster = Cluster(
@@ -119,7 +120,11 @@ def choose(
         between_gbytes_per_s=fabric.bus_gbytes_per_s,
         **gpu_fields(gpu, workload.training.precision),
     )
+    fast = preset("InfiniBand HDR")
     for splits in _splits_in_turn(workload, gpus_per_node):
+        if fabric.bus_gbytes_per_s < fast.bus_gbytes_per_s and any(split.stages > 1 for split in splits):
+            usual, _ = choose(workload, gpu, gpus_per_node, fast, fitted)
+            splits = [split for split in splits if split.stages <= usual.pipeline_parallel] or splits
         layout, step = _best_of(splits, workload, gpu, cluster, fitted or constants())
         if layout.fits:
             break

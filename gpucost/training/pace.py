@@ -88,6 +88,10 @@ class Pace:
         return self.tokens_per_gpu / self.step_s
 
     @property
+    def stages(self) -> int:
+        return self.layout.pipeline_parallel if self.layout else 1
+
+    @property
     def mfu(self) -> float | None:
         """None if it is unknown, or if a measurement shows that the model is not the one described."""
         if not self.peak_s or self.peak_s >= self.step_s:
@@ -149,11 +153,28 @@ def measured_rates(scenario: Scenario) -> dict[str, float]:
     job = scenario.job
     rates = _stated_rates(job, workload_of(scenario).seq_len)
     if job.hours is not None:
-        nodes = measured_on(scenario, job.gpu).nodes_for(job.gpus)
-        work_hours = work_hours_within(job.hours, saving_of(scenario, nodes))
-        stepping_hours = work_hours / (1 + scenario.usage.logging_seconds_per_hour / 3600)
-        rates[job.gpu] = workload_of(scenario).tokens / job.gpus / stepping_hours / 3600
+        rates[job.gpu] = workload_of(scenario).tokens / _timed_gpu_seconds(scenario, job.hours)
     return rates
+
+
+def _timed_gpu_seconds(scenario: Scenario, hours: float) -> float:
+    """Of the steps alone, in a whole run of this length."""
+    job = scenario.job
+    nodes = measured_on(scenario, job.gpu).nodes_for(job.gpus)
+    work_hours = work_hours_within(hours, saving_of(scenario, nodes))
+    return job.gpus * 3600 * work_hours / (1 + scenario.usage.logging_seconds_per_hour / 3600)
+
+
+def usual_tokens(scenario: Scenario) -> float | None:
+    """Those of a run of `job.hours`, at the team's stated rate or else at the model's. None without either."""
+    job = scenario.job
+    rate = _stated_rates(job, workload_of(scenario).seq_len).get(job.gpu)
+    if rate is None and job.gpu in scenario.loaded.gpus:
+        untimed = scenario.replace({"job.hours": None})
+        rate = _modelled(untimed, untimed, measured_on(scenario, job.gpu), "estimated").tokens_per_s_per_gpu
+    if rate is None or job.hours is None:
+        return None
+    return float(f"{rate * _timed_gpu_seconds(scenario, job.hours):.3g}")
 
 
 def _modelled_basis(scenario: Scenario) -> str:
@@ -306,7 +327,15 @@ def resized_pace(scenario: Scenario, changed: Scenario, machine: Machine) -> Pac
             return None
         if not layout_fits(changed, machine if is_specified else replace(machine, gpu=_PROXY_GPU)):
             return None
+        return _without_a_gain_from_pipelines(what_if(scenario, changed, machine), pace(scenario, machine))
     return what_if(scenario, changed, machine)
+
+
+def _without_a_gain_from_pipelines(smaller: Pace | None, own: Pace | str) -> Pace | None:
+    """Fewer GPUs may hold the job only in a deeper pipeline, whose gain on a slow network no published run checks."""
+    if smaller is None or isinstance(own, str) or smaller.stages <= own.stages:
+        return smaller
+    return smaller.scaled(max(smaller.tokens_per_s_per_gpu / own.tokens_per_s_per_gpu, 1))
 
 
 def is_unusually_slow(scenario: Scenario, gpu: str) -> bool:
@@ -317,7 +346,8 @@ def is_unusually_slow(scenario: Scenario, gpu: str) -> bool:
 def conflicts(scenario: Scenario) -> list[Note]:
     """Refuse measurements that cannot all be right. The notes say where one overrode a default, or is missing."""
     check_network_test(scenario)
-    notes = _hours_against_rate(scenario)
+    _check_hours_against_rate(scenario)
+    notes = []
     if scenario.job.hours and scenario.job.whole_run_factor:
         notes.append(Note("job.whole_run_factor was not used, since job.hours is the length of a whole run already."))
     if is_unknown(scenario, scenario.job.gpu):
@@ -328,24 +358,22 @@ def conflicts(scenario: Scenario) -> list[Note]:
     return list(dict.fromkeys(notes))
 
 
-def _tokens_are_given(scenario: Scenario) -> bool:
+def tokens_are_given(scenario: Scenario) -> bool:
     return scenario.given("job.tokens") or scenario.given("job.samples")
 
 
 def _rate_is_the_teams(scenario: Scenario, gpu: str) -> bool:
-    """A rate that is worked out from hours and the example's tokens says nothing of the real job's."""
-    return gpu != scenario.job.gpu or scenario.job.hours is None or _tokens_are_given(scenario)
+    """A rate that is worked out from hours and assumed tokens says nothing of the real job's."""
+    return gpu != scenario.job.gpu or scenario.job.hours is None or tokens_are_given(scenario)
 
 
-def _hours_against_rate(scenario: Scenario) -> list[Note]:
+def _check_hours_against_rate(scenario: Scenario) -> None:
     job = scenario.job
     stated = _stated_rates(job, workload_of(scenario).seq_len).get(job.gpu)
-    if not stated or not job.hours:
-        return []
+    if not (stated and job.hours and tokens_are_given(scenario)):
+        return
     if 0.8 <= measured_rates(scenario)[job.gpu] / stated <= 1.15:
-        return []
-    if not _tokens_are_given(scenario):
-        return [Note("We used job.hours, not your throughput. To use the throughput, set job.tokens or job.samples.")]
+        return
     stepping_hours = workload_of(scenario).tokens / job.gpus / stated / 3600
     raise InputError(
         f"job.hours and the throughput contradict each other: at {number(stated)} tokens/s per GPU training alone "

@@ -22,7 +22,7 @@ from gpucost.training.bills import (
     with_credits,
 )
 from gpucost.training.credits import Credit, credits_after, credits_at
-from gpucost.training.job import Workload, is_allowed_gpu, model_slices, workload_of
+from gpucost.training.job import MOST_BATCH_TOKENS, Workload, is_allowed_gpu, model_slices, workload_of
 from gpucost.training.machines import STANDARD_GPUS, if_asked, machine_of, with_offers
 from gpucost.training.pace import Pace, pace, resized_pace, whole_run_on
 from gpucost.training.requirements import ruled_out
@@ -31,7 +31,6 @@ from gpucost.training.saves import saving_of
 from gpucost.training.tariffs import provider_key
 from gpucost.training.whole_run import WholeRun
 
-MOST_BATCH_TOKENS = 2**24  # the largest batch of Llama 3 405B (arXiv:2407.21783)
 FEWEST_STEPS = 100
 _MOST_GPUS = 16_384  # that model's cluster
 _GPUS_FOR_EACH_SAMPLE = 8  # a sample can be split across one node

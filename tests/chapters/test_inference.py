@@ -81,7 +81,7 @@ def test_a_replica_has_room_for_the_model(team_of, tmp_path, changes, gpus):
     team = team_of("A,H100,2,gpu-hour,2,,,InfiniBand\nA,H100,1,gpu-hour,2,,,\n", steady_pool(tmp_path), changes)
     result = calc("inference", team)
     assert result["best"]["cost_per_month"] == approx(3 * gpus * 2 * 730)
-    assert ("inference.gpus_per_replica" in result.answer) == (gpus == 2)
+    assert ("inference.gpus_per_replica" in result.answer) == ("inference.gpus_per_replica" not in changes)
 
 
 def test_the_memo_gives_a_replica_as_many_gpus_as_the_chapter(team_of, tmp_path):

@@ -65,7 +65,7 @@ def test_a_contract_is_discounted_as_it_is_paid(decide):
 
 
 def test_the_contract_may_be_for_another_gpu_than_one_run_would_rent(decide):
-    result = decide(HOURLY + quote("South", 2, 6, gpu="H200"), {"run": runs(*range(6), hours=500)})
+    result = decide(HOURLY + quote("South", 2, 6, gpu="H200"), {"run": runs(*range(6), hours=530)})
     assert total(result) == approx(6 * MONTH_OF_64)
 
 

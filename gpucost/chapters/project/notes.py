@@ -9,7 +9,7 @@ from gpucost.capacity.spare import credit_notes, holding_notes
 from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
 from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, renewal_text, speed_notes
-from gpucost.training.job import workload_of
+from gpucost.training.job import measured_gpus, workload_of
 from gpucost.training.machines import if_asked
 from gpucost.training.pace import conflicts
 from gpucost.training.plans import is_acceptable, people_notes
@@ -61,7 +61,10 @@ def _plan_notes(scenario: Scenario, nearest: SizedPlan, ask: float) -> list[Note
     if bill.mode != "spot" and not scenario.given("checkpoint.interval_minutes"):
         how_often = "only at its end" if plan.saves_only_at_end else f"every {duration(plan.interval_minutes / 60)}"
         notes.append(Note(f"These figures assume that the job checkpoints {how_often}."))
-    if size.gpus != scenario.job.gpus:
+    if size.gpus != scenario.job.gpus and measured_gpus(scenario.job) and not scenario.given("job.gpus"):
+        text = f"We assume that you measured the speed on {count(scenario.job.gpus, 'GPU')}. If not, set job.gpus."
+        notes.append(Note(text))
+    elif size.gpus != scenario.job.gpus:
         notes.append(Note(f"Other chapters price this job on {count(scenario.job.gpus, 'GPU')}, which is job.gpus."))
     batch = replace(workload_of(scenario), gpus=size.gpus).batch_samples
     if batch != workload_of(scenario).batch_samples:
