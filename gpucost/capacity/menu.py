@@ -5,7 +5,7 @@ All of it is as expected today. A later surprise in rents moves every price alik
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,19 +73,19 @@ def without_dust(cost: float) -> float:
     return float(f"{cost:.10g}")
 
 
-def menu_of(situation: Situation, sources: Sequence[Source], keep: Source | None = None) -> Menu:
-    """Without the sources that can never be chosen, except `keep`."""
+def menu_of(situation: Situation, sources: Sequence[Source], keep: Collection[Source] = ()) -> Menu:
+    """Without the sources that can never be chosen, except those to `keep`."""
     rents = rent(situation.on_demand, situation.uncertainty.likely)[0] * situation.discounts[1:]
     contracts = _unbeaten(situation, [source for source in sources if isinstance(source, Rate)])
-    if isinstance(keep, Rate) and keep not in contracts:
-        contracts.append(keep)
-    servers = leading_servers(situation, [source for source in sources if isinstance(source, Server)], keep)
+    contracts += [source for source in keep if isinstance(source, Rate) and source not in contracts]
+    servers = leading_servers(situation, [source for source in sources if isinstance(source, Server)])
+    servers += [source for source in keep if isinstance(source, Server) and source not in servers]
     reviews = review_months(situation, contracts, bool(servers))
 
     contracts.sort(key=lambda rate: -(rate.term_months or 0))
     in_order: list[Source] = [*servers, *contracts]
     items = [item_of(situation, source, reviews) for source in in_order]
-    worthwhile = [item for item in items if item.source == keep or _may_pay(situation, item, items, rents)]
+    worthwhile = [item for item in items if item.source in keep or _may_pay(situation, item, items, rents)]
     return Menu(tuple(worthwhile), reviews, rents)
 
 
@@ -150,7 +150,7 @@ def _unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
     return [rate for rivals in kept.values() for rate in rivals]
 
 
-def leading_servers(situation: Situation, servers: list[Server], keep: Source | None = None) -> list[Server]:
+def leading_servers(situation: Situation, servers: list[Server]) -> list[Server]:
     """The cheapest for their work, and of the dearer ones those that are smaller or cost less to buy."""
     peak = situation.demand.peak * situation.uncertainty.likely_scale.max()
 
@@ -171,8 +171,6 @@ def leading_servers(situation: Situation, servers: list[Server], keep: Source | 
         is_near_the_best = costs[server] < dearer_by_at_most * costs[best]
         if len(kept) < _MOST_SERVERS and server.price < kept[-1].price and is_near_the_best:
             kept.append(server)
-    if isinstance(keep, Server) and keep not in kept:
-        kept.append(keep)
     return kept
 
 

@@ -16,7 +16,7 @@ from gpucost.capacity.plans import Trial
 from gpucost.capacity.search import best_policy
 from gpucost.capacity.situation import Situation
 from gpucost.formulas._checks import ceil
-from gpucost.records.offers import Offer
+from gpucost.records.offers import Offer, provider_key
 from gpucost.scenario import Scenario
 from gpucost.training.bills import low_price_notes, unread_notes
 from gpucost.training.machines import machine_of
@@ -62,6 +62,7 @@ def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
         *demand_unit(scenario).notes,
         *_short_block_notes(scenario),
         *_rounded_term_notes(trial),
+        *_quantity_notes(scenario, trial),
         *conflicts(scenario),
         *_overflow_notes(trial),
         *_price_notes(scenario, trial),
@@ -138,6 +139,22 @@ def _rounded_term_notes(trial: Trial) -> Iterator[Note]:
                     f"We plan in whole months, so we count {rate.provider}'s {term_length(term.term_months)} as "
                     f"{count(months, 'month')} at the same hourly price. Ask for that term."
                 )
+
+
+def _quantity_notes(scenario: Scenario, trial: Trial) -> Iterator[Note]:
+    """A sheet that was not updated after signing offers the same GPUs again."""
+    for rate, nodes in trial.policy.today.items():
+        if not isinstance(rate, Rate):
+            continue
+        theirs = [
+            item for item in scenario.holdings or () if provider_key(item.provider or "") == provider_key(rate.provider)
+        ]
+        held_there = sum(item.gpus for item in theirs if item.gpu == rate.gpu and item.months_left > rate.start_month)
+        if held_there and held_there + nodes * rate.node_gpus > rate.max_gpus:
+            yield Condition(
+                f"This needs {rate.provider}'s limit of {count(rate.max_gpus, 'GPU')} to be on top of the "
+                f"{held_there:,} that you hold there. If it is not, take those off max_gpus."
+            )
 
 
 def _overflow_notes(trial: Trial) -> Iterator[Note]:

@@ -36,6 +36,7 @@ class MainContract:
     node_gpus: float
     start_month: int = 0
     min_gpus: float = 0
+    max_gpus: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,4 +154,5 @@ def _main_contract(trial: Trial) -> MainContract | None:
         node_gpus=rate.node_gpus,
         start_month=start_month,
         min_gpus=rate.min_gpus,
+        max_gpus=rate.max_gpus if np.isfinite(rate.max_gpus) else None,
     )

@@ -47,24 +47,32 @@ def built_on(situation: Situation, source: Source, others: Sequence[Source]) -> 
     unmet = situation.demand.above(held, situation.uncertainty.likely_scale[None, :])[0, month]
     gpus = max(unmet / 2 / source.speed, source.min_gpus)
     nodes = max(int(np.ceil(gpus / source.node_gpus - 1e-12)), 1)
-    return Trial(situation, best_policy(situation, [source, *others], at_least=(source, nodes)))
+    return Trial(situation, best_policy(situation, [source, *others], at_least={source: nodes}))
 
 
 def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
-    """The cheapest of each shape, cheapest first, of those that serve as well as any. Of equals, the earlier stays."""
+    """The cheapest of each main order and shape, cheapest first, of those that serve as well as any."""
     ranked = sorted(trials, key=lambda trial: without_dust(trial.score))
     least_shortfall = min(trial.shortfall for trial in ranked)
     kept: dict[object, Trial] = {}
     for trial in ranked:
         if trial.shortfall == least_shortfall:
-            kept.setdefault(trial.shape, trial)
+            kept.setdefault((trial.policy.main_source, trial.shape), trial)
     return tuple(kept.values())
 
 
 def _without_backbone(best: Trial) -> list[Trial]:
+    """One that signs something else today is free to add the best plan's main source later, as a team would be."""
     situation = best.situation
     others = [source for source in allowed_sources(situation) if source != best.backbone]
-    return [best_trial(situation, others)] if best.backbone and others else []
+    if not best.backbone or not others:
+        return []
+    rival = best_trial(situation, others)
+    if rival.policy.main_source in (None, best.policy.main_source):
+        return [rival]
+    nothing_more_today = replace(situation, written=())
+    freed = Trial(situation, best_policy(nothing_more_today, at_least=rival.policy.today))
+    return [min(freed, rival, key=lambda trial: (trial.shortfall, without_dust(trial.score)))]
 
 
 def _committing(situation: Situation, so_far: list[Trial]) -> list[Trial]:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -97,14 +97,14 @@ def allowed_sources(situation: Situation) -> list[Source]:
 
 
 def best_policy(
-    situation: Situation, sources: Sequence[Source] | None = None, at_least: tuple[Source, int] | None = None
+    situation: Situation, sources: Sequence[Source] | None = None, at_least: Mapping[Source, int] | None = None
 ) -> Policy:
-    """Among `sources`, or all that are allowed. `at_least` asks for so many nodes of one of them today."""
+    """Among `sources`, or all that are allowed. `at_least` asks for so many nodes of some of them today."""
     if sources is None:
         sources = allowed_sources(situation)
-    keep, nodes_to_keep = at_least or (None, 0)
-    menu = menu_of(situation, sources, keep)
-    least = [int(min(nodes_to_keep, item.most_nodes)) if item.source == keep else 0 for item in menu.items]
+    at_least = at_least or {}
+    menu = menu_of(situation, sources, keep=at_least)
+    least = [int(min(at_least.get(item.source, 0), item.most_nodes)) for item in menu.items]
     search = _Search(situation, menu, least)
     choice = search.best()
     if menu.items and not situation.can_wait and situation.uncertainty.demand_is_certain:

@@ -31,6 +31,10 @@ def _with_its_gpus(team: Scenario, chapter: str) -> Scenario:
     from gpucost.chapters.turns import as_held_today  # these load every model
     from gpucost.chapters.workloads import in_focus
 
+    if team.review.results and team.credits:
+        from gpucost.chapters.review.without_records import check_credits_are_current  # it needs pandas
+
+        check_credits_are_current(team)
     if has_workloads(team):
         team = in_focus(team, chapter)
     team = with_enough_gpus(team)

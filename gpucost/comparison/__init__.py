@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from gpucost._notes import Note, caution
+from gpucost._words import money
 from gpucost.comparison.mixtures import differing, idle_sections, mixture
 from gpucost.comparison.sides import Side, gpus_from_spending, mean_cost
 from gpucost.comparison.split import split
@@ -69,6 +70,12 @@ def difference(before: Side, after: Side) -> Difference:
         conditions.append(_NOTHING_SIGNED)
     if after.infers_holdings:
         conditions.append(_AS_REVIEWED)
+    has_signed = are_fleets and "holdings" in [change.key for change in changes]
+    if has_signed and total is not None and before.plan and (paid := before.plan.get("paid_today")):
+        conditions.append(
+            f"The second cost leaves out what you have already paid, such as the {money(paid, before.currency)} "
+            "that was due on signing the first plan. That is no saving."
+        )
     notes += _notes_of_the_runs(before, after)
     if total is not None and is_later_fleet:
         notes.append(Note("Each cost starts on the day of its own run, and leaves out what you had already paid."))

@@ -83,7 +83,7 @@ def test_the_flips_and_targets_of_a_random_team(tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_rivals_really_differ_and_a_close_call_is_never_a_sure_win(tmp_path, seed):
     trials = contest(situation_of(random_team(seed).scenario(tmp_path, UNCERTAIN if seed % 2 else {}))).trials
-    assert len({trial.shape for trial in trials}) == len(trials)
+    assert len({(trial.policy.main_source, trial.shape) for trial in trials}) == len(trials)
     if any(is_close(trials[0], rival) for rival in trials[1:]):
         assert described(trials[0], trials).win_share < 0.75
 
@@ -94,4 +94,4 @@ def test_a_token_beside_thousands_is_no_rival(team_of):
         situation_of(team_of(rows, {"demand.baseline_gpus": 8000, "owned.server_price": 300_000}))
     ).trials
     assert best.backbone.term_months == 36
-    assert second.work_by_source.get(best.backbone, 0) < 0.67
+    assert best.backbone not in second.policy.today

@@ -12,6 +12,7 @@ from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.plans import described
 from gpucost.capacity.rivals import best_trial, contest
 from gpucost.capacity.search import Choice, Policy
+from gpucost.chapters.decision import advise
 
 UNCERTAIN = {
     "demand.level": [0.8, 1, 1.2],
@@ -129,3 +130,19 @@ def test_nothing_is_signed_where_a_credit_pays_for_every_plan(team_of, gpus):
     changes = {"demand.baseline_gpus": gpus, "credits": [credit], "money.horizon_months": 12, "money.futures": 100}
     best = contest(situation_of(team_of("A,H100,8,gpu-hour,3.69,1.66,2.65,\n", changes))).trials[0]
     assert (best.signed_for, best.mean) == (0, approx(0, abs=1e-6))
+
+
+def test_the_runner_up_costs_what_its_signatures_do_as_a_plan_of_the_teams_own(team_of):
+    """Whoever signs with South today may still sign with North later."""
+    sheet = (
+        "provider,gpu,gpus,per,price,min_term_months,prepaid,fabric\n"
+        "North,H100,8,gpu-hour,3.5,,,InfiniBand NDR\nNorth,H100,8,gpu-hour,2.5,12,100%,InfiniBand NDR\n"
+        "South,H100,8,gpu-hour,3.2,,,InfiniBand NDR\nSouth,H100,8,gpu-hour,2.1,36,20%,InfiniBand NDR\n"
+    )
+    demand = {"baseline_gpus": 64, "peak_gpus": 96, "peak_fraction": 0.25}
+    team = team_of(sheet, {"demand": demand, "credits": [{"provider": "North", "amount": 2e6, "months_left": 9}]})
+    rival = advise(team, contest(situation_of(team))).runner_up
+    step = {"action": "commit", "provider": "South", "gpu": "H100", "gpus": rival.committed_gpus, "term_months": 36}
+    team = team.replace({"plans": {"the same": [step]}})
+    (own,) = advise(team, contest(situation_of(team))).own_plans
+    assert rival.present_cost.mean == approx(own.present_cost.mean, rel=0.002)

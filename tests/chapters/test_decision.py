@@ -31,7 +31,9 @@ def test_a_memo_by_hand(team_of):
     assert (best.owned_gpus, best.committed_gpus, best.win_share) == (32, 0, 1)
     assert best.cash_by_year == approx([1_333_560, 238_560, -1440])
     assert (second.committed_gpus, second.provider, second.term_months) == (32, "A", 12)
-    assert second.present_cost.p50 == approx(9 * HOURS)
+    # The runner-up buys when its year is over. After two thirds of their life, the servers fetch 0.25 ** (2 / 3).
+    assert second.present_cost.p50 == approx(3 * HOURS + 1_095_000 + 2 * 238_560 - 960_000 * 0.25 ** (2 / 3))
+    assert result.found.renting.mean == approx(9 * HOURS)
     assert (best.signed_for, best.paid_today, second.signed_for, second.paid_today) == approx(
         (1_095_000, 1_095_000, 3 * HOURS, 0)
     )

@@ -142,3 +142,19 @@ def test_a_prepayment_is_not_paid_again(team_of, after_a_quarter):
     sheet = SHEET.replace("min_gpus", "prepaid").replace("2,12,", "2,12,25%")
     later = after_a_quarter(team_of(sheet, ONLY_RENT, steady(16)))
     assert total(calc("decision", later)) == approx(16 * 730 * (9 * 1.5 + 3 * 4))
+
+
+def test_a_credit_is_not_spent_twice(team_of, after_a_quarter):
+    credit = {"provider": "North", "amount": 50_000, "months_left": 6}
+    later = after_a_quarter(team_of(SHEET, ONLY_RENT, steady(16), {"credits": [credit]}))
+    with pytest.raises(InputError, match="credits are the same as 3 months ago"):
+        calc("decision", later)
+    assert calc("decision", later.replace({"credits": [credit | {"months_left": 3}]}))["present_cost"]["mean"] > 0
+
+
+def test_hindsight_keeps_to_the_quantity_that_was_on_offer(team_of, after_a_quarter, tmp_path):
+    sheet = SHEET.replace("min_gpus", "max_gpus").replace("2,12,", "2,12,16")
+    later = after_a_quarter(team_of(sheet, ONLY_RENT, steady(16)))
+    result = calc("review", later.replace({"demand.baseline_gpus": None, "demand.file": history(tmp_path, 64)}))
+    assert result["hindsight"]["best_gpus"] == 16
+    assert any("max_gpus" in note for note in result["notes"])

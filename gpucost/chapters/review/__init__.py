@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from gpucost._html import strong
-from gpucost._notes import Note
+from gpucost._notes import Condition, Note
 from gpucost._words import count, listed, money, percent, term_text
 from gpucost.capacity.gpu_mix import in_demand_units
 from gpucost.capacity.inputs import situation_of
@@ -134,7 +134,7 @@ def verdict(
     notes = [*earlier.notes, *records.notes]
     if not is_example:
         notes += held.notes
-        notes += [note for note in plan_notes(team, best) if note.is_caution]
+        notes += [note for note in plan_notes(team, best) if note.is_caution or isinstance(note, Condition)]
     if figures["hindsight"]:
         notes.append(_hindsight_note(figures["hindsight"], team.currency))
     sentences = [

@@ -116,7 +116,8 @@ def costs_by_size(outlook: Outlook, records: Records) -> "pd.Series[float]":
     nodes = np.linspace(0, most_nodes, _MOST_SIZES).round()
     costs = {}
     for size in np.union1d(nodes * contract.node_gpus, contract.gpus):
-        if 0 < size < contract.min_gpus and size != contract.gpus:
+        is_on_offer = contract.min_gpus <= size <= (contract.max_gpus or math.inf)
+        if not is_on_offer and size not in (0, contract.gpus):
             continue
         added_gpus = np.where(is_running, size - contract.gpus, 0)
         resized = spans.assign(

@@ -3,6 +3,7 @@
 import json
 from datetime import date
 
+from gpucost._words import count
 from gpucost.capacity.holdings import Step
 from gpucost.chapters.review.earlier import (
     ONLY_AN_EXAMPLE,
@@ -49,6 +50,18 @@ def _is_stale(team: Scenario, stored: StoredRun, workload: str = "") -> bool:
     with refusing_damage():
         listed = listed_under(stored, workload) if workload else holdings_of(stored.value("holdings"))
     return bool(listed) and team.holdings == listed and months_between(since_of(team, stored), date.today()) > 0
+
+
+def check_credits_are_current(team: Scenario) -> None:
+    """No record says how much of a credit is left, and the earlier balance would be spent twice."""
+    assert team.review.results
+    stored = open_results(team.review.results)
+    is_unchanged = plain(team.credits) == stored.value("credits")
+    if is_unchanged and (passed := months_between(since_of(team, stored), date.today())):
+        raise InputError(
+            f"credits are the same as {count(passed, 'month')} ago, in review.results. Give the amount and the "
+            "months that are left today."
+        )
 
 
 def check_holdings_are_current(team: Scenario, *, may_infer: bool) -> None:

@@ -14,6 +14,7 @@ from gpucost.report.memo.bars import Bar, bars
 _OWN_PLANS = 2
 _MUCH_IDLE = 0.2
 _NOTHING_NEW = "Doing nothing new"
+_WITHOUT_BUYING = "Without buying"
 
 
 def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
@@ -22,8 +23,9 @@ def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
     shown = [(roles[0], result.capacity)]
     if result.runner_up.allowed:
         shown.append((roles[1], result.runner_up))
-    if all(plan.owned_gpus for _, plan in shown):  # what buying itself saves is measured against this one
-        shown += [("Without buying", plan) for plan in result.plans if plan.trial is result.found.renting]
+    if result.capacity.owned_gpus and all(plan.trial.purchases for _, plan in shown):
+        # What buying itself saves is measured against this one.
+        shown += [(_WITHOUT_BUYING, plan) for plan in result.plans if plan.trial is result.found.renting]
     shown += [("Your plan", plan) for plan in result.own_plans[:_OWN_PLANS]]
     unchanged = result.nothing_new
     is_shown = any(math.isclose(plan.present_cost.mean, unchanged.present_cost.mean) for _, plan in shown)
@@ -33,6 +35,9 @@ def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
 
 
 def _label(role: str, plan: CapacityPlan, result: Decision) -> str:
+    never_buys = plan.trial is result.found.renting and result.capacity.trial.purchases
+    if never_buys and role != _WITHOUT_BUYING:
+        return f"{plan_label(plan)}; never buy"
     if role != _NOTHING_NEW:
         return plan_label(plan) + _difference(plan, result)
     label = "rent by the hour"
@@ -84,10 +89,13 @@ def _cash(result: Decision) -> str:
     text += f" Signing commits you to {strong(money(best.signed_for, currency))}"
     if best.owned_gpus and result.team.owned.loan_fraction and result.team.owned.loan_rate:
         text += " before interest on the loan"
-    if math.isclose(best.paid_today, best.signed_for):
-        return f"{text}, all due today."
-    if best.paid_today:
-        return f"{text}, of which {money(best.paid_today, currency)} is due today."
+    credit = -best.trial.ledger.payments["credits"][0, 0] if result.team.credits else 0
+    due = best.paid_today + credit
+    from_credit = f" ({money(credit, currency)} from your credit)" if credit else ""
+    if math.isclose(due, best.signed_for):
+        return f"{text}, all due today{from_credit}."
+    if due:
+        return f"{text}, of which {money(due, currency)} is due today{from_credit}."
     return f"{text}, paid by the month."
 
 
