@@ -19,8 +19,9 @@ from gpucost.formulas._checks import ceil
 from gpucost.records.offers import Offer, provider_key
 from gpucost.scenario import Scenario
 from gpucost.training.bills import low_price_notes, unread_notes
+from gpucost.training.conflicts import conflicts
 from gpucost.training.machines import machine_of
-from gpucost.training.pace import TOLERATED, conflicts
+from gpucost.training.pace import TOLERATED
 from gpucost.training.rates import (
     FAST_NETWORK,
     JOBS_FIT_ONE_MACHINE,

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from gpucost._notes import Condition, Note, caution
 from gpucost.formulas._checks import Floats
 from gpucost.scenario import Scenario, remembered
-from gpucost.scenario.workloads import replica_gpus
+from gpucost.scenario.workloads import gpus_for_the_weights, replica_gpus
 from gpucost.training.logs import log_notes, too_short
 
 DAY = 1440  # minutes
@@ -79,6 +79,7 @@ def _replica_notes(scenario: Scenario) -> list[Note]:
     if scenario.given("inference.gpus_per_replica"):
         return []
     if gpus == 1:
-        return [Note("We assume that each copy of the model fits on one GPU. If not, set inference.gpus_per_replica.")]
+        text = "We assume that the model you serve fits on one GPU. If not, set inference.gpus_per_replica."
+        return [Condition(text) if gpus_for_the_weights(scenario) > 1 else Note(text)]
     text = f"We assume that you serve your job's model, and give each copy {gpus} GPUs for its memory."
     return [Condition(f"{text} If a copy has more or fewer, set inference.gpus_per_replica.")]

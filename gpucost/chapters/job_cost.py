@@ -26,6 +26,7 @@ from gpucost.training.bills import (
     with_a_fast_network,
 )
 from gpucost.training.job import workload_of
+from gpucost.training.machines import if_asked
 from gpucost.training.run import work_of
 from gpucost.training.tariffs import STAND_IN
 from gpucost.training.tryouts import Tryout, is_named, surest_gpus, tryout, wins_across_its_range
@@ -217,6 +218,8 @@ def _runner_up_text(team: Scenario, leaders: Sequence[Bill], late: Bill | None) 
     else:
         cost = f"{percent(ratio - 1)} more" if ratio < 2 else f"{times(ratio)} as much"
     name = second.name + (_terms_text(second) if second.term_months else "")
+    if if_asked(team, second.offer):
+        name += ", whose quote names no network and so counts as slow"
     return f"The runner-up, {name}, costs {cost} and takes {_time_text(team, second)}."
 
 
@@ -234,8 +237,8 @@ def _notes(team: Scenario, bills: Sequence[Bill], leaders: Sequence[Bill]) -> li
         if any(offer.gpu == gpu for offer in found.barred):
             reason = f"Your requirements rule out the offers of {gpu}"
         notes.append(Note(f"{reason}, so only other GPUs are ranked."))
-    if not best.held_gpus and (best.offer.min_gpus or 0) > team.job.gpus:
-        notes.append(Note(f"{best.provider} has a minimum order, so its bill is for {best.gpus_paid:,g} GPUs."))
+    if not best.held_gpus and best.gpus_paid > team.job.gpus:
+        notes.append(Note(f"This bill is for {best.gpus_paid:,g} GPUs, since that offer cannot be had with fewer."))
     if renewals := renewal_text(best):
         notes.append(caution(renewals))
     others = [bill.price_per_gpu_hour for bill in leaders[1:] if bill.gpu == best.gpu and bill.mode == best.mode]

@@ -94,6 +94,7 @@ def _plain_shape(config: _Config, family: str) -> Shape:
         tied=config.unread.get("tie_word_embeddings", not gated or family.startswith("gemma")) is True,
         causal=family not in _NOT_CAUSAL,
         image_tokens=(image // config.need("patch_size")) ** 2 + 1 if image else None,
+        most_tokens=config.take("max_position_embeddings"),
         head_dim=config.take("head_dim attention_head_dim") or None,
     )
 

@@ -24,6 +24,7 @@ class Shape:
     tied: bool = False
     causal: bool = True
     image_tokens: int | None = None
+    most_tokens: int | None = None  # in a sample, if its config says
     head_dim: int | None = None
     stated_params: float | None = None
     attention_ratio: float = 1  # the weights that mix tokens, over those of ordinary attention

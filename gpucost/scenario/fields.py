@@ -93,7 +93,7 @@ class Job(Section):
     )
     samples: Positive | None = optional("Samples in one epoch", unset="tokens ÷ sequence length")
     epochs: Positive = key(1, "Epochs")
-    seq_len: Count | None = optional("Sequence length", "tokens a sample", unset="4,096, or an image's patches")
+    seq_len: Count | None = optional("Sequence length", "tokens a sample", unset="4,096 at most, or an image's patches")
     batch_samples: Count | None = optional(
         "Global batch",
         "samples a step",
@@ -258,6 +258,7 @@ class Spot(Section):
     """How spot capacity behaves, and what your team can accept.
 
     Unless you describe your zone, preemptions and waits come from published records, and not from these defaults.
+    A rate that you state is for `job.gpus`, and a project that rents more is preempted more often.
     """
 
     file: File | None = optional("History of availability", unset="not measured")
@@ -290,7 +291,7 @@ class Spot(Section):
 
 
 class Storage(Section):
-    """Disks, buckets and traffic for one run."""
+    """Disks, buckets and traffic for one run. The default download is never more than three checkpoints."""
 
     disk_gb: Amount = key(500, "Disk", "GB per instance")
     disk_iops: Amount = key(5000, "Provisioned disk speed", "IOPS per instance")

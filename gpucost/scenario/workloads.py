@@ -142,16 +142,22 @@ def _on_its_own_gpu(
 
 
 def replica_gpus(scenario: Scenario) -> int:
-    """A pool on training GPUs is taken to serve the job's model, so a replica must hold that."""
+    """A pool on training GPUs is taken to serve the job's model. Other cards probably serve a smaller one."""
     pool = scenario.inference
     gpu = scenario.loaded.gpus.get(pool.gpu or scenario.job.gpu)
-    if scenario.given("inference.gpus_per_replica") or not gpu:
+    is_a_serving_card = gpu and gpu.name != scenario.job.gpu and not gpu.nvlink_gbytes_per_s
+    if scenario.given("inference.gpus_per_replica") or is_a_serving_card:
         return pool.gpus_per_replica
-    if gpu.name != scenario.job.gpu and not gpu.nvlink_gbytes_per_s:  # such a card probably serves a smaller model
-        return pool.gpus_per_replica
-    weights_gb = 2 * scenario.loaded.shape.params / 1e9 if any(map(scenario.given, _OF_A_MODEL)) else 0
-    enough = [gpus for gpus in _REPLICA_SIZES if gpus * gpu.memory_gb >= weights_gb]
-    return max(pool.gpus_per_replica, min(enough, default=_REPLICA_SIZES[-1]))
+    return max(pool.gpus_per_replica, gpus_for_the_weights(scenario))
+
+
+def gpus_for_the_weights(scenario: Scenario) -> int:
+    """Of the pool's GPUs: those that hold the job's model in 16 bits, if the team named one."""
+    gpu = scenario.loaded.gpus.get(scenario.inference.gpu or scenario.job.gpu)
+    if gpu is None or not any(map(scenario.given, _OF_A_MODEL)):
+        return 1
+    weights_gb = 2 * scenario.loaded.shape.params / 1e9
+    return min((gpus for gpus in _REPLICA_SIZES if gpus * gpu.memory_gb >= weights_gb), default=_REPLICA_SIZES[-1])
 
 
 def _start_months(setting: Setting, horizon: int) -> tuple[int, ...]:

@@ -21,6 +21,7 @@ from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Requirements, Storage
 from gpucost.scenario.model import demand_is_given
+from gpucost.training.conflicts import conflicts
 from gpucost.training.credits import CREDIT_WEIGHT, Credit, credit_spent, credits_at
 from gpucost.training.job import (
     MOST_BATCH_TOKENS,
@@ -33,7 +34,7 @@ from gpucost.training.job import (
 )
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import Machine, if_asked, is_fast, machine_of, was_timed_there, with_offers
-from gpucost.training.pace import NO_CLUSTER, Pace, conflicts, pace, read_seconds
+from gpucost.training.pace import NO_CLUSTER, Pace, pace, read_seconds
 from gpucost.training.requirements import BARRED, OWES_TOO_MUCH, renting_notes, ruled_out, unmet_error
 from gpucost.training.run import Run, hours_at, run_at, spot_run
 from gpucost.training.saves import Saving, saving_of, stored_gb

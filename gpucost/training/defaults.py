@@ -14,7 +14,7 @@ from gpucost.scenario.layers import Setting
 from gpucost.scenario.model import assemble, demand_is_given
 from gpucost.scenario.workloads import has_workloads
 from gpucost.training.bills import can_run, current_bill
-from gpucost.training.job import job_is_given, measured_gpus, model_slices, workload_of
+from gpucost.training.job import is_project, job_is_given, measured_gpus, model_slices, workload_of
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
 from gpucost.training.machines import machine_of, measured_on
 from gpucost.training.pace import tokens_are_given, usual_tokens
@@ -22,6 +22,7 @@ from gpucost.training.rates import ORDINARY_NETWORK, held_speed, rate_table
 from gpucost.training.saves import saving_of
 
 _SMALLEST_MODEL = "MPT 125M"
+_CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
@@ -30,7 +31,34 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     """With a default of `job.gpus` that suits the model and the offers, and other defaults that suit those GPUs."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
-    return _with_the_tokens_that_were_timed(_with_a_bearable_interval(_with_gpus_on_offer(scenario)))
+    scenario = _within_its_means(_with_gpus_on_offer(scenario))
+    scenario = _with_a_bearable_interval(scenario)
+    scenario = _with_the_tokens_that_were_timed(scenario)
+    return _with_a_download_that_fits(scenario)
+
+
+def _within_its_means(scenario: Scenario) -> Scenario:
+    """The example's count must not pass the team's limit, nor rule out the GPUs that a team with one job holds."""
+    job, workload = scenario.job, workload_of(scenario)
+    most = job.max_gpus or math.inf
+    if is_project(scenario) and not scenario.loaded.inputs.part.name:
+        running = [item for item in scenario.holdings or () if item.months_left and not item.start]
+        free = {item.gpu: min(item.gpus, job.spare_gpus or item.gpus) for item in running if job.spare_gpus != 0}
+        needed = {gpu: fewest_gpus(workload, scenario.loaded.gpus.get(gpu)) or math.inf for gpu in free}
+        most = min(most, max((gpus for gpu, gpus in free.items() if gpus >= needed[gpu]), default=most))
+    if most >= job.gpus or not job_is_given(scenario):
+        return scenario
+    least = fewest_gpus(workload, scenario.loaded.gpus.get(job.gpu)) or 1
+    fitting = (each for each in _with_fewer_gpus(scenario) if least <= each.job.gpus <= most)
+    return next((each for each in fitting if can_run(each, each.loaded.offers)), scenario)
+
+
+def _with_a_download_that_fits(scenario: Scenario) -> Scenario:
+    """The example's download could cost a small fine-tune more than its GPUs do."""
+    most_gb = _CHECKPOINTS_DOWNLOADED * saving_of(scenario, 1).gb
+    if scenario.given("storage.egress_gb") or not job_is_given(scenario) or most_gb >= scenario.storage.egress_gb:
+        return scenario
+    return with_default(scenario, "storage.egress_gb", most_gb)
 
 
 def _with_a_bearable_interval(scenario: Scenario) -> Scenario:

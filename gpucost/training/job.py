@@ -66,7 +66,7 @@ class Workload:
 def workload_of(scenario: Scenario) -> Workload:
     job = scenario.job
     shape = scenario.loaded.shape
-    seq_len = job.seq_len or shape.image_tokens or _USUAL_SEQ_LEN
+    seq_len = job.seq_len or shape.image_tokens or min(shape.most_tokens or _USUAL_SEQ_LEN, _USUAL_SEQ_LEN)
     samples = job.samples or (job.tokens or 0) / seq_len
     dataset_gb = scenario.data.dataset_gb
     if dataset_gb is None:

@@ -1,13 +1,11 @@
 """How fast the job steps on a kind of machine, and where each step's time goes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from numpy.typing import ArrayLike
 
-from gpucost._notes import Note
-from gpucost._words import duration, listed, number, percent, times
-from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
 from gpucost.formulas._step import StepTime
 from gpucost.formulas._step_time import flops_per_token
@@ -19,14 +17,11 @@ from gpucost.training.job import (
     is_allowed_gpu,
     is_unknown,
     measured_gpus,
-    model_is_given,
-    request_for_speed,
     workload_of,
 )
 from gpucost.training.layout import Layout, transformer_of
 from gpucost.training.machines import (
     Machine,
-    check_network_test,
     has_enough_memory,
     layout_fits,
     layout_on,
@@ -39,9 +34,8 @@ from gpucost.training.whole_run import WholeRun, whole_run
 TOO_LITTLE_MEMORY = "too little memory"
 NO_CLUSTER = "small nodes with no stated network between them"
 _PROXY_GPU = "H100 SXM"  # whose losses to a network and to size stand for those of a chip without specifications
-_MOST_OF_PEAK = 0.8
-_UNUSUAL_SLOWDOWN = 2
-_LOADER_KEYS = ("data.samples_per_s_per_worker", "data.read_gbytes_per_s", "data.local_gbytes_per_s")
+UNUSUAL_FACTOR = 2
+Match = Callable[[StepTime, float], tuple[float, float]]  # gives the factors on computing and on network waits
 TOLERATED = 0.10  # a wait binds once it makes the step this much longer
 
 
@@ -141,7 +135,7 @@ def _load_seconds(workload: Workload, data: Data, nodes: int) -> float:
     return max(reading_s, workload.batch_samples / (workers * data.samples_per_s_per_worker))
 
 
-def _stated_rates(job: Job, seq_len: int) -> dict[str, float]:
+def stated_rates(job: Job, seq_len: int) -> dict[str, float]:
     """Tokens a second per GPU, by GPU, as the team gave them."""
     by_sample = {gpu: rate * seq_len for gpu, rate in (job.samples_per_s_per_gpu or {}).items()}
     return by_sample | (job.tokens_per_s_per_gpu or {})
@@ -151,7 +145,7 @@ def _stated_rates(job: Job, seq_len: int) -> dict[str, float]:
 def measured_rates(scenario: Scenario) -> dict[str, float]:
     """The stated rates, with that of `job.gpu` taken from the run's length if the team gave it."""
     job = scenario.job
-    rates = _stated_rates(job, workload_of(scenario).seq_len)
+    rates = stated_rates(job, workload_of(scenario).seq_len)
     if job.hours is not None:
         rates[job.gpu] = workload_of(scenario).tokens / _timed_gpu_seconds(scenario, job.hours)
     return rates
@@ -168,7 +162,7 @@ def _timed_gpu_seconds(scenario: Scenario, hours: float) -> float:
 def usual_tokens(scenario: Scenario) -> float | None:
     """Those of a run of `job.hours`, at the team's stated rate or else at the model's. None without either."""
     job = scenario.job
-    rate = _stated_rates(job, workload_of(scenario).seq_len).get(job.gpu)
+    rate = stated_rates(job, workload_of(scenario).seq_len).get(job.gpu)
     if rate is None and job.gpu in scenario.loaded.gpus:
         untimed = scenario.replace({"job.hours": None})
         rate = _modelled(untimed, untimed, measured_on(scenario, job.gpu), "estimated").tokens_per_s_per_gpu
@@ -189,7 +183,7 @@ def whole_run_on(scenario: Scenario, gpu: str, gpus: int) -> WholeRun:
 
 
 @remembered
-def _scales(scenario: Scenario, gpu: str) -> _Scales:
+def scales_of(scenario: Scenario, gpu: str) -> _Scales:
     """Factors that make the model reproduce the measurement on this GPU, or else on the job's, or else on another."""
     rates = measured_rates(scenario)
     specified = [name for name in (gpu, scenario.job.gpu, *rates) if name in rates and name in scenario.loaded.gpus]
@@ -198,31 +192,40 @@ def _scales(scenario: Scenario, gpu: str) -> _Scales:
     machine = measured_on(scenario, specified[0])
     workload = workload_of(scenario)
     _, step = layout_on(scenario, machine)
+    measured_s = workload.step_tokens_per_gpu / rates[machine.gpu]
+    is_another_job = rate_rests_on_a_guess(scenario, machine.gpu) or measured_s < step.computing / UNUSUAL_FACTOR
     return _scales_to_match(
         step,
-        measured_s=workload.step_tokens_per_gpu / rates[machine.gpu],
+        match=_in_proportion if is_another_job else calibration,
+        measured_s=measured_s,
         load_s=_load_seconds(workload, scenario.data, machine.nodes_for(workload.gpus)),
         prefetch=scenario.data.workers_per_gpu > 0,
     )
 
 
-def _scales_to_match(step: StepTime, *, measured_s: float, load_s: float, prefetch: bool) -> _Scales:
+def _in_proportion(step: StepTime, measured_s: float) -> tuple[float, float]:
+    """For a measurement of other work than the model's. It cannot say whether computing or the network differs."""
+    factor = measured_s / float(step.total())
+    return factor, factor
+
+
+def _scales_to_match(step: StepTime, *, match: Match, measured_s: float, load_s: float, prefetch: bool) -> _Scales:
     longest_credible_load_s = measured_s * (1.05 if prefetch else 0.95)
     if load_s > longest_credible_load_s:  # the loader is plainly faster than it was said to be
-        return _Scales(*calibration(step, measured_s), load=0)
+        return _Scales(*match(step, measured_s), load=0)
     if not prefetch:
-        return _Scales(*calibration(step, measured_s - load_s))
+        return _Scales(*match(step, measured_s - load_s))
     if load_s <= 0.95 * measured_s:
-        return _Scales(*calibration(step, measured_s))
+        return _Scales(*match(step, measured_s))
     # The loader set the pace, so the measurement only bounds the GPU's.
     if step.total() > measured_s:
-        return _Scales(*calibration(step, measured_s), load=measured_s / load_s)
+        return _Scales(*match(step, measured_s), load=measured_s / load_s)
     return _Scales(load=measured_s / load_s)
 
 
 def _modelled(real: Scenario, scenario: Scenario, machine: Machine, basis: str) -> Pace:
     """The job of `scenario`, with the calibration and the whole-run factor of the team's `real` one."""
-    scales = _scales(real, machine.gpu)
+    scales = scales_of(real, machine.gpu)
     layout, step = layout_on(scenario, machine)
     workload = workload_of(scenario)
     nodes = machine.nodes_for(workload.gpus)
@@ -285,6 +288,14 @@ def _was_measured_on(scenario: Scenario, machine: Machine) -> bool:
     return measured.gpus_per_node == machine.gpus_per_node and measured.fabric.name == machine.fabric.name
 
 
+def _lacks_the_stated_format(scenario: Scenario, gpu: str) -> bool:
+    """A team that does not use this GPU already would have to move its job to FP16."""
+    needs_bf16 = scenario.given("training.precision") and scenario.training.precision in ("bf16", "fp8")
+    theirs = {scenario.job.gpu, scenario.demand.gpu, *measured_gpus(scenario.job), *(scenario.job.allowed_gpus or ())}
+    theirs |= {item.gpu for item in scenario.holdings or ()}
+    return needs_bf16 and not scenario.loaded.gpus[gpu].has_bf16 and gpu not in theirs
+
+
 @remembered
 def pace(scenario: Scenario, machine: Machine) -> Pace | str:
     """The pace, or the reason why the job cannot be priced on this machine."""
@@ -298,6 +309,8 @@ def pace(scenario: Scenario, machine: Machine) -> Pace | str:
         return "no specifications or measured throughput"
     if machine.gpu not in scenario.loaded.gpus:
         return _from_measurement(scenario, scenario, machine)
+    if _lacks_the_stated_format(scenario, machine.gpu):
+        return "no BF16"
     if not has_enough_memory(scenario, machine):
         return TOO_LITTLE_MEMORY
     basis = "measured" if _was_measured_on(scenario, machine) else _modelled_basis(scenario)
@@ -338,80 +351,27 @@ def _without_a_gain_from_pipelines(smaller: Pace | None, own: Pace | str) -> Pac
     return smaller.scaled(max(smaller.tokens_per_s_per_gpu / own.tokens_per_s_per_gpu, 1))
 
 
-def is_unusually_slow(scenario: Scenario, gpu: str) -> bool:
-    """Whether the measurement behind this GPU's speed is so slow that something other than the GPU may set it."""
-    return _scales(scenario, gpu).compute > _UNUSUAL_SLOWDOWN
-
-
-def conflicts(scenario: Scenario) -> list[Note]:
-    """Refuse measurements that cannot all be right. The notes say where one overrode a default, or is missing."""
-    check_network_test(scenario)
-    _check_hours_against_rate(scenario)
-    notes = []
-    if scenario.job.hours and scenario.job.whole_run_factor:
-        notes.append(Note("job.whole_run_factor was not used, since job.hours is the length of a whole run already."))
-    if is_unknown(scenario, scenario.job.gpu):
-        notes.append(Note(f"{scenario.job.gpu} is left out. {request_for_speed([scenario.job.gpu])}"))
-    for gpu in measured_rates(scenario):
-        notes += _rate_against_model(scenario, gpu)
-        notes += _rate_against_loader(scenario, gpu)
-    return list(dict.fromkeys(notes))
+def is_unlike_the_model(scenario: Scenario, gpu: str) -> bool:
+    """Whether the measurement behind this GPU's speed is so far off that the model cannot say what another gains."""
+    return not 1 / UNUSUAL_FACTOR <= scales_of(scenario, gpu).compute <= UNUSUAL_FACTOR
 
 
 def tokens_are_given(scenario: Scenario) -> bool:
     return scenario.given("job.tokens") or scenario.given("job.samples")
 
 
-def _rate_is_the_teams(scenario: Scenario, gpu: str) -> bool:
+def rate_is_the_teams(scenario: Scenario, gpu: str) -> bool:
     """A rate that is worked out from hours and assumed tokens says nothing of the real job's."""
     return gpu != scenario.job.gpu or scenario.job.hours is None or tokens_are_given(scenario)
 
 
-def _check_hours_against_rate(scenario: Scenario) -> None:
+def length_of_a_sample_is_a_guess(scenario: Scenario) -> bool:
+    return not (scenario.job.seq_len or scenario.loaded.shape.image_tokens)
+
+
+def rate_rests_on_a_guess(scenario: Scenario, gpu: str) -> bool:
+    """Whether the tokens in the measured time are only assumed."""
     job = scenario.job
-    stated = _stated_rates(job, workload_of(scenario).seq_len).get(job.gpu)
-    if not (stated and job.hours and tokens_are_given(scenario)):
-        return
-    if 0.8 <= measured_rates(scenario)[job.gpu] / stated <= 1.15:
-        return
-    stepping_hours = workload_of(scenario).tokens / job.gpus / stated / 3600
-    raise InputError(
-        f"job.hours and the throughput contradict each other: at {number(stated)} tokens/s per GPU training alone "
-        f"takes {duration(stepping_hours)} on {job.gpus:,} GPUs, but job.hours is {number(job.hours)}. Remove one."
-    )
-
-
-def _rate_against_loader(scenario: Scenario, gpu: str) -> list[Note]:
-    if _scales(scenario, gpu).load != 0:
-        return []
-    stated = [key for key in _LOADER_KEYS if scenario.given(key)]
-    if stated and _rate_is_the_teams(scenario, gpu):
-        raise InputError(f"Your measured speed needs data faster than {listed(stated)} allows. Correct one of them.")
-    return [Note("Your measured speed shows that your storage is faster than our default, so we ignore that limit.")]
-
-
-def _rate_against_model(scenario: Scenario, gpu: str) -> list[Note]:
-    model_name = scenario.loaded.shape.name
-    measured = pace(scenario, measured_on(scenario, gpu))
-    if measured == TOO_LITTLE_MEMORY:
-        raise InputError(f"job.memory_gb_per_gpu is more than {gpu} has, yet you measured the job on it. Correct one.")
-    if isinstance(measured, str):
-        return []
-    if measured.peak_s is None:
-        return [Note(f"We have no specifications for {gpu}, so we count the whole of each step as computing.")]
-    if measured.peak_s > _MOST_OF_PEAK * measured.step_s:
-        share = percent(measured.peak_s / measured.step_s)
-        text = f"For {model_name}, your measured speed would be {share} of {gpu}'s peak FLOPS, which is implausible."
-        if model_is_given(scenario) and _rate_is_the_teams(scenario, gpu):
-            raise InputError(
-                f"{text} Check job.model, job.tokens and training.precision, and that the rate is for one GPU."
-            )
-        return [Note(f"{text} We use it anyway. To compare other GPUs, give your own job.model and job.tokens.")]
-    if is_unusually_slow(scenario, gpu):
-        text = (
-            f"On {gpu} your job computes {times(_scales(scenario, gpu).compute)} slower than is usual for "
-            f"{model_name}, so a faster GPU may not help, and we advise one only if it is cheaper at the same speed. "
-            "If the data loader or the network is the cause, describe it under data or network."
-        )
-        return [Note(text)]
-    return []
+    is_timed = gpu == job.gpu and job.hours is not None
+    counts_samples = bool(job.samples) if is_timed else gpu in (job.samples_per_s_per_gpu or ())
+    return not rate_is_the_teams(scenario, gpu) or (counts_samples and length_of_a_sample_is_a_guess(scenario))

@@ -30,6 +30,7 @@ from gpucost.training.run import best_interval, hours_at
 from gpucost.training.saves import saving_of
 from gpucost.training.tariffs import provider_key
 from gpucost.training.whole_run import WholeRun
+from gpucost.training.zones import gang_exponent
 
 FEWEST_STEPS = 100
 _MOST_GPUS = 16_384  # that model's cluster
@@ -213,6 +214,11 @@ def resized(scenario: Scenario, gpus: int, interval_minutes: float | None = None
     changes: dict[str, float] = {"job.gpus": gpus}
     if interval_minutes:
         changes["checkpoint.interval_minutes"] = interval_minutes
+    spot = scenario.spot
+    growth = gpus / max(scenario.job.gpus, STANDARD_GPUS)
+    is_for_the_whole_job = scenario.given("spot.mean_up_hours") and not (spot.file or spot.independent_fraction)
+    if is_for_the_whole_job and growth > 1:  # a larger cluster is preempted more often, as in the traced zones
+        changes["spot.mean_up_hours"] = spot.mean_up_hours / growth ** gang_exponent()
     return with_offers(scenario.replace(changes), scenario.loaded.offers)
 
 

@@ -9,7 +9,7 @@ from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Job
 from gpucost.training.bills import Bill, rebill
 from gpucost.training.job import measured_gpus
-from gpucost.training.pace import Pace, is_unusually_slow, pace
+from gpucost.training.pace import Pace, is_unlike_the_model, pace
 from gpucost.training.step_model import slow_factor, step_spread, well_checked_gpus
 
 Wins = Callable[[Bill], bool]
@@ -54,7 +54,7 @@ def _slowest_beside(scenario: Scenario, bill: Bill, leader: Bill) -> float:
     if bill.pace.whole_run.basis != leader.pace.whole_run.basis:
         errors.append(float(bill.pace.whole_run.spread_at(1)))
     slowest = slow_factor(*errors)
-    if bill.pace.basis != "measured" and is_unusually_slow(scenario, bill.gpu):  # a faster GPU may then gain nothing
+    if bill.pace.basis != "measured" and is_unlike_the_model(scenario, bill.gpu):  # a faster GPU may then gain nothing
         slowest = max(slowest, bill.pace.tokens_per_s_per_gpu / leader.pace.tokens_per_s_per_gpu)
     if leader.gpu in lesser_versions(bill.gpu):  # at worst, it is as slow as the leader's GPU in the same machine
         lesser = pace(scenario, replace(bill.machine, gpu=leader.gpu))

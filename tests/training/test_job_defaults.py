@@ -1,12 +1,17 @@
 """What a team leaves unsaid about its job must not favour an offer."""
 
+import json
+
 import pytest
+from helpers import write
 from pytest import approx
 
 from gpucost import calc
 from gpucost.chapters import prepared
+from gpucost.errors import InputError
 from gpucost.records.fabrics import named_fabric
 from gpucost.training import workload_of
+from gpucost.training.sizes import resized
 
 FAST = "Fast,H100,8,gpu-hour,2.9,,,InfiniBand NDR\n"
 FAST_AND_SLOW = FAST + "Slow,H100,8,gpu-hour,2.1,,,Ethernet 100G\n"
@@ -67,3 +72,51 @@ def test_a_replica_on_training_gpus_holds_the_jobs_model(team_of, model, gpu, gp
     pool = {"job.model": f"Llama 3.1 {model}", "inference.gpu": gpu, "inference.requests_per_s_per_replica": 5}
     result = calc("inference", team_of(f"A,{gpu},8,gpu-hour,3,,,\n", pool))
     assert result["requests_per_s_per_node"] == 5 * 8 / gpus
+
+
+def test_samples_of_an_unknown_length_are_not_priced(team_of):
+    with pytest.raises(InputError, match=r"job\.samples needs job\.seq_len"):
+        calc("job_cost", team_of(FAST, {"job.samples": 1e6}))
+
+
+def test_a_sample_is_no_longer_than_a_config_allows(team_of, tmp_path):
+    bert = {"num_hidden_layers": 12, "hidden_size": 768, "intermediate_size": 3072, "num_attention_heads": 12}
+    config = write(tmp_path / "config.json", json.dumps(bert | {"vocab_size": 30522, "max_position_embeddings": 512}))
+    assert workload_of(team_of(None, {"job.config": config})).seq_len == 512
+
+
+def test_a_model_that_is_not_the_examples_keeps_its_measured_speed_on_fewer_gpus(team_of):
+    """2.8 billion samples at 1,700 a second take 458 GPU-hours, and no faster GPU is known to help."""
+    job = {"gpus": 8, "samples": 2.8e9, "samples_per_s_per_gpu": 1700, "memory_gb_per_gpu": 20, "deadline_hours": 72}
+    rows = FAST + "Single,H200,1,gpu-hour,3,,,\nLarge,B200,8,gpu-hour,3.5,,,InfiniBand NDR\n"
+    best = calc("project", team_of(rows, {"job": job}))["best"]
+    assert best["gpu"] == "H100 SXM"
+    assert best["gpus"] * best["hours"]["mean"] > 0.95 * 458
+
+
+def test_the_examples_count_does_not_rule_out_the_gpus_that_are_held(team_of):
+    held = {"kind": "committed", "gpu": "H100", "gpus": 8, "months_left": 6, "price_per_gpu_hour": 2}
+    team = team_of(FAST, LARGE, {"training.method": "lora", "job.tokens": 2e9, "holdings": [held]})
+    assert calc("project", team)["best"]["mode"] == "held"
+
+
+def test_the_examples_count_keeps_to_the_teams_limit(team_of):
+    assert prepared(team_of(FAST, {"job.tokens": 2e9, "job.max_gpus": 8})).job.gpus == 8
+
+
+def test_a_rate_of_preemptions_is_for_the_size_that_it_was_stated_for(team_of):
+    """Twelve nodes last less long than one, but longer than if each were preempted by itself."""
+    team = team_of(FAST, {"job.gpus": 8, "spot.mean_up_hours": 24})
+    assert 24 / 12 < resized(team, 96).spot.mean_up_hours < 24 / 2
+    assert resized(team, 4).spot.mean_up_hours == 24
+
+
+@pytest.mark.parametrize(("changes", "gpu"), [({}, "V100 32GB"), ({"training.precision": "bf16"}, "H100 SXM")])
+def test_a_stated_bf16_needs_a_gpu_that_has_it(team_of, changes, gpu):
+    team = team_of(FAST + "Old,V100 32GB,8,gpu-hour,0.1,,,\n", {"job.gpus": 8, "training.method": "lora"}, changes)
+    assert calc("job_cost", team)["best"]["gpu"] == gpu
+
+
+def test_a_small_fine_tune_does_not_download_the_examples_200_gb(team_of):
+    team = team_of(FAST, {"job.tokens": 1e7, "job.gpus": 1, "training.method": "lora"})
+    assert calc("job_cost", team)["best"]["egress_cost"] == 0  # the first 100 GB are free

@@ -17,7 +17,7 @@ from gpucost.records.offers import Offer, provider_key
 from gpucost.scenario import Scenario
 from gpucost.training.bills import Price, offer_name, prices_of
 from gpucost.training.job import is_allowed_gpu
-from gpucost.training.machines import machine_of
+from gpucost.training.machines import if_asked, machine_of
 from gpucost.training.rates import Rate, gpu_speed, planned_months
 from gpucost.training.requirements import ruled_out
 from gpucost.training.sizes import Supply, bill_of
@@ -221,6 +221,8 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
                 outcome = "It starts later, and may save too little to be worth the wait"
             if chosen is not found.nearest:
                 outcome = "It is cheaper for one run, but the contract carries later runs too"
+        if if_asked(team, offer):
+            outcome += ", if its network is an ordinary one. Ask, since the quote names none"
         cost = sized.plan.cost.mean if sized else None
         quotes.append(Quote(name, price.per_gpu_hour, cost, _barred(team, offer, price) or outcome))
     return quotes + _unpriced_servers(team, "Buying is considered for ongoing demand, and not for a run")

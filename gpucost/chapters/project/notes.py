@@ -9,9 +9,9 @@ from gpucost.capacity.spare import credit_notes, holding_notes
 from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
 from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, renewal_text, speed_notes
+from gpucost.training.conflicts import conflicts
 from gpucost.training.job import measured_gpus, workload_of
 from gpucost.training.machines import if_asked
-from gpucost.training.pace import conflicts
 from gpucost.training.plans import is_acceptable, people_notes
 from gpucost.training.requirements import renting_notes
 from gpucost.training.sizes import Supply, resized, scenario_of
