@@ -5,6 +5,7 @@ from helpers import PLAIN, TARIFFS, make_team, run_notebook, write
 from pytest import approx
 
 import gpucost
+from gpucost.chapters import prepared
 from gpucost.chapters import project as chapter
 from gpucost.errors import InputError
 from gpucost.explorers.project import EXPLORER
@@ -99,7 +100,7 @@ def recommended(team):
 )
 def test_the_recommendation_is_that_of_trying_every_count(tmp_path, changes):
     team = make_team(tmp_path, MANY_OFFERS, SMALL, BOTH_GPUS, FIRM, changes)
-    assert recommended(team) == by_the_rule(every_firm_plan(team), team.job.value_of_a_day)
+    assert recommended(team) == by_the_rule(every_firm_plan(prepared(team)), team.job.value_of_a_day)
 
 
 @pytest.mark.parametrize(
