@@ -84,7 +84,7 @@ def yearly_budget(cluster: Cluster) -> dict[str, float]:
         life_months=cluster.life_months,
         discount_rate_per_year=situation.discount_rate,
         support_fraction=terms.support_fraction,
-        staff_per_year=float(site.people(cluster.servers, rated_kw)) * likely[STAFF],
+        staff_per_year=float(site.people(cluster.servers * cluster.server.size, rated_kw)) * likely[STAFF],
         mean_kw=cluster.mean_kw,
         power_per_kwh=0 if site.is_all_in else likely[POWER],
         pue=site.pue,

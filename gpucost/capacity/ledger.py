@@ -170,7 +170,7 @@ def _running(situation: Situation, purchases: list[Holding], busy: Floats, futur
     for holding in purchases:
         assert isinstance(holding.source, Server)
         working = while_working(situation, holding, futures, holding.gpus / holding.source.node_gpus)
-        servers += working
+        servers += working * holding.source.size
         rated_kw += working * holding.source.max_kw
     site = situation.site
     site_costs = site.monthly_costs(rated_kw, busy, futures.values[POWER])

@@ -236,7 +236,7 @@ def _node_costs(situation: Situation, source: Source, months: Sequence[int]) -> 
     if isinstance(source, Server):
         site = situation.site
         housing = sum(site.monthly_costs(source.max_kw, 1, futures.values[POWER]).values())
-        people = site.size_fraction(source.max_kw) / site.terms.servers_per_person
+        people = source.size * site.size_fraction(source.max_kw) / site.terms.servers_per_person
         staff = people * futures.values[STAFF] / 12
         feeding_spared = source.node_gpus * source.speed * _feeding_per_unit(situation)
         monthly = housing + staff - feeding_spared

@@ -45,6 +45,11 @@ class Server:
     max_gpus: float = math.inf
     machine: Machine = field(repr=False, compare=False)
 
+    @property
+    def size(self) -> float:
+        """For its network and its people, a rack counts as so many servers of eight GPUs."""
+        return max(self.node_gpus / 8, 1)
+
 
 @dataclass(frozen=True)
 class Site:
@@ -55,11 +60,12 @@ class Site:
     network_sizes: tuple[float, ...]  # of a cluster, in servers
     network_prices: tuple[float, ...]  # for each server, at those sizes
     fully_staffed_kw: float = 0  # servers of a lower rated draw need only that share of the people
+    share: float = 1  # that this fleet has of a cluster which several buy together
 
-    def network_per_server(self, cluster_servers: Any) -> Any:
+    def network_per_server(self, server: Server, cluster_servers: Any) -> Any:
         if self.terms.network_per_server is not None:
             return self.terms.network_per_server
-        return np.interp(cluster_servers, self.network_sizes, self.network_prices, left=0)
+        return server.size * np.interp(cluster_servers * server.size, self.network_sizes, self.network_prices, left=0)
 
     @property
     def plant_per_kw(self) -> float:
@@ -87,7 +93,7 @@ class Site:
         """What must be bought with some servers, when `beside` others are already there."""
         starts_a_cluster = np.greater(servers, 0) & np.equal(beside, 0)
         return {
-            "network": servers * self.network_per_server(servers + beside),
+            "network": servers * self.network_per_server(server, servers + beside),
             "nvme": np.where(starts_a_cluster, self.storage_price, 0),
             "cooling": servers * server.max_kw * self.plant_per_kw,
         }
@@ -97,12 +103,12 @@ class Site:
         return float(servers * server.price + sum(self.fittings(server, servers, beside).values()))
 
     def people(self, servers: Any, rated_kw: Any) -> Floats:
-        return added_people(
-            servers=servers,
+        return self.share * added_people(
+            servers=servers / self.share,
             first_people=self.terms.people,
             servers_per_person=self.terms.servers_per_person,
             people_when_renting=self.terms.people_when_renting,
-            size_fraction=self.size_fraction(rated_kw),
+            size_fraction=self.size_fraction(rated_kw / self.share),
         )
 
     def size_fraction(self, rated_kw: Any) -> Any:
@@ -128,7 +134,8 @@ class Site:
 
 
 def site_of(scenario: Scenario) -> Site:
-    owned = scenario.owned
+    _check_colocation(scenario)
+    owned, part = scenario.owned, scenario.loaded.inputs.part
     tb = owned.nvme_tb
     if tb is None:
         tb = 2 * stored_gb(scenario) / 1000
@@ -136,11 +143,23 @@ def site_of(scenario: Scenario) -> Site:
     rows = data_rows("infiniband.csv")
     return Site(
         terms=owned,
-        storage_price=tb * owned.nvme_per_tb,
+        storage_price=tb * owned.nvme_per_tb * (part.site_share if owned.nvme_tb else 1),
         network_sizes=tuple(float(row["servers"]) for row in rows),
         network_prices=tuple(share * scenario.from_usd(float(row["price_per_server"])) for row in rows),
         fully_staffed_kw=0 if scenario.given("owned.people") else _FULLY_STAFFED_KW,
+        share=part.site_share,
     )
+
+
+def _check_colocation(scenario: Scenario) -> None:
+    """A site that only overrides the team's file is a what-if, and may pass over the file's price."""
+    for key in ("owned.space_per_kw_month", "owned.all_in_colocation_per_kw_month"):
+        is_written_together = scenario.origin(key) == scenario.origin("owned.site") == "team file"
+        if is_written_together and scenario.value(key) and scenario.owned.site != "colocation":
+            raise InputError(
+                f"{key} is a price for colocation, but owned.site: {scenario.owned.site} is a room of your own. "
+                "Write owned.site: colocation, however it is cooled, or remove that price."
+            )
 
 
 def power_price(scenario: Scenario) -> Range:
@@ -176,9 +195,10 @@ def quoted_servers(scenario: Scenario) -> list[ServerQuote]:
     if owned.server_price:
         gpu = owned.gpu or demand_unit(scenario).gpu
         quotes.append(ServerQuote(gpu=gpu, server_price=owned.server_price, gpus_per_server=owned.gpus_per_server))
+    usual_gpus = None if owned.server_price else owned.gpus_per_server  # beside a price, it is that server's
     sized = []
     for quote in quotes:
-        gpus = quote.gpus_per_server or int(_listed(quote.gpu).get("gpus", 8))
+        gpus = quote.gpus_per_server or usual_gpus or int(_listed(quote.gpu).get("gpus", 8))
         sized.append(quote.model_copy(update={"gpus_per_server": gpus}))
     return sized
 

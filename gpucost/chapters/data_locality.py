@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpucost._html import strong
-from gpucost._notes import Note
+from gpucost._notes import Condition, Note
 from gpucost._search import threshold
-from gpucost._words import count, duration, money, number
+from gpucost._words import count, duration, money, number, percent
 from gpucost.capacity.demand import profile
 from gpucost.capacity.feeds import LINKS, STRATEGIES, route, route_text
 from gpucost.capacity.inputs import renting_situation
@@ -199,6 +199,8 @@ def _notes(team: Scenario, rented: Rented) -> list[Note]:
         scope = "The memo already counts the cost of reaching your data in any plan that rents GPUs."
     waiting = f"We assume that you rent {count(rented.gpus, 'GPU')}, your average demand, from {rented.provider}."
     notes = [*team.loaded.notes, Note(scope), Note(waiting)]
+    if (share := team.loaded.inputs.part.data_share) < 1:
+        notes.append(Condition(f"These amounts are this workload's share, {percent(share)}, of the whole team's."))
     if tariff_of(team, rented.provider).borrowed:
         text = f"We use {STAND_IN}'s storage and egress prices for {rented.provider}. Give the real ones under tariffs."
         notes.append(Note(text))

@@ -3,7 +3,9 @@
 import math
 from dataclasses import replace
 
+from gpucost.capacity.rivals import buys_today
 from gpucost.chapters.minimums import contracts_with_minimums, joint_contracts
+from gpucost.chapters.overheads import possible_buyers
 from gpucost.chapters.sharing import Stock
 from gpucost.chapters.turns import (
     FleetTurn,
@@ -11,6 +13,7 @@ from gpucost.chapters.turns import (
     RunTurn,
     all_workloads,
     cost_outside_the_fleets,
+    fleets_of,
     kept,
     market_of,
     run_months,
@@ -59,6 +62,8 @@ def _changes_that_may_matter(team: Scenario) -> list[list[str]]:
     if fleets > 1 and contracts_with_minimums(team):
         changes.append(["minimums_are_shared"])
         changes.append(["minimums_are_shared", "fleets_reversed"])  # so that another pays for the GPUs left over
+    if len(possible_buyers(fleets_of(team, Order()))) > 1:
+        changes.append(["buy_together"])
     if projects > 1 and (is_scarce or team.holdings):
         changes.append(["projects_reversed"])
     return changes
@@ -74,6 +79,9 @@ def _outcome(team: Scenario, order: Order) -> tuple[float, float]:
         return math.inf, math.inf
     joint = joint_contracts(team, [turn.trial for turn in taken if isinstance(turn, FleetTurn)])
     if any(contract.gpus < contract.least_gpus for contract in joint):
+        return math.inf, math.inf
+    sharing = [turn for turn in taken if isinstance(turn, FleetTurn) and turn.workload.part.site_share < 1]
+    if not all(buys_today(turn.trial.policy) for turn in sharing):  # some of the people would go unpaid
         return math.inf, math.inf
     missed = 0
     cost = cost_outside_the_fleets(team, order, market)

@@ -13,6 +13,7 @@ from gpucost.capacity.situation import Situation
 from gpucost.chapters.held_shares import shared_holdings
 from gpucost.chapters.inference import billed_gpus
 from gpucost.chapters.minimums import minimums_for_a_fleet
+from gpucost.chapters.overheads import with_their_shares
 from gpucost.chapters.repeats import with_later_runs
 from gpucost.chapters.runs import Run, run_alone, with_credits_of
 from gpucost.chapters.sharing import Stock
@@ -40,6 +41,7 @@ class Order:
     blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
     credits_come_last: bool = False  # whether runs are planned as if there were none, and then paid by them
     minimums_are_shared: bool = False  # whether fleets may reach a seller's minimum together
+    buy_together: bool = False  # whether every fleet that could buy does, and they share one cluster's people
 
 
 @dataclass(frozen=True)
@@ -149,9 +151,14 @@ def _with_its_pool(workload: Workload) -> Workload:
     return replace(workload, team=workload.given({}, part))
 
 
-def _fleets(team: Scenario, order: Order) -> list[Workload]:
-    fleets = [each for each in all_workloads(team) if not each.start_months]
-    return fleets[::-1] if order.fleets_reversed else fleets
+@kept
+def fleets_of(team: Scenario, order: Order) -> tuple[Workload, ...]:
+    """One that may not rent comes first, since it cannot do without its part of a budget."""
+    written = [each for each in all_workloads(team) if not each.start_months]
+    fleets = with_their_shares(written, buy_together=order.buy_together)
+    if order.fleets_reversed:
+        fleets.reverse()
+    return tuple(sorted(fleets, key=lambda fleet: not fleet.team.requirements.data_stays_on_site))
 
 
 def run_months(team: Scenario) -> set[int]:
@@ -165,7 +172,7 @@ def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], li
     blocks = [item for item in team.holdings or () if order.blocks_for_runs and item.start in months]
     others = [item for item in team.holdings or () if item not in blocks]
     fleets = {}
-    for workload in _fleets(team, order):
+    for workload in fleets_of(team, order):
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
             _check_contracts_are_listed(team, fleets[workload.name])
@@ -208,7 +215,7 @@ def turns(team: Scenario, order: Order) -> Iterator[FleetTurn | RunTurn]:
 
 def _fleet_turns(team: Scenario, order: Order, stock: Stock) -> Iterator[FleetTurn]:
     shares, _ = _shares(team, order)
-    waiting = _fleets(team, order)
+    waiting = list(fleets_of(team, order))
     while waiting:
         workload = waiting.pop(0)
         with naming(workload.name):

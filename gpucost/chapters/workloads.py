@@ -115,6 +115,8 @@ class Whole:
                 if not isinstance(note, Scope | OwnNetworkStep):
                     names.setdefault(note, []).append(answer.name)
         notes = [*self._joint_contract_notes, *self.network_steps]
+        if any(answer.advice and answer.advice.team.loaded.inputs.part.site_share < 1 for answer in self.answers):
+            notes.append(Condition("Buy these servers as one cluster, since the costs assume that they share staff."))
         for note, whose in names.items():
             is_shared = len(whose) == len(self.answers)
             notes.append(note if is_shared else replace(note, text=f"For {listed(whose, most=3)}: {note.text}"))

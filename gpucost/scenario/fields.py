@@ -457,7 +457,7 @@ class Owned(Section):
         ),
     )
     people: Amount = key(1, "People for the smallest cluster; the default shrinks below 40 kW")
-    servers_per_person: Positive = key(32, "Servers for each further person, hired half-time")
+    servers_per_person: Positive = key(32, "Servers of up to 8 GPUs for each further person, hired half-time")
     people_when_renting: Amount = key(0.25, "People that you would need even if you rented")
     loan_fraction: Share = key(0, "Purchase paid with a loan", "%")
     loan_rate: Share = key(0.1, "Its effective interest", "% a year")

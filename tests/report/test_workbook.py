@@ -229,7 +229,9 @@ def test_each_workload_keeps_its_own_demand_when_it_is_recalculated(team_of, tmp
         "tuning": {"demand": {"baseline_gpus": 16}},
         "a run": {"job": {"tokens": 1e11, "deadline_hours": 700}, "start_months": [3]},
     }
-    team = team_of(HEADER + ROWS.format(**PRICES), {"workloads": work, "money.horizon_months": 12})
+    team = {"workloads": work, "money.horizon_months": 24, "locality.data_on_site": True, "owned.server_price": 90_000}
+    team = team_of(HEADER + ROWS.format(**PRICES), team)
+    assert whole(team).answers[0].advice.team.loaded.inputs.part.site_share < 1
     write_workbook(advice_for(prepared(team)), tmp_path / "decision.xlsx", whole(team))
     assert_unchanged_by_recalculating(tmp_path / "decision.xlsx", recalculated)
 

@@ -30,6 +30,7 @@ class HoldingBlock:
 
 @dataclass(frozen=True, kw_only=True)
 class PurchaseBlock(HoldingBlock):
+    source: Server
     in_service: MonthlyRow
     servers: Formula
     rated_kw: Formula  # of them all

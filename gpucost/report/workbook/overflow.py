@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpucost.capacity.feeds import DAYS_PER_MONTH
 from gpucost.capacity.holdings import Kept
 from gpucost.capacity.ledger import WAITING
 from gpucost.capacity.situation import Situation
@@ -15,8 +14,6 @@ from gpucost.report.workbook.holdings import HoldingBlock, PurchaseBlock
 from gpucost.report.workbook.queue import QueueWriter
 from gpucost.report.workbook.sheets import MonthlyRow, MonthlySheet, PaymentRow, span
 from gpucost.training.rates import Rate
-
-_DAYS_PER_MONTH = Formula("(hours_a_month/24)", DAYS_PER_MONTH)
 
 
 def write_overflow(
@@ -71,7 +68,7 @@ def _write_data(
     label = "Work done elsewhere, × today's demand"
     rented = sheet.monthly(label, lambda m: demand.above(there[m], demand.scale[m]) / demand.mean, "ratio")
     its_rent = sheet.monthly("On-demand cost of that work", lambda m: rented[m] * demand.mean * rent[m], "money")
-    writer = _RouteWriter(sheet, rented, its_rent)
+    writer = _RouteWriter(sheet, rented, its_rent, inputs["hours_a_month"] / 24)
 
     streams = []
     copies = []
@@ -98,6 +95,7 @@ class _RouteWriter:
     sheet: MonthlySheet
     rented: MonthlyRow  # as a multiple of today's demand
     rent: MonthlyRow  # of that work
+    days_a_month: Formula
 
     def monthly_costs(self, name: str, route: RouteCells) -> MonthlyRow:
         def cost(month: int) -> Formula:
@@ -115,7 +113,7 @@ class _RouteWriter:
     ) -> PaymentRow:
         def cost(month: int) -> Formula:
             is_first = and_(used[month].equals(1), sum_(used.up_to(month)).equals(1))
-            opening = route.first_copy_cost + route.first_copy_days / _DAYS_PER_MONTH * self.rent[month]
+            opening = route.first_copy_cost + route.first_copy_days / self.days_a_month * self.rent[month]
             return min_(costs[month], streaming[month]) + if_(is_first, opening)
 
         return self.sheet.payments(label, cost)

@@ -18,15 +18,22 @@ def write_running(
     if not purchases:
         return {}
     sheet.heading("Running the new servers")
-    servers = sheet.monthly("Servers", lambda m: added(b.servers * b.in_service[m] for b in purchases), "flag")
+
+    def in_service(month: int) -> Formula:
+        return added(block.servers * block.source.size * block.in_service[month] for block in purchases)
+
+    servers = sheet.monthly("Servers, counting a rack as one for each eight GPUs", in_service, "flag")
+    share = sheet.input(
+        "Share of the team's cluster", site.share, "percent", "Workloads that buy together share staff."
+    )
     rated_kw = sheet.monthly("Rated kW", lambda m: added(b.rated_kw * b.in_service[m] for b in purchases), "gpus")
 
     def added_people(month: int) -> Formula:
-        halves = int_((servers[month] - 1) / (inputs["servers_a_person"] / 2))
+        halves = int_((servers[month] / share - 1) / (inputs["servers_a_person"] / 2))
         people = max_(inputs["first_people"] + halves / 2 - inputs["renting_people"], 0)
         if site.fully_staffed_kw:
-            people *= min_(rated_kw[month] / inputs["staffed_kw"], 1)
-        return if_(servers[month] > 0, people)
+            people *= min_(rated_kw[month] / share / inputs["staffed_kw"], 1)
+        return if_(servers[month] > 0, share * people)
 
     people = sheet.monthly("Extra staff, compared with renting", added_people, "price")
     kwh = None if site.is_all_in else _write_energy(sheet, inputs, _write_busy(sheet, inputs, demand, blocks), rated_kw)
