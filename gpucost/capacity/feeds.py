@@ -92,19 +92,19 @@ def route(scenario: Scenario, provider: str, strategy: str, link: str, read_tb_p
         link_cost = 0.0
         outbound = tariff.egress_cost(returned_gb)
     days_a_gb = float(transfer_days(gb=1, link_gbps=gbps, usable_fraction=given.usable_fraction))
-    share = scenario.loaded.inputs.part.data_share
+    part = scenario.loaded.inputs.part
     return Route(
         strategy=strategy,
         link=link,
-        fixed_costs={"storage": share * storage, "link": share * link_cost},
+        fixed_costs={"storage": part.link_share * storage, "link": part.link_share * link_cost},
         traffic_costs={
-            "requests": share * requests,
-            "inbound": share * inbound_gb * DAYS_PER_MONTH * given.inbound_per_gb,
-            "outbound": share * outbound,
+            "requests": part.traffic_share * requests,
+            "inbound": part.traffic_share * inbound_gb * DAYS_PER_MONTH * given.inbound_per_gb,
+            "outbound": part.traffic_share * outbound,
         },
         link_load=inbound_gb * days_a_gb,
         first_copy_days=copied_gb * days_a_gb,
-        first_copy_cost=share * copied_gb * (given.inbound_per_gb + writing_per_gb),
+        first_copy_cost=part.link_share * copied_gb * (given.inbound_per_gb + writing_per_gb),
     )
 
 

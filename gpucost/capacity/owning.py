@@ -134,7 +134,6 @@ class Site:
 
 
 def site_of(scenario: Scenario) -> Site:
-    _check_colocation(scenario)
     owned, part = scenario.owned, scenario.loaded.inputs.part
     tb = owned.nvme_tb
     if tb is None:
@@ -151,8 +150,10 @@ def site_of(scenario: Scenario) -> Site:
     )
 
 
-def _check_colocation(scenario: Scenario) -> None:
-    """A site that only overrides the team's file is a what-if, and may pass over the file's price."""
+def check_colocation(scenario: Scenario) -> None:
+    """A site that a workload or an override gives may pass over the price in the team's file."""
+    if scenario.requirements.no_purchase or _may_have_other_work(scenario):
+        return
     for key in ("owned.space_per_kw_month", "owned.all_in_colocation_per_kw_month"):
         is_written_together = scenario.origin(key) == scenario.origin("owned.site") == "team file"
         if is_written_together and scenario.value(key) and scenario.owned.site != "colocation":
@@ -184,6 +185,7 @@ def servers_are_on_offer(scenario: Scenario) -> bool:
 
 def servers_of(scenario: Scenario) -> tuple[Server, ...]:
     """The team's quotes, or else every listed server that can do the work."""
+    check_colocation(scenario)
     servers = _named_servers(scenario) or _listed_servers(scenario)
     return tuple(sorted(set(servers), key=lambda server: (server.gpu, server.price, server.node_gpus, server.max_kw)))
 

@@ -199,8 +199,8 @@ def _notes(team: Scenario, rented: Rented) -> list[Note]:
         scope = "The memo already counts the cost of reaching your data in any plan that rents GPUs."
     waiting = f"We assume that you rent {count(rented.gpus, 'GPU')}, your average demand, from {rented.provider}."
     notes = [*team.loaded.notes, Note(scope), Note(waiting)]
-    if (share := team.loaded.inputs.part.data_share) < 1:
-        notes.append(Condition(f"These amounts are this workload's share, {percent(share)}, of the whole team's."))
+    if (share := team.loaded.inputs.part.traffic_share) < 1:
+        notes.append(Condition(f"These amounts are for this workload, which does {percent(share)} of the reading."))
     if tariff_of(team, rented.provider).borrowed:
         text = f"We use {STAND_IN}'s storage and egress prices for {rented.provider}. Give the real ones under tariffs."
         notes.append(Note(text))

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain
 
 from gpucost.capacity.inputs import held_cost, renting_situation, situation_of
+from gpucost.capacity.owning import check_colocation
 from gpucost.capacity.plans import Trial
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
@@ -133,6 +134,7 @@ def market_of(workload: Workload) -> Situation:
 @kept
 def all_workloads(team: Scenario) -> list[Workload]:
     """The fleets as they were written, and then the projects."""
+    check_colocation(team)
     workloads = []
     for written in workloads_of(team):
         with naming(written.name):
@@ -155,7 +157,7 @@ def _with_its_pool(workload: Workload) -> Workload:
 def fleets_of(team: Scenario, order: Order) -> tuple[Workload, ...]:
     """One that may not rent comes first, since it cannot do without its part of a budget."""
     written = [each for each in all_workloads(team) if not each.start_months]
-    fleets = with_their_shares(written, buy_together=order.buy_together)
+    fleets = with_their_shares(team, written, buy_together=order.buy_together)
     if order.fleets_reversed:
         fleets.reverse()
     return tuple(sorted(fleets, key=lambda fleet: not fleet.team.requirements.data_stays_on_site))

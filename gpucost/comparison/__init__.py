@@ -70,7 +70,7 @@ def difference(before: Side, after: Side) -> Difference:
         conditions.append(_NOTHING_SIGNED)
     if after.infers_holdings:
         conditions.append(_AS_REVIEWED)
-    has_signed = are_fleets and "holdings" in [change.key for change in changes]
+    has_signed = are_fleets and after.value("holdings") and (is_later_fleet or after.value("review.results"))
     if has_signed and total is not None and before.plan and (paid := before.plan.get("paid_today")):
         conditions.append(
             f"The second cost leaves out what you have already paid, such as the {money(paid, before.currency)} "

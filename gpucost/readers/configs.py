@@ -76,6 +76,7 @@ def _plain_shape(config: _Config, family: str) -> Shape:
     heads = config.need("num_attention_heads n_head n_heads")
     kv_heads = config.take("num_key_value_heads num_kv_heads n_kv_heads kv_n_heads")
     image = config.take("image_size")
+    longest = config.unread.get("max_position_embeddings")
     ffn = config.take("intermediate_size n_inner ffn_dim ffn_hidden_size hidden_dim")
     ffn = ffn or hidden * (config.take("mlp_ratio expansion_ratio") or 4)
     activation = clean(config.take("mlp_hidden_act hidden_act hidden_activation", str)).lower()
@@ -94,7 +95,7 @@ def _plain_shape(config: _Config, family: str) -> Shape:
         tied=config.unread.get("tie_word_embeddings", not gated or family.startswith("gemma")) is True,
         causal=family not in _NOT_CAUSAL,
         image_tokens=(image // config.need("patch_size")) ** 2 + 1 if image else None,
-        most_tokens=config.take("max_position_embeddings"),
+        most_tokens=longest if isinstance(longest, int) and longest > 0 else None,
         head_dim=config.take("head_dim attention_head_dim") or None,
     )
 

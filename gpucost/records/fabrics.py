@@ -13,7 +13,8 @@ _FAMILIES = (
     (r"infini|\bib\b|ndr|quantum|\b[efqx]dr\b", "InfiniBand NDR"),
     (r"\btcp\b|ethernet|gbe\b|\bnone\b", "TCP"),
 )
-_OLDER_LINKS = {"edr": " 100g", "fdr": " 56g", "qdr": " 40g"}  # a node may have only one of them
+_OLDER_GBPS = {"edr": 100, "fdr": 56, "qdr": 40}  # of a link
+_OLDER_LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efq]dr)\b")  # "4X" names one link's lanes
 NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
 _SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
 
@@ -61,7 +62,8 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
         return None
     one_adapter_a_gpu = 1 if family == "TCP" else min(gpus_per_node, 8) / 8
     text = text.lower().replace(",", "")
-    text += "".join(rate for generation, rate in _OLDER_LINKS.items() if generation in text)
+    if (older := _OLDER_LINKS.search(text)) and not re.search("[hn]dr", text):
+        text += f" {older[1] or 1}x{_OLDER_GBPS[older[2]]}g"
     if not (speed := _SPEED.search(text)) or not float(speed[2]):
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
     gbps = int(speed[1] or 1) * float(speed[2]) * (1000 if speed[3] == "t" else 1)

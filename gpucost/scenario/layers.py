@@ -58,7 +58,8 @@ class Part:
     taken: tuple[tuple[Row, float], ...] = ()  # the GPUs of each quote that other workloads have
     taken_by_runs: tuple[TakenByRuns, ...] = ()  # of the quotes by the hour, which a fleet has the rest of the time
     minimums: tuple[tuple[Row, float], ...] = ()  # in place of the sellers', where fleets sign together
-    data_share: float = 1  # of the cost of reaching the team's data on site
+    traffic_share: float = 1  # of the team's reading of its data on site
+    link_share: float = 1  # of the link to that data, and of its copy in the cloud
     site_share: float = 1  # of the people and the storage that the team's new servers need
     pool_gpus: tuple[float, ...] = field(default=(), repr=False)  # of an inference pool, by the minute
 

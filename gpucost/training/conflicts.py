@@ -8,6 +8,7 @@ from gpucost.training.job import (
     is_unknown,
     model_is_given,
     request_for_speed,
+    tokens_are_given,
     workload_of,
 )
 from gpucost.training.machines import (
@@ -24,7 +25,6 @@ from gpucost.training.pace import (
     rate_rests_on_a_guess,
     scales_of,
     stated_rates,
-    tokens_are_given,
 )
 
 _MOST_OF_PEAK = 0.8
@@ -97,7 +97,7 @@ def _rate_against_model(scenario: Scenario, gpu: str) -> list[Note]:
                 f"{text} Check job.model, job.seq_len, job.tokens and precision, and that the rate is for one GPU."
             )
         return [Note(f"{text} We use it anyway. To compare other GPUs, give your job.model and job.seq_len.")]
-    if scales_of(scenario, gpu).compute > UNUSUAL_FACTOR:
+    if scales_of(scenario, gpu).compute > UNUSUAL_FACTOR and rate_is_the_teams(scenario, gpu):
         text = (
             f"On {gpu} your job computes {times(scales_of(scenario, gpu).compute)} slower than is usual for "
             f"{model_name}, so a faster GPU may not help, and we advise one only if it is cheaper at the same speed. "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 
 from gpucost.formulas import HOURS_PER_YEAR
@@ -14,13 +15,22 @@ from gpucost.scenario.layers import Setting
 from gpucost.scenario.model import assemble, demand_is_given
 from gpucost.scenario.workloads import has_workloads
 from gpucost.training.bills import can_run, current_bill
-from gpucost.training.job import is_project, job_is_given, measured_gpus, model_slices, workload_of
+from gpucost.training.job import (
+    is_allowed_gpu,
+    is_project,
+    job_is_given,
+    measured_gpus,
+    model_slices,
+    tokens_are_given,
+    workload_of,
+)
 from gpucost.training.layout import USUAL_GPUS, fewest_gpus
 from gpucost.training.machines import machine_of, measured_on
-from gpucost.training.pace import tokens_are_given, usual_tokens
+from gpucost.training.pace import usual_tokens
 from gpucost.training.rates import ORDINARY_NETWORK, held_speed, rate_table
 from gpucost.training.saves import saving_of
 
+_DERIVED = "a default that follows from the other inputs"
 _SMALLEST_MODEL = "MPT 125M"
 _CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
@@ -31,26 +41,49 @@ def with_enough_gpus(scenario: Scenario) -> Scenario:
     """With a default of `job.gpus` that suits the model and the offers, and other defaults that suit those GPUs."""
     if has_workloads(scenario):  # each of them is sized by itself
         return scenario
-    scenario = _within_its_means(_with_gpus_on_offer(scenario))
+    scenario = _within_its_means(_with_gpus_on_offer(_as_stated(scenario)))
     scenario = _with_a_bearable_interval(scenario)
     scenario = _with_the_tokens_that_were_timed(scenario)
     return _with_a_download_that_fits(scenario)
 
 
+def _as_stated(scenario: Scenario) -> Scenario:
+    """Without the defaults that were derived before, from inputs that may have been replaced since."""
+    inputs = scenario.loaded.inputs
+    layers = tuple(layer for layer in inputs.layers if not any(setting.where == _DERIVED for setting in layer))
+    return scenario if layers == inputs.layers else assemble(replace(inputs, layers=layers), scenario.loaded.readings)
+
+
+def _derived(scenario: Scenario, key: str, value: object) -> Scenario:
+    default = Setting(key, (), value, where=_DERIVED)
+    return assemble(scenario.loaded.inputs.with_layer([default]), scenario.loaded.readings)
+
+
 def _within_its_means(scenario: Scenario) -> Scenario:
     """The example's count must not pass the team's limit, nor rule out the GPUs that a team with one job holds."""
-    job, workload = scenario.job, workload_of(scenario)
-    most = job.max_gpus or math.inf
-    if is_project(scenario) and not scenario.loaded.inputs.part.name:
-        running = [item for item in scenario.holdings or () if item.months_left and not item.start]
-        free = {item.gpu: min(item.gpus, job.spare_gpus or item.gpus) for item in running if job.spare_gpus != 0}
-        needed = {gpu: fewest_gpus(workload, scenario.loaded.gpus.get(gpu)) or math.inf for gpu in free}
-        most = min(most, max((gpus for gpu, gpus in free.items() if gpus >= needed[gpu]), default=most))
+    job = scenario.job
+    most = min(job.max_gpus or math.inf, _free_gpus(scenario) or math.inf)
     if most >= job.gpus or not job_is_given(scenario):
         return scenario
-    least = fewest_gpus(workload, scenario.loaded.gpus.get(job.gpu)) or 1
-    fitting = (each for each in _with_fewer_gpus(scenario) if least <= each.job.gpus <= most)
-    return next((each for each in fitting if can_run(each, each.loaded.offers)), scenario)
+    least = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(job.gpu)) or 1
+    for smaller in _with_fewer_gpus(scenario):
+        if least <= smaller.job.gpus <= most and can_run(smaller, smaller.loaded.offers):
+            return smaller
+    return scenario
+
+
+def _free_gpus(scenario: Scenario) -> int:
+    """The largest holding that the one job fits. A deadline may need more, unless the team set those GPUs aside."""
+    job = scenario.job
+    if not is_project(scenario) or scenario.loaded.inputs.part.name or (job.deadline_hours and not job.spare_gpus):
+        return 0
+    sizes = [0]
+    for item in scenario.holdings or ():
+        gpus = item.gpus if job.spare_gpus is None else min(item.gpus, job.spare_gpus)
+        needed = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(item.gpu)) or math.inf
+        if item.months_left and not item.start and is_allowed_gpu(job, item.gpu) and gpus >= needed:
+            sizes.append(gpus)
+    return max(sizes)
 
 
 def _with_a_download_that_fits(scenario: Scenario) -> Scenario:
@@ -58,7 +91,7 @@ def _with_a_download_that_fits(scenario: Scenario) -> Scenario:
     most_gb = _CHECKPOINTS_DOWNLOADED * saving_of(scenario, 1).gb
     if scenario.given("storage.egress_gb") or not job_is_given(scenario) or most_gb >= scenario.storage.egress_gb:
         return scenario
-    return with_default(scenario, "storage.egress_gb", most_gb)
+    return _derived(scenario, "storage.egress_gb", most_gb)
 
 
 def _with_a_bearable_interval(scenario: Scenario) -> Scenario:
@@ -71,7 +104,7 @@ def _with_a_bearable_interval(scenario: Scenario) -> Scenario:
     half_hours = math.floor(2 * min(saving.pause_hours / _BEARABLE_PAUSES, float(best_hours)))
     if 30 * half_hours <= settings.interval_minutes:
         return scenario
-    return with_default(scenario, "checkpoint.interval_minutes", 30 * half_hours)
+    return _derived(scenario, "checkpoint.interval_minutes", 30 * half_hours)
 
 
 def _with_the_tokens_that_were_timed(scenario: Scenario) -> Scenario:
@@ -79,9 +112,9 @@ def _with_the_tokens_that_were_timed(scenario: Scenario) -> Scenario:
     if scenario.job.hours is None or tokens_are_given(scenario):
         return scenario
     tokens = usual_tokens(scenario)
-    if tokens is None or math.isclose(tokens, workload_of(scenario).tokens):
+    if tokens is None:
         return scenario
-    return with_default(scenario, "job.tokens", tokens / scenario.job.epochs)
+    return _derived(scenario, "job.tokens", tokens / scenario.job.epochs)
 
 
 def _with_gpus_on_offer(scenario: Scenario) -> Scenario:
@@ -190,7 +223,7 @@ def _large_enough(scenario: Scenario) -> Scenario:
     gpus = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(job.gpu), at_least=job.gpus)
     if gpus is None or gpus == job.gpus:
         return scenario
-    return with_default(scenario, "job.gpus", gpus)
+    return _derived(scenario, "job.gpus", gpus)
 
 
 def _with_fewer_gpus(scenario: Scenario) -> Iterator[Scenario]:
@@ -199,7 +232,7 @@ def _with_fewer_gpus(scenario: Scenario) -> Iterator[Scenario]:
         return
     for gpus in reversed(USUAL_GPUS):
         if gpus < scenario.job.gpus and gpus % model_slices(scenario.training) == 0:
-            yield with_default(scenario, "job.gpus", gpus)
+            yield _derived(scenario, "job.gpus", gpus)
 
 
 def _smaller_examples(scenario: Scenario) -> Iterator[Scenario]:

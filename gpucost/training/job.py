@@ -11,6 +11,7 @@ from gpucost.records.shapes import Shape
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Job, Training
 from gpucost.scenario.model import demand_is_given
+from gpucost.scenario.schema import about
 
 MOST_BATCH_TOKENS = 2**24  # the largest batch of Llama 3 405B (arXiv:2407.21783)
 _USUAL_SEQ_LEN = 4096
@@ -71,7 +72,10 @@ def workload_of(scenario: Scenario) -> Workload:
     dataset_gb = scenario.data.dataset_gb
     if dataset_gb is None:
         sample_bytes = _IMAGE_BYTES if shape.image_tokens else _TOKEN_BYTES * seq_len
-        dataset_gb = sample_bytes * samples / 1e9
+        stored = samples
+        if job.hours and not tokens_are_given(scenario):  # a long run may go over the same data many times
+            stored = about("job.tokens").default / seq_len
+        dataset_gb = sample_bytes * stored / 1e9
     return Workload(
         shape=shape,
         training=scenario.training,
@@ -82,6 +86,10 @@ def workload_of(scenario: Scenario) -> Workload:
         epochs=job.epochs,
         dataset_gb=dataset_gb,
     )
+
+
+def tokens_are_given(scenario: Scenario) -> bool:
+    return scenario.given("job.tokens") or scenario.given("job.samples")
 
 
 def size_is_given(scenario: Scenario) -> bool:

@@ -12,11 +12,13 @@ from gpucost.formulas._step_time import flops_per_token
 from gpucost.formulas.utilization import data_wait_seconds
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.fields import Data, Job
+from gpucost.scenario.model import demand_is_given
 from gpucost.training.job import (
     Workload,
     is_allowed_gpu,
     is_unknown,
     measured_gpus,
+    tokens_are_given,
     workload_of,
 )
 from gpucost.training.layout import Layout, transformer_of
@@ -196,11 +198,19 @@ def scales_of(scenario: Scenario, gpu: str) -> _Scales:
     is_another_job = rate_rests_on_a_guess(scenario, machine.gpu) or measured_s < step.computing / UNUSUAL_FACTOR
     return _scales_to_match(
         step,
-        match=_in_proportion if is_another_job else calibration,
+        match=_in_proportion if is_another_job else _calibrated,
         measured_s=measured_s,
         load_s=_load_seconds(workload, scenario.data, machine.nodes_for(workload.gpus)),
         prefetch=scenario.data.workers_per_gpu > 0,
     )
+
+
+def _calibrated(step: StepTime, measured_s: float) -> tuple[float, float]:
+    """A job that beats the model on a slow network has mended its traffic, which says nothing of its computing."""
+    computing_s, waiting_s = float(step.total(1, 0)), float(step.network)
+    if waiting_s > computing_s and computing_s < measured_s < step.total():
+        return 1, (measured_s - computing_s) / waiting_s
+    return calibration(step, measured_s)
 
 
 def _in_proportion(step: StepTime, measured_s: float) -> tuple[float, float]:
@@ -289,9 +299,11 @@ def _was_measured_on(scenario: Scenario, machine: Machine) -> bool:
 
 
 def _lacks_the_stated_format(scenario: Scenario, gpu: str) -> bool:
-    """A team that does not use this GPU already would have to move its job to FP16."""
+    """A team with one job, that does not use this GPU already, would have to move that job to FP16."""
+    if demand_is_given(scenario):
+        return False
     needs_bf16 = scenario.given("training.precision") and scenario.training.precision in ("bf16", "fp8")
-    theirs = {scenario.job.gpu, scenario.demand.gpu, *measured_gpus(scenario.job), *(scenario.job.allowed_gpus or ())}
+    theirs = {scenario.job.gpu, *measured_gpus(scenario.job), *(scenario.job.allowed_gpus or ())}
     theirs |= {item.gpu for item in scenario.holdings or ()}
     return needs_bf16 and not scenario.loaded.gpus[gpu].has_bf16 and gpu not in theirs
 
@@ -354,10 +366,6 @@ def _without_a_gain_from_pipelines(smaller: Pace | None, own: Pace | str) -> Pac
 def is_unlike_the_model(scenario: Scenario, gpu: str) -> bool:
     """Whether the measurement behind this GPU's speed is so far off that the model cannot say what another gains."""
     return not 1 / UNUSUAL_FACTOR <= scales_of(scenario, gpu).compute <= UNUSUAL_FACTOR
-
-
-def tokens_are_given(scenario: Scenario) -> bool:
-    return scenario.given("job.tokens") or scenario.given("job.samples")
 
 
 def rate_is_the_teams(scenario: Scenario, gpu: str) -> bool:

@@ -64,3 +64,21 @@ def test_a_price_for_colocation_is_not_dropped(tmp_path):
     owned = {"site": "liquid", "all_in_colocation_per_kw_month": 380}
     with pytest.raises(InputError, match="price for colocation"):
         calc("on_prem", load(write(tmp_path / "team.yml", yaml.safe_dump({"owned": owned}))))
+
+
+def test_fleets_at_different_sites_share_no_staff(team_of):
+    """Alone, two servers cost 927,840 in three years, against 861,984 of rent."""
+    work = {"first": steady(16), "second": steady(16) | {"owned": {"site": "liquid"}}}
+    result = calc("decision", team_of(HOURLY.format(price=2.05), THREE_YEARS, {"workloads": work}))
+    assert total(result) == approx(32 * 2.05 * 3 * 8760)
+
+
+def test_a_fleet_that_may_not_rent_pays_for_none_of_the_link(team_of):
+    work = {"rented": steady(16), "bound": steady(48) | {"requirements": {"data_stays_on_site": True}}}
+    team = team_of(HOURLY.format(price=4), THREE_YEARS, {"locality.data_on_site": True, "workloads": work})
+    alone = team.replace({"workloads": None, "demand.baseline_gpus": 16})
+
+    def link(scenario):
+        return max(feed["costs"]["link"] for feed in calc("data_locality", scenario)["feeds"])
+
+    assert link(team) == link(alone) > 0

@@ -417,3 +417,11 @@ def test_inspect_suggests_the_price_that_is_left_to_pay(billed, tmp_path):
     billed(edit=lambda text: text.replace(f"{at(1)},Purchase", f"{at(8760)},Purchase"))
     (held,) = yaml.safe_load(gpucost.read(tmp_path / "edited.csv").to_dict()["suggested_holdings"])["holdings"]
     assert (held["gpus"], held["price_per_gpu_hour"]) == (16, 0)
+
+
+def test_a_new_contract_of_the_same_size_is_no_prepayment(tmp_path):
+    """The team held 16 for nothing, and signed the advised 16 at 2, which alone are on the bill."""
+    held = {"kind": "committed", "gpu": "H100", "gpus": 16, "months_left": 12, "price_per_gpu_hour": 0}
+    decide(tmp_path, {"holdings": [held], "demand.baseline_gpus": 32})
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2))))
+    assert (result["actual_cost"], result["sign_now"]) == (approx(16 * 720 * 2), [])

@@ -158,3 +158,14 @@ def test_hindsight_keeps_to_the_quantity_that_was_on_offer(team_of, after_a_quar
     result = calc("review", later.replace({"demand.baseline_gpus": None, "demand.file": history(tmp_path, 64)}))
     assert result["hindsight"]["best_gpus"] == 16
     assert any("max_gpus" in note for note in result["notes"])
+
+
+def test_a_comparison_does_not_call_a_prepayment_a_saving(team_of, after_a_quarter):
+    sheet = SHEET.replace("min_gpus", "prepaid").replace("2,12,", "2,12,25%")
+    team = team_of(sheet, ONLY_RENT, steady(16))
+    later = after_a_quarter(team)
+    servers = {"kind": "owned", "gpu": "H100", "gpus": 8, "months_left": 12, "cost_per_month": 0}
+    assert any("$70,100" in note for note in compare(later.review.results, later).to_dict()["notes"])
+    assert not any(
+        "$70,100" in note for note in compare(team, team.replace({"holdings": [servers]})).to_dict()["notes"]
+    )

@@ -75,7 +75,7 @@ def test_held_gpus_that_the_job_may_not_use_do_not_stop_its_memo(team_of):
 
 def test_a_project_has_its_own_cautions_and_every_key(team_of):
     held = {"kind": "committed", "gpu": "H100", "gpus": 8, "months_left": 6, "cost_per_month": 0}
-    team = team_of(ROW, {"job.tokens": 1e10, "holdings": [held]})  # which rented GPUs must be able to join
+    team = team_of(ROW, {"job.tokens": 1e10, "job.gpus": 32, "holdings": [held]})  # which rented GPUs must join
     project = calc("decision", team)
     fleet = calc("decision", team.replace({"demand.baseline_gpus": 8}))
     assert (project["question"], fleet["question"]) == ("project", "fleet")

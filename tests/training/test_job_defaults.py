@@ -59,7 +59,15 @@ def test_a_batch_larger_than_llamas_is_pointed_out(team_of, gpus):
 
 
 @pytest.mark.parametrize(
-    ("text", "gbps"), [("InfiniBand EDR", 100), ("100G EDR InfiniBand", 100), ("FDR", 56), ("EDR IB, 8x100G", 800)]
+    ("text", "gbps"),
+    [
+        ("InfiniBand EDR", 100),
+        ("100G EDR InfiniBand", 100),
+        ("FDR", 56),
+        ("8x EDR InfiniBand", 800),
+        ("4X EDR", 100),
+        ("EDR IB, 8x100G", 800),
+    ],
 )
 def test_an_older_infiniband_is_not_the_newest(text, gbps):
     """NDR reaches 345 GB/s on 3,200 Gbit/s."""
@@ -79,10 +87,11 @@ def test_samples_of_an_unknown_length_are_not_priced(team_of):
         calc("job_cost", team_of(FAST, {"job.samples": 1e6}))
 
 
-def test_a_sample_is_no_longer_than_a_config_allows(team_of, tmp_path):
+@pytest.mark.parametrize(("limit", "seq_len"), [(512, 512), (10_485_760, 4096), (-1, 4096)])
+def test_a_sample_is_no_longer_than_a_config_allows(team_of, tmp_path, limit, seq_len):
     bert = {"num_hidden_layers": 12, "hidden_size": 768, "intermediate_size": 3072, "num_attention_heads": 12}
-    config = write(tmp_path / "config.json", json.dumps(bert | {"vocab_size": 30522, "max_position_embeddings": 512}))
-    assert workload_of(team_of(None, {"job.config": config})).seq_len == 512
+    config = write(tmp_path / "config.json", json.dumps(bert | {"vocab_size": 30522, "max_position_embeddings": limit}))
+    assert workload_of(team_of(None, {"job.config": config})).seq_len == seq_len
 
 
 def test_a_model_that_is_not_the_examples_keeps_its_measured_speed_on_fewer_gpus(team_of):
@@ -120,3 +129,32 @@ def test_a_stated_bf16_needs_a_gpu_that_has_it(team_of, changes, gpu):
 def test_a_small_fine_tune_does_not_download_the_examples_200_gb(team_of):
     team = team_of(FAST, {"job.tokens": 1e7, "job.gpus": 1, "training.method": "lora"})
     assert calc("job_cost", team)["best"]["egress_cost"] == 0  # the first 100 GB are free
+
+
+def test_hours_alone_do_not_invent_a_dataset(team_of):
+    job = {"job.model": "ViT-B/16", "job.gpus": 64}
+    short, long = (workload_of(prepared(team_of(FAST, job, {"job.hours": hours}))) for hours in (30, 3000))
+    assert short.dataset_gb == long.dataset_gb
+
+
+def test_beating_the_model_on_a_slow_network_makes_no_gpu_faster(team_of):
+    job = {"job.model": "Mixtral 8x7B", "job.gpus": 128, "job.whole_run_factor": 1}
+    measured = {"job.tokens_per_s_per_gpu": 3000, "job.provider": "Slow"}
+
+    def on_the_fast_one(*changes):
+        bills = calc("job_cost", team_of(FAST_AND_SLOW, job, *changes))["offers"]
+        return next(bill["hours"] for bill in bills if bill["provider"] == "Fast")
+
+    assert on_the_fast_one(measured) > 0.8 * on_the_fast_one()
+
+
+def test_derived_defaults_follow_a_later_change(team_of):
+    team = prepared(team_of(FAST, {"job.tokens": 1e9, "job.max_gpus": 4, "training.method": "lora"}))
+    changed = prepared(team.replace({"job.max_gpus": 64, "training.method": "full"}))
+    assert (team.job.gpus, changed.job.gpus, changed.storage.egress_gb) == (4, 32, 200)
+
+
+def test_gpus_that_the_job_may_not_use_do_not_shrink_it(team_of):
+    held = {"kind": "owned", "gpu": "L40S", "gpus": 4, "months_left": 6, "cost_per_month": 0}
+    team = team_of(FAST, {"job.tokens": 1e9, "job.allowed_gpus": ["H100"], "holdings": [held]})
+    assert prepared(team).job.gpus == 32

@@ -8,14 +8,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpucost._notes import Note
+from gpucost.capacity.holdings import Step
 from gpucost.capacity.outlook import Outlook
 from gpucost.chapters.review.earlier import Earlier
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
-from gpucost.records.histories import Demand, Spending
+from gpucost.records.histories import Demand, RunningCommitment, Spending
+from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.history import wanted
+from gpucost.scenario.records import HeldGpus
 from gpucost.training.rates import held_speed
 
 _HOUR = pd.Timedelta(hours=1)
@@ -162,14 +165,21 @@ def _speed_of_unit(scenario: Scenario, earlier: Earlier) -> float:
 def _prepaid_before(scenario: Scenario, bill: Spending, earlier: Earlier, month_of_day: NDArray[np.intp]) -> Floats:
     """For each day: what the bill charges for the contracts that were already held, beyond their price in the plan."""
     rate = scenario.exchange_rate(bill.currency)
-    billed = {(each.gpu, each.gpus): rate * each.per_gpu_hour * each.gpus for each in bill.commitments}
     prepaid = np.zeros(month_of_day.size)
     for item in earlier.held:
-        extra_an_hour = billed.get((item.gpu, item.gpus), 0) - item.monthly_cost / HOURS_PER_MONTH
-        if item.kind == "committed" and extra_an_hour > _ROUNDING * item.gpus:
-            is_running = (month_of_day >= item.start) & (month_of_day < item.months_left)
-            prepaid += 24 * extra_an_hour * is_running
+        still_runs = item.kind == "committed" and item.months_left > month_of_day[-1]
+        prices = [each.per_gpu_hour for each in bill.commitments if _may_be(each, item)]
+        if not (still_runs and prices) or any(_may_be(step, item) for step in earlier.steps if not step.signed_month):
+            continue
+        extra_an_hour = rate * min(prices) * item.gpus - item.monthly_cost / HOURS_PER_MONTH
+        if extra_an_hour > _ROUNDING * item.gpus:
+            prepaid += 24 * extra_an_hour * (month_of_day >= item.start)
     return prepaid
+
+
+def _may_be(contract: RunningCommitment | Step, item: HeldGpus) -> bool:
+    is_its_seller = item.provider is None or provider_key(item.provider) == provider_key(contract.provider or "")
+    return is_its_seller and (contract.gpu, contract.gpus) == (item.gpu, item.gpus)
 
 
 def _without(by_day: pd.DataFrame, prepaid: Floats) -> pd.DataFrame:
