@@ -412,8 +412,10 @@ def checkpoints(*, safe_seconds: float) -> Iterator[RuleOfThumb]:
         "checkpoints",
         "Checkpoint every 5 to 10 min on spot, and every 30 to 60 on demand.",
         "With a preemption every 4 h, the best interval is {quick:.0f} min if a checkpoint takes 10 s, and "
-        "{minutes:.0f} min if it takes 1 min.",
-        when="a checkpoint is quick",
+        "{minutes:.0f} min if it takes 1 min. On demand, even the quick one is best written only every {firm:.0f} min, "
+        "unless the job stops more than once in ten days.",
+        when="checkpoints are quick or stops are frequent",
+        firm=Check(60 * float(best_interval_hours(save_hours=10 / 3600, mean_up_hours=240)), low=30, high=60),
         quick=Check(60 * float(best_interval_hours(save_hours=10 / 3600, mean_up_hours=4)), low=5, high=10),
         minutes=Check(60 * float(best_interval_hours(save_hours=1 / 60, mean_up_hours=4)), low=5, high=10),
     )
@@ -456,10 +458,9 @@ def hardware(*, read_gbytes_per_s: float) -> Iterator[RuleOfThumb]:
         "precision",
         "A 70B model is 140 GB in BF16 and 70 GB in FP8, so it needs two H100s or one B200.",
         "Those sizes are the weights alone, and in FP8 they would fit one H100. Training needs {state:,.0f} GB "
-        "in either format, and a full checkpoint is {low:.0f} to {high:.0f} GB.",
+        "in either format, and a full checkpoint is {checkpoint:.0f} GB.",
         state=Check(float(state_bytes_per_gpu(params=70, zero_stage=0, data_parallel=1)), high=2 * 80),
-        low=70 * RESUMABLE_BYTES,
-        high=70 * (RESUMABLE_BYTES + 2),
+        checkpoint=70 * RESUMABLE_BYTES,
     )
     weights = np.random.default_rng(0).normal(size=100_000)
     kept = (8 + exponent_entropy_bits(values=weights)) / 16  # the sign and the mantissa stay whole
@@ -480,7 +481,7 @@ def hardware(*, read_gbytes_per_s: float) -> Iterator[RuleOfThumb]:
         when="you write only the weights",
         rate=rate,
         weights=Check(70 * 2 / rate, high=40),
-        seconds=Check(70 * (RESUMABLE_BYTES + 2) / rate, high=40),
+        seconds=Check(70 * RESUMABLE_BYTES / rate, high=40),
     )
     yield rule(
         "nvme",
@@ -504,7 +505,7 @@ def commitments() -> Iterator[RuleOfThumb]:
     yield rule(
         "monthly",
         "commitments",
-        "A monthly plan at 55% of the on-demand price loses money below 50% utilization.",
+        "A monthly plan at 55% of the on-demand price breaks even at 50% utilization.",
         "It loses money below {even:.0%}, the ratio of the prices, if you would shut down idle on-demand machines.",
         even=about(_break_even(0.55), 0.5),
     )

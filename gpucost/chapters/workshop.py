@@ -209,7 +209,7 @@ def _fabric(team: Scenario) -> Round:
     own_hours = min(fabric.hours_on(team, bill, _PERFECT_GBYTES_PER_S), fast.hours)
     rows = {}
     for name, hours in {"TCP": slow.hours, "InfiniBand": fast.hours}.items():
-        rows[name] = {"Arithmetic and other work": own_hours, "Waiting for traffic": hours - own_hours}
+        rows[name] = {"Arithmetic and other work": own_hours, "Added by the network": hours - own_hours}
     return Round(
         name="fabric",
         facts=[
@@ -564,7 +564,7 @@ def memo_round(decision: Decision) -> Round:
         working.append(f"This is for “{workload}” alone. The memo has the other workloads.")
     follow_up = "The memo lists what to check before signing."
     if decision.defaults:
-        follow_up = f"The memo rests on a guess about {decision.defaults[0].label}, so check that first."
+        follow_up = f"Any input that the memo doubts is a good one to check, such as {decision.defaults[0].label}."
     facts = ["Write one sentence for the person who signs.", "Add the one input that you would check first."]
     if team.owned.delivery_months:
         facts.insert(0, f"Servers take {count(team.owned.delivery_months, 'month')} to arrive.")

@@ -16,8 +16,14 @@ def _exercise(chapter: str, number: int) -> dict[str, Any]:
     return dict(exercises[number - 1])
 
 
-def _is_near(value: float, expected: float, exercise: dict[str, Any]) -> bool:
-    return math.isclose(value, expected, rel_tol=_NEAR, abs_tol=exercise.get("within", 0))
+def _is_near(value: float, expected: float) -> bool:
+    return math.isclose(value, expected, rel_tol=_NEAR)
+
+
+def _is_right(value: float, exercise: dict[str, Any]) -> bool:
+    if "within" in exercise:
+        return bool(abs(value - exercise["answer"]) <= exercise["within"])
+    return _is_near(value, exercise["answer"])
 
 
 def check(chapter: str, number: int, answer: Any) -> Html:
@@ -29,12 +35,12 @@ def check(chapter: str, number: int, answer: Any) -> Html:
     if isinstance(answer, bool) or not isinstance(answer, Real):
         return prose("Give one plain number, with no unit or quotation marks.")
     exercise = _exercise(chapter, number)
-    if _is_near(float(answer), exercise["answer"], exercise):
+    if _is_right(float(answer), exercise):
         return prose(strong("Right."))
     for mistake in exercise["mistakes"]:
-        if _is_near(float(answer), mistake["answer"], exercise):
+        if _is_near(float(answer), mistake["answer"]):
             return prose(strong("Not yet."), mistake["hint"])
-    if exercise["answer"] and _is_near(100 * float(answer), exercise["answer"], exercise):
+    if 0 < exercise["answer"] <= 100 and _is_right(100 * float(answer), exercise):
         return prose(strong("Not yet."), "Check the unit. A percentage is written as 25, and not as 0.25.")
     return prose(strong("Not yet."), exercise["hint"])
 
@@ -42,6 +48,6 @@ def check(chapter: str, number: int, answer: Any) -> Html:
 def solution(chapter: str, number: int, answer: Any, *sentences: str) -> Html:
     """The explanation of an exercise. It raises an error if the formulas and the hand calculation disagree."""
     exercise = _exercise(chapter, number)
-    if not _is_near(float(answer), exercise["answer"], exercise):
+    if not _is_right(float(answer), exercise):
         raise AssertionError(f"Exercise {number} of {chapter} comes to {answer}, but by hand to {exercise['answer']}.")
     return prose(*sentences)

@@ -23,11 +23,11 @@ BY_HAND = {
     "a100_run": ("holds", dict(firm=295.2, up=50.5)),
     "inflation": ("wrong", dict(hours=109.1)),
     "save_overhead": ("wrong", dict(low=0.1333, high=0.3)),
-    "interval": ("holds only when", dict(quick=8.833, minutes=21.25)),
+    "interval": ("holds only when", dict(quick=8.833, minutes=21.25, firm=69.17)),
     "payback": ("a judgement", dict(small=72.7, middle=14.55, large=2.91)),
     "fabric_gap": ("wrong", dict(low=1.207, high=1.296)),
-    "seventy_billion": ("wrong", dict(state=1120, low=840, high=980)),
-    "gpudirect": ("holds only when", dict(rate=3.5, seconds=280)),
+    "seventy_billion": ("wrong", dict(state=1120, checkpoint=840)),
+    "gpudirect": ("holds only when", dict(rate=3.5, seconds=240)),
     "filesystem": ("a judgement", dict(share=0.2255)),
     "compression": ("a judgement", dict(kept=0.659)),
     "baseline": ("holds", dict(mean=40, gpus=16)),
@@ -64,7 +64,7 @@ def test_claims_by_hand(yours):
 
 def test_the_misses_by_hand(yours):
     ratios = list(rules_of_thumb.largest_misses(rules_of_thumb.judge(yours)).values())
-    assert ratios == approx([1120 / 140, 280 / 40, 171.3 / 82, 0.3 / 0.15, 109.1 / 140, 1.296 / 2], rel=0.002)
+    assert ratios == approx([1120 / 140, 240 / 40, 171.3 / 82, 0.3 / 0.15, 109.1 / 140, 1.296 / 2], rel=0.002)
 
 
 # A server's largest other line is its 60,000 a year of depreciation. Notice is 120 s or 30 s.

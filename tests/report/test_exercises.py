@@ -34,7 +34,7 @@ def test_a_chapters_exercises(chapter):
 
 @pytest.mark.parametrize(
     ("answer", "is_right"),
-    [(62, True), (np.array(62.43), True), (60, False), (0.624, False), ("62", False), (None, False), (np.nan, False)],
+    [(57, True), (np.array(57.08), True), (55, False), (0.571, False), ("57", False), (None, False), (np.nan, False)],
 )
 def test_an_answer_may_be_rounded_but_not_guessed(answer, is_right):
     said = report.check("on_prem", 1, answer).text
