@@ -232,11 +232,13 @@ def _distribution(gpus: Floats, hours: Floats) -> tuple[Floats, Floats]:
 
 
 def forecast_scale(scenario: Scenario) -> Floats:
-    """Mean demand in each month, over the profile's: straight between the months given, and flat outside them."""
+    """Mean demand in each month, over the profile's: straight between the months given, and flat after the last."""
     months = np.arange(scenario.money.horizon_months)
     forecast = scenario.demand.forecast
     if not forecast:
         return np.ones(months.size)
+    if 0 not in forecast and profile(scenario).basis != "forecast":  # a history or a baseline says where it starts
+        forecast = {0: profile(scenario).mean, **forecast}
     gpus = np.interp(months, list(forecast), list(forecast.values()))
     if not gpus.any():
         raise InputError("demand.forecast is zero throughout the horizon, so there is nothing to size.")

@@ -174,7 +174,7 @@ def _cost_text(rented: Rented, feeds: Sequence[Feed], currency: str) -> str:
     cheapest = min(feeds, key=lambda feed: feed.cost_per_month)
     if cheapest is best:
         cost = money(runner_up.cost_per_month, currency, beside=best.cost_per_month)
-        return f"{text}; the next best way, to {runner_up.strategy} the data, adds {cost}."
+        return f"{text}; the next best strategy, to {runner_up.strategy} the data, adds {cost}."
     cost = money(cheapest.cost_per_month, currency, beside=best.cost_per_month)
     return f"{text}; to {cheapest.phrase} adds only {cost}, but holds up your work for {_copy_time(cheapest)}."
 
@@ -196,7 +196,7 @@ def _limit_text(best: Feed, reversals: Sequence[dict[str, Any]]) -> str:
 def _notes(team: Scenario, rented: Rented) -> list[Note]:
     scope = "The other chapters leave this cost out. If your data really is on site, set locality.data_on_site: true."
     if team.locality.data_on_site:
-        scope = "The memo already counts the cost of reaching your data in any plan that rents GPUs."
+        scope = "The memo counts this cost for ongoing demand. A single job only waits for a copy of its dataset."
     waiting = f"We assume that you rent {count(rented.gpus, 'GPU')}, your average demand, from {rented.provider}."
     notes = [*team.loaded.notes, Note(scope), Note(waiting)]
     if (share := team.loaded.inputs.part.traffic_share) < 1:

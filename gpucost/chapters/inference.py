@@ -24,6 +24,7 @@ from gpucost.scenario.workloads import replica_gpus
 from gpucost.training.bills import offer_name, unread_notes
 from gpucost.training.machines import STANDARD_GPUS
 from gpucost.training.requirements import renting_notes, ruled_out
+from gpucost.training.tariffs import tariff_of
 
 _OF_LOAD = ("file", "peak_requests_per_s", "requests_per_s_per_replica")
 _OF_SCALING = ("cold_start_minutes", "idle_minutes", "unserved_fraction")
@@ -119,6 +120,8 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
         if not offer.on_demand_per_gpu_hour or offer.start_month > 0 or offer.gpus < needed:
             continue
         on_sale = offer.max_gpus // offer.gpus if offer.max_gpus else math.inf
+        tariff = tariff_of(team, offer.provider)
+        billed_minutes = math.ceil(max(tariff.minimum_minutes, tariff.step_seconds / 60))  # a node is kept that long
         service = Service(
             requests_per_s=rates,
             scored=scored,
@@ -126,7 +129,7 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
             price_per_node_hour=offer.on_demand_per_gpu_hour * offer.gpus,
             requests_per_s_per_node=offer.gpus // needed * given.requests_per_s_per_replica,
             cold_start_minutes=given.cold_start_minutes,
-            idle_minutes=given.idle_minutes,
+            idle_minutes=max(given.idle_minutes, billed_minutes),
             min_nodes=max(given.min_nodes, math.ceil((offer.min_gpus or 0) / offer.gpus)),
             max_nodes=min(given.max_nodes or math.inf, on_sale),
         )

@@ -186,7 +186,7 @@ class Network(Section):
     file: File | None = optional("Its nccl-tests output", unset="not measured")
     gpus_per_node: Count | None = optional("GPUs in one of its nodes", unset="from the price sheet")
     assumed_fabric: FabricName | None = optional(
-        "Fabric of offers that name none", unset="InfiniBand for 8-GPU NVLink nodes, else TCP"
+        "Fabric of offers that name none", unset="TCP if another quote names a fast one, else InfiniBand for 8 GPUs"
     )
 
 
@@ -546,14 +546,16 @@ class OwnGpu(Section):
     memory_gbytes_per_s: Positive | None = optional("Memory bandwidth", "GB/s", unset="that GPU's")
     half_tflops: Positive | None = optional("Peak in 16 bits", "TFLOP/s", unset="that GPU's")
     has_bf16: Switch | None = optional("It has BF16", unset="as that GPU")
-    fp8_tflops: Amount | None = optional("Peak in FP8", "TFLOP/s", unset="in proportion to the 16-bit peak")
+    fp8_tflops: Amount | None = optional(
+        "Peak in FP8; any above 0 counts as twice the 16-bit peak", "TFLOP/s", unset="in proportion to the 16-bit peak"
+    )
     tf32_tflops: Amount | None = optional("Peak in TF32", "TFLOP/s", unset="in proportion to the 16-bit peak")
     fp32_tflops: Positive | None = optional("Peak in FP32", "TFLOP/s", unset="that GPU's")
     nvlink_gbytes_per_s: Amount | None = optional(
         "Link to the node's other GPUs, both ways", "GB/s", unset="that GPU's"
     )
     full_node_gpus: Count | None = optional("GPUs in a full node", unset="that GPU's")
-    watts: Positive | None = optional("Rated draw", "W", unset="that GPU's")
+    watts: Positive | None = optional("Rated draw, used only if no server of it is listed", "W", unset="that GPU's")
 
 
 OwnGpus = Annotated[dict[GpuName, OwnGpu], FROZEN]

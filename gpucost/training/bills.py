@@ -30,10 +30,11 @@ from gpucost.training.job import (
     job_is_given,
     measured_gpus,
     refuse_unknown,
+    upload_notes,
     workload_of,
 )
 from gpucost.training.layout import fewest_gpus
-from gpucost.training.machines import Machine, if_asked, is_fast, machine_of, was_timed_there, with_offers
+from gpucost.training.machines import Machine, if_asked, is_fast, machine_of, own_fabric, was_timed_there, with_offers
 from gpucost.training.pace import NO_CLUSTER, Pace, pace, read_seconds
 from gpucost.training.requirements import BARRED, OWES_TOO_MUCH, renting_notes, ruled_out, unmet_error
 from gpucost.training.run import Run, hours_at, run_at, spot_run
@@ -401,6 +402,7 @@ def _market(scenario: Scenario) -> Market:
         *scenario.loaded.notes,
         *conflicts(scenario),
         *renting_notes(scenario.requirements),
+        *upload_notes(scenario, is_counted=False),
     ]
     bills, unfit = _survey(scenario, scenario.loaded.offers)
     if not bills and _may_illustrate(scenario, unfit):
@@ -448,6 +450,7 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     notes = unread_notes(bill.offer)
     if bill.fabric_assumed and not was_timed_there(scenario, bill.offer):
         notes.append(_assumed_fabric_note(scenario, bill))
+    notes += _unused_network_notes(scenario, bill)
     if bill.pace.basis != "measured":
         notes.append(_speed_range_note(bill))
         notes += _layout_notes(scenario, bill.pace)
@@ -463,6 +466,18 @@ def speed_notes(scenario: Scenario, bill: Bill) -> list[Note]:
         )
         notes.append(Condition(text))
     return notes + dataset_notes(scenario, may_bind=is_a_guess and reading_share > _READING_MATTERS)
+
+
+def _unused_network_notes(scenario: Scenario, bill: Bill) -> Iterator[Note]:
+    """Where the team's own network is slower than that of an offer which could be the same cluster."""
+    own = own_fabric(scenario.network, bill.machine.gpus_per_node)
+    may_be_ours = provider_key(scenario.job.provider or bill.provider) == provider_key(bill.provider)
+    is_faster = own and bill.pace.nodes > 1 and bill.machine.fabric.bus_gbytes_per_s > own.bus_gbytes_per_s
+    if may_be_ours and is_faster and bill.gpu == scenario.job.gpu:
+        yield Condition(
+            f"This counts on {bill.fabric}, and not on your slower network. If yours is that of {bill.name}, say so "
+            "with job.provider, and give network.gpus_per_node as in the quote."
+        )
 
 
 def _layout_notes(scenario: Scenario, speed: Pace) -> Iterator[Note]:

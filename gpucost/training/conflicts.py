@@ -34,6 +34,8 @@ _LOADER_KEYS = ("data.samples_per_s_per_worker", "data.read_gbytes_per_s", "data
 def conflicts(scenario: Scenario) -> list[Note]:
     """Refuse measurements that cannot all be right. The notes say where one overrode a default, or is missing."""
     check_network_test(scenario)
+    if scenario.job.spare_gpus and scenario.holdings is None and not scenario.loaded.inputs.part.name:
+        raise InputError("job.spare_gpus counts GPUs that you hold. List those under holdings, or remove that line.")
     _check_the_length_of_a_sample(scenario)
     _check_hours_against_rate(scenario)
     notes = []

@@ -62,7 +62,7 @@ class Supply:
     credits: tuple[Credit, ...] = ()
     whole_run_gpus: int = 0  # a smaller size has the whole-run factor of this count, and not its own
     start_month: int = 0  # the run waits until then; `credits` count from then, and the other hours from today
-    busy_hours: float = 0  # it also waits this long from today, for an earlier run to end
+    busy_hours: float = 0  # it also waits this long from today, for an earlier run to end or for its data
 
     @property
     def wait_hours(self) -> float:

@@ -134,3 +134,9 @@ def test_a_triangle_from_its_tenths():
 def test_demand_for_over_a_million_gpus_is_refused(team_of, changes):
     with pytest.raises(InputError, match="1,000,000"):
         profile(team_of(ROWS, changes))
+
+
+def test_a_forecast_with_no_month_0_starts_from_the_baseline(team_of):
+    situation = renting_situation(team_of(None, {"demand.baseline_gpus": 16, "demand.forecast": {12: 128}}))
+    gpus = situation.demand.mean * situation.uncertainty.likely_scale
+    assert gpus[[0, 6, 12, 24]] == approx([16, 72, 128, 128])

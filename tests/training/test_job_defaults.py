@@ -158,3 +158,28 @@ def test_gpus_that_the_job_may_not_use_do_not_shrink_it(team_of):
     held = {"kind": "owned", "gpu": "L40S", "gpus": 4, "months_left": 6, "cost_per_month": 0}
     team = team_of(FAST, {"job.tokens": 1e9, "job.allowed_gpus": ["H100"], "holdings": [held]})
     assert prepared(team).job.gpus == 32
+
+
+def test_a_project_waits_for_its_data_to_leave_the_site(team_of):
+    """900 GB over a whole link of 0.1 Gbit/s take 20 hours."""
+    team = team_of(FAST, {"job.tokens": 1e10, "job.gpus": 8, "job.max_gpus": 8, "data.dataset_gb": 900})
+    on_site = team.replace({"locality": {"data_on_site": True, "internet_gbps": 0.1, "usable_fraction": 1}})
+    before, after = (calc("project", each)["best"]["hours"]["mean"] for each in (team, on_site))
+    assert after - before == approx(20)
+
+
+@pytest.mark.parametrize("provider", [None, "Fast"])
+def test_a_slower_network_that_is_not_used_is_pointed_out(team_of, provider):
+    result = calc("job_cost", team_of(FAST, {"network.bus_gbytes_per_s": 2, "job.provider": provider}))
+    assert ("job.provider" in result.answer) == (provider is None)
+
+
+def test_spare_gpus_must_be_held(team_of):
+    with pytest.raises(InputError, match="under holdings"):
+        calc("project", team_of(FAST, {"job.tokens": 1e10, "job.spare_gpus": 32}))
+
+
+def test_a_pool_that_is_billed_by_the_day_gains_little_from_scaling(team_of):
+    """Only the quieter weekend is left to save on."""
+    result = calc("inference", team_of(FAST, {"tariffs": {"Fast": {"step_seconds": 86_400}}}))
+    assert result["best"]["cost_per_month"] > 0.8 * result["policies"][0]["cost_per_month"]

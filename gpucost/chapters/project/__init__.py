@@ -106,7 +106,7 @@ def delays(team: Scenario, chosen: SizedPlan) -> dict[str, float]:
     undisturbed = min(run.hours - run.redone, at_a_known_speed - wait)  # a lucky run makes fewer saves than the mean
     stepping = run.data_waits + run.network_waits + run.small_batch + run.computing
     without_saves = run.cold_start + stepping * max(chosen.plan.bill.pace.whole_run.likely, 1)
-    hours = {"Waiting for the GPUs": wait} if wait else {}
+    hours = {"Waiting to start": wait} if wait else {}
     return hours | {
         "Start-up": run.cold_start,
         "Checkpoints and logging": undisturbed - without_saves,

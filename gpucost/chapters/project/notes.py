@@ -10,7 +10,7 @@ from gpucost.chapters.project.sizing import Project
 from gpucost.scenario import Scenario
 from gpucost.training.bills import SpeedRangeNote, asking_notes, example_notes, renewal_text, speed_notes
 from gpucost.training.conflicts import conflicts
-from gpucost.training.job import measured_gpus, workload_of
+from gpucost.training.job import measured_gpus, upload_notes, workload_of
 from gpucost.training.machines import if_asked
 from gpucost.training.plans import is_acceptable, people_notes
 from gpucost.training.requirements import renting_notes
@@ -51,6 +51,8 @@ def _plan_notes(scenario: Scenario, nearest: SizedPlan, ask: float) -> list[Note
     if budget and is_acceptable(plan, scenario.spot.accepted_risk) and ask > budget:
         text = f"Your budget of {money(budget, scenario.currency)} covers the run, but not the trials and reruns too."
         notes.append(Condition(text))
+    if size.rented_gpus:
+        notes += upload_notes(scenario, is_counted=not scenario.loaded.inputs.part.name)
     if renewals := renewal_text(bill):
         notes.append(Condition(renewals))
     if size.rented_gpus > _EASY_TO_GET and not size.supply.offer.max_gpus:

@@ -10,10 +10,10 @@ from gpucost.capacity.futures import RENTS
 from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
+from gpucost.training.bills import HELD, Bill, check_tariffs, is_only_an_example, refuse_the_job
 from gpucost.training.credits import credits_after
 from gpucost.training.defaults import with_default
-from gpucost.training.job import job_is_given, refuse_unknown, workload_of
+from gpucost.training.job import job_is_given, refuse_unknown, upload_hours, workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import STANDARD_GPUS, measured_on
 from gpucost.training.pace import pace, whole_run_on
@@ -112,11 +112,13 @@ def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
         spares = spare_gpus(scenario, deadline, month)
         for supply in supplies(scenario, offers, deadline, spares, spare_credits(scenario), month):
             first.setdefault((supply.offer, supply.price, supply.held_gpus, supply.hours_left), supply)
-    return [_after_a_wait(supply, scenario.loaded.inputs.part.wait_hours) for supply in first.values()]
+    return [_after_a_wait(scenario, supply) for supply in first.values()]
 
 
-def _after_a_wait(supply: Supply, hours: float) -> Supply:
-    """For an earlier run to end, while the credits age."""
+def _after_a_wait(scenario: Scenario, supply: Supply) -> Supply:
+    """For an earlier run to end, or for a single job's data to reach the seller, while the credits age."""
+    part = scenario.loaded.inputs.part
+    hours = part.wait_hours if part.name or supply.price.mode == HELD else upload_hours(scenario)
     credits = credits_after(supply.credits, max(hours - supply.wait_hours, 0))
     return replace(supply, busy_hours=hours, credits=credits)
 
