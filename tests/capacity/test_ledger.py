@@ -246,9 +246,9 @@ def test_a_credit_replaces_on_demand_work_before_spot(team_of):
     assert cost(likely_ledger(team)) == approx(4 * MONTH * spot_price)
 
 
-def test_a_forecast_is_straight_between_its_months_and_flat_outside(priced):
+def test_a_forecast_runs_straight_from_todays_demand_and_is_flat_after_its_last_month(priced):
     book = priced({"demand.forecast": {"6": 40, "2": 20}, "money.horizon_months": 9})
-    assert book.work["overflow"][0] == approx([20, 20, 20, 25, 30, 35, 40, 40, 40])
+    assert book.work["overflow"][0] == approx([16, 18, 20, 25, 30, 35, 40, 40, 40])
 
 
 def test_level_and_growth_multiply_a_forecast(priced):
@@ -347,7 +347,7 @@ LIMITED += "A,H100,8,gpu-hour,3,,,\nA,H100,8,gpu-hour,2,12,32,3\n"
         ),
         (credits(("A", -5, 3)), "credits.*amount"),
         ({"demand.forecast": {0: 0, 12: 0}}, "demand.forecast"),
-        ({"demand.forecast": {12: 0, 24: 80}}, "demand.forecast.*horizon"),
+        ({"demand.forecast": {0: 0, 12: 0, 24: 80}}, "demand.forecast.*horizon"),
         (plan(commit(month=12)), "plans.mine.*12.*money.horizon_months"),
         (plan(commit(term_months=24)), "plans.mine.*H100 SXM.*24 months"),
         (plan(commit(provider="B")), "plans.mine.*H100 SXM.* B "),

@@ -78,7 +78,7 @@ def test_a_credit_must_outlast_the_wait(best, months_left, cost):
 def test_the_timeline_adds_up_with_its_wait(team_of):
     found = project.search(team_of(HEADER + NOW + later(2), SMALL))
     delays = project.delays(found.team, found.best)
-    assert delays["Waiting for the GPUs"] == 730
+    assert delays["Waiting to start"] == 730
     assert sum(delays.values()) == approx(730 + 1)  # beside ten hours of steps
 
 
