@@ -14,16 +14,21 @@ _NEARLY_FULL = 0.96  # of the highest use
 _OFTEN_FULL = 0.1  # of the time: more than this at the highest use is a ceiling
 
 
+def _states_today(scenario: Scenario) -> bool:
+    """A forecast without month 0 starts from the history."""
+    return 0 in (scenario.demand.forecast or {})
+
+
 def is_too_short(scenario: Scenario, series: Demand) -> bool:
     """Whether a history says too little of what will last. A team that states its demand has said it."""
-    is_stated = scenario.demand.forecast or scenario.origin("demand.level") in ("team file", "override")
+    is_stated = _states_today(scenario) or scenario.origin("demand.level") in ("team file", "override")
     return not is_stated and float(series.hours.sum()) < _TOO_SHORT_HOURS
 
 
 def leaves_out(scenario: Scenario, item: HeldGpus) -> bool:
     """Whether the demand is a bill, which lacks the work of these busy servers. A review knows when they came."""
     history = scenario.loaded.logs.demand
-    is_a_bare_bill = bool(history and history.bill) and not (scenario.review.results or scenario.demand.forecast)
+    is_a_bare_bill = bool(history and history.bill) and not (scenario.review.results or _states_today(scenario))
     return is_a_bare_bill and item.kind == "owned" and item.months_left > 0 and not item.start
 
 
@@ -42,7 +47,7 @@ def history_notes(scenario: Scenario, series: Demand) -> list[Note]:
     covers = f"The demand history covers only {duration(known)}"
     if is_too_short(scenario, series):
         text = "so we advise no purchase and no contract over three months, if you can rent instead"
-        notes.insert(0, NextStep(f"{covers}, {text}. Record two weeks or more, or state demand.forecast."))
+        notes.insert(0, NextStep(f"{covers}, {text}. Record two weeks or more, or state demand.forecast from month 0."))
     elif known < _SHORT_HOURS:
         notes.insert(0, Note(f"{covers}. Several months would show better how much of the demand lasts."))
 

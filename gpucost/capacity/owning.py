@@ -17,7 +17,7 @@ from gpucost.scenario.fields import Owned
 from gpucost.scenario.records import ServerQuote
 from gpucost.scenario.types import Range
 from gpucost.training.job import is_project
-from gpucost.training.machines import Machine
+from gpucost.training.machines import ONE_NODE, Machine
 from gpucost.training.rates import demand_unit, gpu_speed, machine_share, required_speed, slow_end, standard_machine
 from gpucost.training.saves import stored_gb
 
@@ -59,12 +59,15 @@ class Site:
     storage_price: float  # of the shared NVMe
     network_sizes: tuple[float, ...]  # of a cluster, in servers
     network_prices: tuple[float, ...]  # for each server, at those sizes
+    network_is_stated: bool = False
     fully_staffed_kw: float = 0  # servers of a lower rated draw need only that share of the people
     share: float = 1  # that this fleet has of a cluster which several buy together
 
     def network_per_server(self, server: Server, cluster_servers: Any) -> Any:
         if self.terms.network_per_server is not None:
             return self.terms.network_per_server
+        if server.machine.fabric is ONE_NODE and not self.network_is_stated:  # the work fits one machine
+            return 0
         return server.size * np.interp(cluster_servers * server.size, self.network_sizes, self.network_prices, left=0)
 
     @property
@@ -145,6 +148,7 @@ def site_of(scenario: Scenario) -> Site:
         storage_price=tb * owned.nvme_per_tb * (part.site_share if owned.nvme_tb else 1),
         network_sizes=tuple(float(row["servers"]) for row in rows),
         network_prices=tuple(share * scenario.from_usd(float(row["price_per_server"])) for row in rows),
+        network_is_stated=scenario.given("owned.network"),
         fully_staffed_kw=0 if scenario.given("owned.people") else _FULLY_STAFFED_KW,
         share=part.site_share,
     )
@@ -167,13 +171,7 @@ def power_price(scenario: Scenario) -> Range:
     if scenario.owned.power_per_kwh:
         return scenario.owned.power_per_kwh
     row = next(row for row in data_rows("power_prices.csv") if row["region"] == scenario.owned.region)
-    exchange_rates = {**(scenario.exchange_rates or {}), scenario.currency: 1}
-    rate = exchange_rates.get(row["currency"])
-    if rate is None:
-        raise InputError(
-            f"owned.region: its power price is in {row['currency']}. Give that exchange rate, or owned.power_per_kwh."
-        )
-    price = rate * float(row["per_kwh"])
+    price = scenario.exchange_rate(row["currency"]) * float(row["per_kwh"])
     return Range(*(factor * price for factor in _POWER_TIMES))
 
 

@@ -44,6 +44,7 @@ class Service:
     requests_per_s_per_node: float
     cold_start_minutes: int
     idle_minutes: int
+    minimum_minutes: float  # for which the seller charges a node that starts
     min_nodes: int  # these two are what both the team and the seller allow
     max_nodes: float
     notes: tuple[Note, ...] = ()
@@ -121,7 +122,6 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
             continue
         on_sale = offer.max_gpus // offer.gpus if offer.max_gpus else math.inf
         tariff = tariff_of(team, offer.provider)
-        billed_minutes = math.ceil(max(tariff.minimum_minutes, tariff.step_seconds / 60))  # a node is kept that long
         service = Service(
             requests_per_s=rates,
             scored=scored,
@@ -129,7 +129,8 @@ def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
             price_per_node_hour=offer.on_demand_per_gpu_hour * offer.gpus,
             requests_per_s_per_node=offer.gpus // needed * given.requests_per_s_per_replica,
             cold_start_minutes=given.cold_start_minutes,
-            idle_minutes=max(given.idle_minutes, billed_minutes),
+            idle_minutes=given.idle_minutes,
+            minimum_minutes=max(tariff.minimum_minutes, tariff.step_seconds / 60),
             min_nodes=max(given.min_nodes, math.ceil((offer.min_gpus or 0) / offer.gpus)),
             max_nodes=min(given.max_nodes or math.inf, on_sale),
         )
@@ -159,6 +160,7 @@ def simulate(service: Service, policy: str, *, lead_minutes: int, buffer: ArrayL
         requests_per_s_per_node=service.requests_per_s_per_node,
         cold_start_minutes=service.cold_start_minutes,
         idle_minutes=service.idle_minutes,
+        minimum_minutes=service.minimum_minutes,
         min_nodes=service.min_nodes,
         max_nodes=service.max_nodes,
     )

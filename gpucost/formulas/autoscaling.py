@@ -76,11 +76,13 @@ def run_pool(
     idle_minutes: int,
     min_nodes: int = 0,
     max_nodes: float = np.inf,
+    minimum_minutes: float = 0,
 ) -> Pool:
     """`billed_nodes`, `ready_nodes` and `unserved_per_s` for each minute, if the pool is sized for `wanted_per_s`.
 
     A node is billed from the minute it is wanted, and serves after its cold start. It is released once it has not been
     wanted for `idle_minutes`, or for its cold start if that is longer. Requests beyond capacity are lost, not queued.
+    The pool does not shrink within `minimum_minutes` of growing, since the new node is paid for that long anyway.
     `wanted_per_s` may have a row for each policy.
 
     >>> rates = [1, 2, 2, 1, 1, 1]
@@ -100,5 +102,8 @@ def run_pool(
         raise InputError("min_nodes is more than max_nodes")
     asked = np.clip(ceil(wanted / capacity), min_nodes, max_nodes)
     billed = _over_last(asked, max(idle, cold), np.maximum)
+    sizes_on_growing = np.where(billed > _earlier(billed, 1), billed, 0)
+    further_minutes = int(ceil(non_negative(minimum_minutes, "minimum_minutes"))) - 1
+    billed = np.maximum(billed, _over_last(sizes_on_growing, further_minutes, np.maximum))
     ready = _over_last(billed, cold, np.minimum)
     return Pool(billed, ready, np.maximum(rates - ready * capacity, 0))

@@ -21,6 +21,8 @@ def commercial_terms(offer: Offer) -> str:
     terms = []
     if offer.discount:
         terms.append(f"after {number(100 * offer.discount, 4)}% off")
+    if offer.prepaid_fraction:
+        terms.append(f"{number(100 * offer.prepaid_fraction, 4)}% prepaid")
     if offer.min_gpus:
         terms.append(f"at least {count(offer.min_gpus, 'GPU')}")
     if offer.max_gpus:

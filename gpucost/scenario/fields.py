@@ -401,7 +401,9 @@ class Owned(Section):
     )
     maintenance_fraction: Annotated[Share, Field(le=0.9)] = key(0.02, "Hours down for maintenance", "%")
     network: Literal["infiniband", "ethernet"] = key("infiniband", "Network; Ethernet is taken as RoCE")
-    network_per_server: Amount | None = optional("Its price", "money a server", unset="by the cluster's size")
+    network_per_server: Amount | None = optional(
+        "Its price", "money a server", unset="by the cluster's size, and none if the job fits one server"
+    )
     ethernet_fraction: Share = key(0.7, "Price of Ethernet", "% of InfiniBand's")
     nvme_tb: Amount | None = optional("Shared NVMe", "TB", unset="twice the dataset and checkpoints")
     nvme_per_tb: Amount = key(

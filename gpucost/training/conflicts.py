@@ -5,6 +5,7 @@ from gpucost._words import duration, listed, number, percent, times
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.training.job import (
+    is_project,
     is_unknown,
     model_is_given,
     request_for_speed,
@@ -34,7 +35,8 @@ _LOADER_KEYS = ("data.samples_per_s_per_worker", "data.read_gbytes_per_s", "data
 def conflicts(scenario: Scenario) -> list[Note]:
     """Refuse measurements that cannot all be right. The notes say where one overrode a default, or is missing."""
     check_network_test(scenario)
-    if scenario.job.spare_gpus and scenario.holdings is None and not scenario.loaded.inputs.part.name:
+    is_one_job = is_project(scenario) and not scenario.loaded.inputs.part.name
+    if scenario.job.spare_gpus and not scenario.holdings and is_one_job:
         raise InputError("job.spare_gpus counts GPUs that you hold. List those under holdings, or remove that line.")
     _check_the_length_of_a_sample(scenario)
     _check_hours_against_rate(scenario)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from gpucost._notes import Condition, Note
 from gpucost._words import duration, listed, number
 from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas.transfer import transfer_days
 from gpucost.records.shapes import Shape
 from gpucost.scenario import Scenario, remembered
@@ -126,21 +127,26 @@ def dataset_notes(scenario: Scenario, *, may_bind: bool = False) -> list[Note]:
     return [Note(f"{text} Set data.dataset_gb.", is_caution=may_bind)]
 
 
-def upload_hours(scenario: Scenario) -> float:
+def _copying_hours(scenario: Scenario) -> float:
     """To copy the job's dataset to a seller over the internet, if it is kept on site."""
     data, gb = scenario.locality, workload_of(scenario).dataset_gb
-    if not data.data_on_site:
+    if not data.data_on_site or scenario.requirements.data_stays_on_site:
         return 0
     return 24 * float(transfer_days(gb=gb, link_gbps=data.internet_gbps, usable_fraction=data.usable_fraction))
 
 
+def upload_hours(scenario: Scenario) -> float:
+    """What is left of a copy that starts today, when the run is due."""
+    return max(_copying_hours(scenario) - scenario.loaded.inputs.part.month * HOURS_PER_MONTH, 0)
+
+
 def upload_notes(scenario: Scenario, *, is_counted: bool) -> list[Note]:
-    hours = upload_hours(scenario)
-    if not hours or scenario.requirements.data_stays_on_site:
+    hours = _copying_hours(scenario)
+    if not hours:
         return []
     copying = f"Copying the job's {number(workload_of(scenario).dataset_gb)} GB from your site takes {duration(hours)}"
     if is_counted:
-        return [Condition(f"{copying} before the run, which the deadline allows for. Any charge for it is left out.")]
+        return [Condition(f"{copying}, so the run cannot start sooner. Any charge for the copy is left out.")]
     return [Note(f"{copying}, which these figures leave out.")]
 
 

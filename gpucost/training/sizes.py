@@ -22,7 +22,7 @@ from gpucost.training.bills import (
     with_credits,
 )
 from gpucost.training.credits import Credit, credits_after, credits_at
-from gpucost.training.job import MOST_BATCH_TOKENS, Workload, is_allowed_gpu, model_slices, workload_of
+from gpucost.training.job import MOST_BATCH_TOKENS, Workload, is_allowed_gpu, model_slices, upload_hours, workload_of
 from gpucost.training.machines import STANDARD_GPUS, if_asked, machine_of, with_offers
 from gpucost.training.pace import Pace, pace, resized_pace, whole_run_on
 from gpucost.training.requirements import ruled_out
@@ -62,11 +62,12 @@ class Supply:
     credits: tuple[Credit, ...] = ()
     whole_run_gpus: int = 0  # a smaller size has the whole-run factor of this count, and not its own
     start_month: int = 0  # the run waits until then; `credits` count from then, and the other hours from today
-    busy_hours: float = 0  # it also waits this long from today, for an earlier run to end or for its data
+    busy_hours: float = 0  # it also waits this long from today, for an earlier run to end
+    upload_hours: float = 0  # and this long, for its data to arrive
 
     @property
     def wait_hours(self) -> float:
-        return max(self.start_month * HOURS_PER_MONTH, self.busy_hours)
+        return max(self.start_month * HOURS_PER_MONTH, self.busy_hours, self.upload_hours)
 
     @property
     def deadline_hours(self) -> float:
@@ -102,6 +103,7 @@ def supplies(
 ) -> list[Supply]:
     """Every way to get GPUs in a month that the team's requirements allow. The spares are those of that month."""
     credits = credits_after(credits, month * HOURS_PER_MONTH)
+    upload = upload_hours(scenario)
     rented = []
     if not scenario.requirements.data_stays_on_site:
         for offer in offers:
@@ -112,13 +114,17 @@ def supplies(
                     if not ruled_out(scenario.requirements, price.mode, price.term_months)
                 ]
                 usable = credits_at(credits, offer.provider)
-                rented += [Supply(offer, price, deadline_hours, credits=usable, start_month=month) for price in prices]
+                rented += [
+                    Supply(offer, price, deadline_hours, credits=usable, start_month=month, upload_hours=upload)
+                    for price in prices
+                ]
     found = list(rented)
     for spare in spares:
         if spare.is_owned or not scenario.requirements.data_stays_on_site:
             offer = _as_an_offer(scenario, spare, offers)
             free = Price(HELD, None, 0)
-            found.append(Supply(offer, free, deadline_hours, spare.gpus, spare.hours_left, start_month=month))
+            held = Supply(offer, free, deadline_hours, spare.gpus, spare.hours_left, start_month=month)
+            found.append(held if spare.is_owned else replace(held, upload_hours=upload))
         for supply in rented:
             whole_nodes = int(spare.gpus // supply.offer.gpus * supply.offer.gpus)
             if whole_nodes and _can_join(spare, supply):

@@ -132,6 +132,15 @@ def test_a_ramp_keeps_its_written_prices_while_rents_fall(priced):
     assert book.work["overflow"][0] == approx([8] * 6 + [0] * 6)
 
 
+@pytest.mark.parametrize(
+    ("job", "network_price"),
+    [({"job.gpus": 16}, 6480), ({"job.gpus": 8}, 0), ({"job.gpus": 8, "owned.network": "infiniband"}, 6480)],
+)
+def test_servers_need_a_fast_network_only_for_a_job_that_spans_them(priced, job, network_price):
+    book = priced({"owned": {"server_price": 240_000, "nvme_tb": 0}}, job, plan(buy(16)))
+    assert paid(book, "purchase")[0] == approx(2 * (240_000 + network_price))
+
+
 def test_a_servers_whole_life(priced):
     book = priced(SERVERS, plan(buy()), {"money.horizon_months": 36})
     assert {name: amounts.sum() for name, amounts in book.payments.items()} == approx(

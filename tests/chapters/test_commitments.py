@@ -233,3 +233,10 @@ def test_a_renewals_prepayment_belongs_to_the_year_that_it_pays_for(team_of):
     rows = "provider,gpu,gpus,per,on_demand,committed_1y,prepaid\nA,H100,8,gpu-hour,3,2,25%\n"
     plan = calc("decision", team_of(rows, FLAT, STEADY))["capacity"]
     assert plan["cash_by_year"] == approx([40 * 2 * 8760] * 3)
+
+
+def test_a_forecast_that_starts_from_a_short_history_sizes_no_year(answer, tmp_path):
+    days = "".join(f"2026-03-{day:02},256\n" for day in range(1, 4))
+    history = {"demand.file": write(tmp_path / "d.csv", "date,gpus\n" + days)}
+    assert answer(ROW, SMALL, history, {"demand.forecast": {24: 32}})["committed_gpus"] == 0
+    assert answer(ROW, SMALL, history, {"demand.forecast": {0: 32}})["committed_gpus"] > 0

@@ -383,10 +383,11 @@ def test_a_build_from_a_bill_does_not_differ_from_its_own_scenario(billed, tmp_p
     assert gpucost.compare(write(tmp_path / "results.json", json.dumps(results)), team).to_dict()["changes"] == []
 
 
-def test_servers_are_not_given_the_work_that_a_bill_shows(billed):
+@pytest.mark.parametrize("forecast", [None, {12: 96}])
+def test_servers_are_not_given_the_work_that_a_bill_shows(billed, forecast):
     owned = {"kind": "owned", "gpu": "H100", "gpus": 24, "months_left": 24, "cost_per_month": 0}
     with pytest.raises(InputError, match="own servers"):
-        gpucost.calc("decision", billed({"holdings": [owned]}))
+        gpucost.calc("decision", billed({"holdings": [owned], "demand.forecast": forecast}))
 
 
 def test_a_workload_with_a_bill_gets_no_share_of_the_servers(billed, tmp_path):

@@ -57,3 +57,10 @@ def test_the_pool_matches_a_node_by_node_simulation():
     timing = dict(cold_start_minutes=5, idle_minutes=7, max_nodes=6)
     pool = run_pool(requests_per_s=rates, wanted_per_s=rates, requests_per_s_per_node=1, **timing)
     assert (pool.billed_nodes.tolist(), pool.ready_nodes.tolist()) == (billed, ready)
+
+
+def test_a_new_node_is_billed_for_the_sellers_minimum():
+    rates = [1, 2, 1, 1, 1, 2, 2, 2, 2, 1]
+    timing = dict(cold_start_minutes=0, idle_minutes=0, minimum_minutes=3)
+    pool = run_pool(requests_per_s=rates, wanted_per_s=rates, requests_per_s_per_node=1, **timing)
+    assert pool.billed_nodes.tolist() == [1, 2, 2, 2, 1, 2, 2, 2, 2, 1]

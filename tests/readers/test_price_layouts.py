@@ -304,3 +304,47 @@ def test_which_way_a_doubt_points(sheet, text, is_worse, is_better):
 
 def test_of_two_prices_for_one_thing_the_higher_counts(sheet):
     assert prices(sheet("gpu,gpus,price,Per GPU\nH100,8,16,2.5\n").offers[0]) == {"on-demand": 2.5}
+
+
+@pytest.mark.parametrize("reserved", ["Reserved", "Contract price", "1 year"])
+def test_a_rows_term_is_that_of_its_reserved_price(sheet, reserved):
+    header = f"provider,gpu,gpus,per,On-demand,Spot,{reserved},Term"
+    (offer,) = sheet(f"{header}\nA,H100,8,gpu-hour,3.2,1.9,2.3,12 months\n").offers
+    assert prices(offer) == {"on-demand": 3.2, "spot": 1.9, 12: 2.3}
+    assert not offer.may_be_better and not offer.may_be_worse
+
+
+def test_a_shorter_minimum_term_still_binds_the_hourly_price(sheet):
+    (offer,) = sheet("provider,gpu,gpus,per,on_demand,committed_1y,min_term_months\nA,H100,8,gpu-hour,3,2,1\n").offers
+    assert prices(offer) == {1: 3, 12: 2}
+
+
+def test_two_prices_for_one_term_must_be_corrected(sheet):
+    header = "provider,gpu,gpus,Price per GPU-hour,Monthly per node,Term"
+    agreeing, differing = sheet(f"{header}\nA,H100,8,2,11680,12\nB,H100,8,3,11680,12\n").offers
+    assert prices(agreeing) == {12: 2}
+    assert not agreeing.may_be_better
+    assert "its own row" in differing.may_be_better[0]
+
+
+def test_a_term_stays_with_a_reserved_price_that_is_not_given_yet(sheet):
+    (offer,) = sheet("provider,gpu,gpus,per,On-demand,Reserved,Reserved term\nA,H100,8,gpu-hour,3,ask,1 year\n").offers
+    assert prices(offer) == {"on-demand": 3}
+
+
+@pytest.mark.parametrize(
+    ("heading", "other", "months", "is_unclear"),
+    [("Term", 1, 3, True), ("Term", 12, 3, False), ("min_term_months", 1, 3, False), ("Term (yrs)", 1, 36, False)],
+)
+def test_a_term_of_3_needs_a_unit(sheet, heading, other, months, is_unclear):
+    offer, _ = sheet(f"{HEADER},{heading}\nA,H100,8,2,3\nB,H100,8,2.5,{other}\n").offers
+    assert prices(offer) == {months: 2}
+    assert bool(offer.may_be_worse) == is_unclear
+
+
+@pytest.mark.parametrize(
+    ("gpu", "count", "node", "least"), [("H100", 64, 8, 64), ("A100", 16, 16, None), ("GB200", 72, 72, None)]
+)
+def test_a_count_that_no_machine_has_is_the_whole_order(sheet, gpu, count, node, least):
+    (offer,) = sheet(f"provider,gpu,GPU count,price per hour\nA,{gpu},{count},{3 * count}\n").offers
+    assert (offer.gpus, offer.min_gpus, offer.on_demand_per_gpu_hour) == (node, least, 3)

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from helpers import write
 from pytest import approx
@@ -183,3 +184,45 @@ def test_a_pool_that_is_billed_by_the_day_gains_little_from_scaling(team_of):
     """Only the quieter weekend is left to save on."""
     result = calc("inference", team_of(FAST, {"tariffs": {"Fast": {"step_seconds": 86_400}}}))
     assert result["best"]["cost_per_month"] > 0.8 * result["policies"][0]["cost_per_month"]
+
+
+SLOW_LINK = {"data.dataset_gb": 900, "locality": {"data_on_site": True, "internet_gbps": 0.1, "usable_fraction": 1}}
+
+
+@pytest.mark.parametrize(
+    ("holding", "hours"),
+    [
+        ({"kind": "committed", "provider": "Fast", "price_per_gpu_hour": 2}, 20),
+        ({"kind": "owned", "cost_per_month": 0}, 0),
+    ],
+)
+def test_only_a_teams_own_servers_need_no_upload(team_of, holding, hours):
+    held = {"holdings": [{"gpu": "H100 SXM", "gpus": 8, "months_left": 6, **holding}], "job.spare_gpus": 8}
+    team = team_of(FAST, {"job.tokens": 1e10, "job.gpus": 8, "job.max_gpus": 8, "data.dataset_gb": 900, **held})
+    before, after = (calc("project", each)["best"] for each in (team, team.replace(SLOW_LINK)))
+    assert after["mode"] == "held"
+    assert after["hours"]["mean"] - before["hours"]["mean"] == approx(hours)
+
+
+def test_an_upload_that_breaks_the_deadline_is_named(team_of):
+    result = calc("project", team_of(FAST, {"job.tokens": 1e9, "job.deadline_hours": 15}, SLOW_LINK))
+    assert result["limit"] == "upload"
+    assert result["earliest_hours"] > 20
+
+
+@pytest.mark.parametrize(("month", "is_late"), [(0, True), (1, False)])
+def test_a_workloads_run_waits_only_for_what_is_left_of_the_upload(team_of, month, is_late):
+    run = {"job": {"tokens": 1e9, "deadline_hours": 15}, "start_months": [month]}
+    result = calc("decision", team_of(FAST, SLOW_LINK, {"workloads": {"tuning": run}}))
+    assert ("be relied on" in result.answer) == is_late
+
+
+def test_a_minimum_that_every_node_outlasts_costs_nothing(team_of, tmp_path):
+    """The pool is large for eight hours a day, and the minimum is six."""
+    hours = pd.date_range("2026-03-02", periods=3 * 1440, freq="min")
+    rates = pd.DataFrame({"time": hours, "requests_per_s": [60 if 9 <= time.hour < 17 else 5 for time in hours]})
+    rates.to_csv(tmp_path / "requests.csv", index=False)
+    team = team_of(FAST, {"inference": {"file": str(tmp_path / "requests.csv"), "requests_per_s_per_replica": 1}})
+    with_minimum = team.replace({"tariffs": {"Fast": {"minimum_minutes": 360}}})
+    before, after = (calc("inference", each)["policies"][1]["cost_per_month"] for each in (team, with_minimum))
+    assert after == approx(before)

@@ -38,6 +38,7 @@ INPUTS = Inputs(
 )
 _TRIAL_HOURS = 1
 _LIMITS = {
+    "upload": "To finish sooner, get the dataset to the seller faster.",
     "max_gpus": "To finish sooner, raise job.max_gpus.",
     "quantity": "To finish sooner, you need more GPUs than are on offer.",
     "batch": "More GPUs would need a larger global batch than this job can use.",
@@ -282,7 +283,7 @@ def plan_sentences(found: Project) -> list[str]:
         proviso = "; sign that contract now"
     if found.best:
         takes = duration(nearest.run_hours.p50, beside=found.deadline_hours)
-        if nearest.size.supply.start_month:
+        if nearest.size.supply.wait_hours:
             takes += " once it starts"
         late = late_text(nearest.plan, team.spot.accepted_risk)
         return [

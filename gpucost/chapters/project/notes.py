@@ -51,8 +51,8 @@ def _plan_notes(scenario: Scenario, nearest: SizedPlan, ask: float) -> list[Note
     if budget and is_acceptable(plan, scenario.spot.accepted_risk) and ask > budget:
         text = f"Your budget of {money(budget, scenario.currency)} covers the run, but not the trials and reruns too."
         notes.append(Condition(text))
-    if size.rented_gpus:
-        notes += upload_notes(scenario, is_counted=not scenario.loaded.inputs.part.name)
+    if size.supply.upload_hours:
+        notes += upload_notes(scenario, is_counted=True)
     if renewals := renewal_text(bill):
         notes.append(Condition(renewals))
     if size.rented_gpus > _EASY_TO_GET and not size.supply.offer.max_gpus:

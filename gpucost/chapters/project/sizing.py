@@ -9,11 +9,12 @@ from gpucost._words import count
 from gpucost.capacity.futures import RENTS
 from gpucost.capacity.spare import job_deadline, spare_credits, spare_gpus
 from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario, remembered
-from gpucost.training.bills import HELD, Bill, check_tariffs, is_only_an_example, refuse_the_job
+from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
 from gpucost.training.credits import credits_after
 from gpucost.training.defaults import with_default
-from gpucost.training.job import job_is_given, refuse_unknown, upload_hours, workload_of
+from gpucost.training.job import job_is_given, refuse_unknown, workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import STANDARD_GPUS, measured_on
 from gpucost.training.pace import pace, whole_run_on
@@ -40,7 +41,7 @@ class Project:
     best: SizedPlan | None  # None if no plan is within the accepted risk
     nearest: SizedPlan | None  # `best`, or else the nearest to the budget that is on time, or else the earliest
     earliest_hours: float  # infinite if nothing that may be used can run the job
-    limit: str | None  # why there is no `best`: budget, max_gpus, quantity, batch, scaling, requirements or offers
+    limit: str | None  # of a missing `best`: budget, upload, max_gpus, quantity, batch, scaling, requirements, offers
     trial: Tryout | None  # of another GPU, which may be cheaper
 
 
@@ -116,11 +117,10 @@ def _supplies(scenario: Scenario, deadline: float) -> list[Supply]:
 
 
 def _after_a_wait(scenario: Scenario, supply: Supply) -> Supply:
-    """For an earlier run to end, or for a single job's data to reach the seller, while the credits age."""
-    part = scenario.loaded.inputs.part
-    hours = part.wait_hours if part.name or supply.price.mode == HELD else upload_hours(scenario)
-    credits = credits_after(supply.credits, max(hours - supply.wait_hours, 0))
-    return replace(supply, busy_hours=hours, credits=credits)
+    """For an earlier run to end, or for the data, while the credits age. Those count from `start_month`."""
+    waiting = replace(supply, busy_hours=scenario.loaded.inputs.part.wait_hours)
+    hours = waiting.wait_hours - supply.start_month * HOURS_PER_MONTH
+    return replace(waiting, credits=credits_after(supply.credits, hours))
 
 
 def _best(scenario: Scenario, found: list[Supply]) -> tuple[SizedPlan | None, SizedPlan | None, Tryout | None]:
@@ -207,6 +207,8 @@ def _limit(scenario: Scenario, on_time: SizedPlan | None, soonest: SizedPlan | N
     if soonest is None:
         return "requirements" if scenario.requirements.data_stays_on_site else "offers"
     supply = soonest.size.supply
+    if supply.upload_hours > supply.job_deadline_hours / 2:
+        return "upload"
     if soonest.size.gpus < _NEARLY * counts(scenario, supply)[-1]:
         return "scaling"
     most = ceilings(scenario, supply)

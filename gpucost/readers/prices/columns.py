@@ -8,7 +8,7 @@ from functools import lru_cache
 from gpucost._text import heading_key, shown
 from gpucost.readers.prices.cells import CellError, Row
 from gpucost.readers.prices.remarks import MARK, OUR_OWN, bears_on_price
-from gpucost.readers.prices.units import Wording, wording
+from gpucost.readers.prices.units import Wording, period_in, wording
 from gpucost.records.gpus import is_gpu
 
 # Patterns for headings as `heading_key` gives them. Where a sheet has two for one field, the earlier one is taken.
@@ -27,7 +27,7 @@ _HEADINGS = {
     "mode": "(pricing|billing)model (pricing|price|purchase|billing|rate|capacity|offer|term)type purchaseoption "
     "mode market lifecycle",
     "currency": "currency(code)? ccy curr? wahrung devise moneda",
-    "term": "(min|minimum|reservation)?(term|term(months|years|weeks|days)|months) min(weeks|days) "
+    "term": "(min|minimum|reservation|reserved)?(term|term(months|years|weeks|days)|months) min(weeks|days) "
     "(min|minimum)commit(ment)? (commitment|contract)(months|term|period|length|duration)? leasecontractlength "
     "block(length|weeks|days)? (mindest)?laufzeit",
     "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)?",
@@ -56,6 +56,7 @@ VARIANT = re.compile(r"(?i)(?:\d\d ?gb )?(?:sxm\d?|pci-?e|nvl|hgx)(?:[- ]\d\d ?g
 _AMOUNT = re.compile(r"\W*(?:\d+[.,]\d.*|(?!20\d\d)\d+k?\W*)")
 _DATE = re.compile(r"20\d\d-\d\d(?:-\d\d.*)?|\d\d?[/.]\d\d?[/.]20\d\d")
 _OTHER_DATES = re.compile(r"(?i)until|till|\bto\b|expir|end|start|avail|valid|deliver|from|due|launch|release|eta")
+_MOST_YEARS = 5  # of any usual contract
 _BY_CELLS = 100  # the rank of a column that is known by its cells, which is after any that is known by its heading
 FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
@@ -83,6 +84,7 @@ class Layout:
     fields: dict[str, int]
     prices: tuple[PriceColumn, ...]
     unused: tuple[int, ...]
+    terms_may_be_years: bool
 
 
 @lru_cache(maxsize=4096)
@@ -197,7 +199,17 @@ def layout_of(header: Row, rows: Sequence[Row]) -> Layout:
             take((column.deal, column.says.period or "hour", column.says.scope == "gpu"), index)
             prices.append(column)
     used = {*fields.values(), *(column.index for column in prices)}
-    return Layout(headings, fields, tuple(prices), tuple(sorted(set(range(len(headings))) - used)))
+    unused = tuple(sorted(set(range(len(headings))) - used))
+    may_be_years = "term" in fields and _may_be_years(
+        headings[fields["term"]], [row.at(fields["term"]) for row in rows]
+    )
+    return Layout(headings, fields, tuple(prices), unused, may_be_years)
+
+
+def _may_be_years(heading: str, cells: list[str]) -> bool:
+    """Terms of 1 and 3 are as likely years as months, unless the heading or a 12 beside them settles it."""
+    counts_months = any(cell.isdecimal() and float(cell) > _MOST_YEARS for cell in cells)
+    return not counts_months and not period_in(heading)
 
 
 def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, int]:

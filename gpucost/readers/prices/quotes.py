@@ -41,24 +41,35 @@ def read_quotes(reading: Reading) -> list[Quote]:
         return []
     per = reading.value("per", terms.unit) or Wording()
     term = reading.value("term", terms.term)
+    if term and term.term_months and reading.cell("term").isdecimal() and reading.layout.terms_may_be_years:
+        reading.warn_of_worse("A term may be in months or in years. Write its unit, as in 3 months or 3 years.")
     kind = _kind(reading)
     is_one_deal = len({column.deal for column in amounts}) == 1  # a remark does not say which of several it means
     remarks = [aside.remark.says for aside in reading.asides if is_one_deal]
+    is_for_reserving = _is_of_a_reserved_price(reading, term)
     quotes = []
     for column, (amount, own) in amounts.items():
+        its_term = None if is_for_reserving and column.says.mode in ("on-demand", "spot") else term
         for other in (own, column.says) if len(columns) == 1 else (own,):
             if any(a and b and a != b for a, b in ((per.scope, other.scope), (per.period, other.period))):
                 price, unit = shown(reading.text(column.index)), shown(reading.cell("per"))
                 raise CellError(f"{column.heading} {price} is in another unit than {unit}; make them agree")
         # The row's own kind of price overrules the general heading on_demand.
         heading = replace(column.says, mode=column.says.mode.replace("on-demand", ""))
-        says = first_stated(own, heading, per, kind, term or Wording(), *remarks, column.says)
-        if term:
-            says = replace(says, term_months=max(says.term_months, term.term_months))
+        says = first_stated(own, heading, per, kind, its_term or Wording(), *remarks, column.says)
+        if its_term:
+            says = replace(says, term_months=max(says.term_months, its_term.term_months))
         elif says.period == "hour" and kind.period in BINDING_PERIODS:
             reading.warn_of_worse(f"An hourly price is billed by the {kind.period}. Add min_term_months, even if 0.")
-        quotes.append(Quote(column, amount, _with_defaults(reading, says, has_term=bool(term))))
+        quotes.append(Quote(column, amount, _with_defaults(reading, says, has_term=bool(its_term))))
     return quotes
+
+
+def _is_of_a_reserved_price(reading: Reading, term: Wording | None) -> bool:
+    """Whether a row's term is that of its reserved price, so that the hourly prices beside it stay hourly."""
+    filled = [column for column in reading.layout.prices if not is_missing(reading.text(column.index))]
+    reserved_terms = {column.says.term_months for column in filled if column.deal[0] == "committed"}
+    return term is not None and bool(reserved_terms & {0, term.term_months})
 
 
 def _kind(reading: Reading) -> Wording:
@@ -119,7 +130,7 @@ def per_gpu_hour(reading: Reading, quotes: list[Quote], gpus: float) -> dict[tup
         first = chosen.setdefault(kind, price)
         if abs(first - price) > 0.005 + _AGREEMENT * first:
             chosen[kind] = max(first, price)
-            reading.warn("Two columns give different prices for the same thing. The higher was used.")
+            reading.warn_of_better("Two columns give different prices for one term. Give each price its own row.")
     if not any(chosen.values()):
         raise CellError("none of its prices can be used; check its discount, and give each commitment its term")
     return chosen

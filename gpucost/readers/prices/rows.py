@@ -11,7 +11,7 @@ from gpucost.readers.prices.context import Aside, NoPriceYetError, NotOnOfferErr
 from gpucost.readers.prices.quotes import Quote, per_gpu_hour, read_quotes
 from gpucost.readers.prices.remarks import bears_on_price, read_remark, split_name
 from gpucost.readers.prices.units import one_currency, wording
-from gpucost.records.gpus import form_in, identify, is_gpu, listed_instance, split_count
+from gpucost.records.gpus import form_in, identify, is_gpu, listed_instance, specifications, split_count
 from gpucost.records.offers import Commitment, Offer
 
 _PRICE_ELSEWHERE = re.compile(rf"(?i)\b(?:ask|contact|call|on req\w*|tb[acd]|poa)\b|{STRUCK}")
@@ -53,6 +53,9 @@ def read_offer(reading: Reading) -> Offer:
     prepaid = reading.value("prepaid", terms.share)
     start_month = reading.value("start_month", terms.months_from_now) or 0
     min_gpus, max_gpus = _limits(reading, gpus)
+    if _is_a_whole_order(gpu, gpus):
+        reading.warn("No machine has so many GPUs, so a count was read as the smallest order, in nodes of eight.")
+        min_gpus, gpus = max(min_gpus or 0, gpus), _LARGEST_NODE
     if not provider and "provider" in reading.layout.fields:
         reading.warn(f"The provider is blank, and was named {shown(context.provider)} after the file.")
     elif not provider and not reading.cell("gpu") and (machine := listed_instance(instance)):
@@ -161,6 +164,12 @@ def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, inst
             reading.warn_of_worse(f"The price is for one node, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
     if any(aside.remark.minimum and aside.remark.minimum[1] != "gpu" for aside in reading.asides):
         reading.warn_of_better(f"The minimum is in nodes, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
+
+
+def _is_a_whole_order(gpu: str, gpus: float) -> bool:
+    """As one machine, it would seem to need no network. Only GPUs that are built into racks can be so many."""
+    known = specifications().get(gpu)
+    return known is not None and known.full_node_gpus == _LARGEST_NODE and gpus > 2 * _LARGEST_NODE
 
 
 def _count_by_instance(instance: str) -> float | None:

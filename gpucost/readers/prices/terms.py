@@ -5,7 +5,7 @@ import re
 from gpucost._text import heading_key, shown
 from gpucost.readers.prices.cells import CellError, quantity
 from gpucost.readers.prices.columns import FLAGS
-from gpucost.readers.prices.units import WHOLE_TERM, Wording, months_in, wording
+from gpucost.readers.prices.units import WHOLE_TERM, Wording, months_in, period_in, wording
 
 _NO_TERM = re.compile(r"(?i)no|no (?:minimum|commitment|term|contract)|hourly|1 ?(?:h|hr|hour)|\d+ minutes?")
 _NAMED_TERMS = {"monthtomonth": 1, "quarterly": 3}
@@ -43,8 +43,7 @@ def term(cell: str, heading: str, mark: str) -> Wording:
     unit = wording(words.removesuffix("e"))  # as in "Monate"
     period = unit.period
     if not words:
-        in_heading = re.search(r"month|year|week|day|hour", heading.lower())
-        period = in_heading[0] if in_heading else "month"
+        period = period_in(heading) or "month"
     is_length = period in ("hour", "day", "week", "month", "year") and not unit.unknown
     if not is_length or months_in(count, period) > _MAX_MONTHS or (period == "month" and count % 1):
         raise CellError(f"{shown(cell)} is not a term of up to ten years; write one like 12, 2 weeks or 3 years")

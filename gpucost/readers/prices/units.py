@@ -78,7 +78,7 @@ _TERM = re.compile(
     r"(years?|yrs?|y|months?|mos?|mths?|m|weeks?|wks?|w|days?|(?<![a-z]\d)d)"  # the instance p4d is not four days
     r"(?![a-z])(?: year\b)?"
 )
-_PERIOD_BY_INITIAL = {"y": "year", "m": "month", "w": "week", "d": "day"}
+_PERIOD_BY_INITIAL = {"y": "year", "m": "month", "w": "week", "d": "day", "h": "hour"}
 _SIGN = re.compile("|".join(("(?<![a-z])" if len(sign) > 1 else "") + re.escape(sign) for sign in _SIGNS))
 
 
@@ -104,6 +104,12 @@ class Wording:
             and other.scope in ("", self.scope or "instance")
             and other.period in ("", self.period or "hour")
         )
+
+
+def period_in(heading: str) -> str:
+    """The unit of time that the heading of a column of terms names, if any."""
+    named = re.search(r"month|year|week|day|hour|\b(?:mo|mth|yr|wk|hr)s?\b", heading.lower())
+    return _PERIOD_BY_INITIAL[named[0][0]] if named else ""
 
 
 def first_stated(*sources: Wording) -> Wording:

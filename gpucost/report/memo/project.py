@@ -125,7 +125,7 @@ def _end(scenario: Scenario, choice: SizedPlan) -> str:
 
 def _time_bars(choice: SizedPlan, deadline: float) -> Html:
     hours = choice.plan.hours
-    label = "The wait and the run" if choice.size.supply.start_month else "The run, most likely"
+    label = "The wait and the run" if choice.size.supply.wait_hours else "The run, most likely"
     rows = [
         Bar(label=label, amount=duration(hours.p50, beside=deadline), value=hours.p50, low=hours.p10, high=hours.p90),
         Bar(label="The deadline", amount=duration(deadline), value=deadline, low=deadline, high=deadline),
