@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
 from gpucost._files import data_rows
 from gpucost._text import clean, heading_key
 
@@ -92,23 +94,13 @@ _RELATIVES = {
 @cache
 def specifications() -> dict[str, Gpu]:
     """The GPUs of data/gpus.csv by name."""
-    return {
-        row["name"]: Gpu(
-            name=row["name"],
-            family=row["name"].split()[0],
-            memory_gb=float(row["memory_gb"]),
-            fp32_tflops=float(row["fp32_tflops"]),
-            tf32_tflops=_optional(row["tf32_tflops"]),
-            half_tflops=float(row["half_tflops"]),
-            has_bf16=row["has_bf16"] == "yes",
-            fp8_tflops=_optional(row["fp8_tflops"]),
-            memory_gbytes_per_s=float(row["memory_gbytes_per_s"]),
-            nvlink_gbytes_per_s=_optional(row["nvlink_gbytes_per_s"]),
-            full_node_gpus=int(row["full_node_gpus"]),
-            watts=float(row["watts"]),
-        )
-        for row in data_rows("gpus.csv")
-    }
+    adapter = TypeAdapter(Gpu)
+    found = {}
+    for row in data_rows("gpus.csv"):
+        cells = {column: cell or None for column, cell in row.items()}
+        cells["family"] = row["name"].split()[0]
+        found[row["name"]] = adapter.validate_python(cells)
+    return found
 
 
 def lesser_versions(name: str) -> list[str]:
@@ -248,7 +240,3 @@ def _true_name(text: str, instance: str) -> str:
 
 def _form(word: str) -> str:
     return "sxm" if re.fullmatch(r"sxm\d?|hgx|dgx", word) else word.replace("h100nvl", "nvl")
-
-
-def _optional(text: str) -> float | None:
-    return float(text) if text else None
