@@ -2,25 +2,25 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpucost._text import clean
 from gpucost._words import count
 from gpucost.errors import InputError
 from gpucost.formulas._checks import Floats
-from gpucost.readers.log_cells import refuse_any, to_numbers
+from gpucost.readers.log_cells import HOUR, refuse_any, to_numbers
 from gpucost.readers.log_series import has_words, in_order, known_rows, row_seconds, time_columns, with_times
 from gpucost.readers.logs import is_json, name_unused, read_table
 from gpucost.readers.report import Report
 from gpucost.readers.text import head, open_text
 from gpucost.records.conventions import UNSTATED, Conventions
 from gpucost.records.histories import Availability
-from gpucost.records.spells import describe
 
+_MAX_TICKS = 5_000_000
 _STATES = {"true|yes|up|available": "1", "false|no|down|unavailable": "0"}
 # An unused column may count machines, tell when none were wanted, or mix zones, models or ways of paying.
 _TELLING_NAMES = r"\b(count|instances|nodes|machines|vms|requested|target|desired|wanted|errors?|lifecycle|market)\b"
@@ -81,7 +81,49 @@ def _spells(starts: Floats, machines: Floats, nodes: int | None, name: str, repo
     if nodes is None and most > 1:
         report.refuse(f"The file counts up to {most:g} machines. Set spot.nodes (--nodes) to how many your job needs.")
     report.say(f"The job is up with at least {nodes or 1} available.")
-    history = describe(starts, lengths, machines >= (nodes or 1), report.warn)
-    if history.interruptions < 10:
-        report.warn(f"The file has {count(history.interruptions, 'preemption')}, too few to go by. Record for longer.")
-    return replace(history, **report.fields())
+    return _summary(starts, lengths, machines >= (nodes or 1), report)
+
+
+def _summary(starts: Floats, lengths: Floats, up: NDArray[np.bool_], report: Report) -> Availability:
+    """Times are in seconds. A spell that touches either end of the trace, or a gap, has no known length."""
+    joined = np.diff(starts) < lengths[:-1] + 1e-4  # whether each row runs on into the next
+    first = np.flatnonzero(np.append(True, ~joined | (up[1:] != up[:-1])))  # the first row of each spell
+    hours = np.add.reduceat(lengths, first) / HOUR
+    began = np.append(False, joined)[first]
+    ended = np.append(began[1:], False)
+
+    def mean_and_cv(is_up: bool, kind: str) -> tuple[float | None, float | None]:
+        these = up[first] == is_up
+        if not (these & ended).any():
+            return None, None
+        overall = float(hours[these].sum() / (these & ended).sum())
+        whole = hours[these & began & ended]
+        if not len(whole) or overall > 1.5 * whole.mean():
+            doubt = f"The log cuts short its longest {kind}, so the mean {kind} is a rough estimate."
+            report.warn(f"{doubt} Record for longer.")
+            return overall, None
+        return float(whole.mean()), float(whole.std(ddof=1) / whole.mean()) if len(whole) > 1 else None
+
+    mean_up, up_cv = mean_and_cv(True, "up-time")
+    mean_wait, wait_cv = mean_and_cv(False, "wait")
+    interruptions = int((up[first] & ended).sum())
+    if interruptions < 10:
+        report.warn(f"The file has {count(interruptions, 'preemption')}, too few to go by. Record for longer.")
+
+    stretch = np.cumsum(np.append(0, ~joined))
+    longest = stretch == np.bincount(stretch, lengths).argmax()  # only an unbroken stretch can be replayed
+    seconds = lengths[longest].sum()
+    tick = max(np.quantile(lengths[longest], 0.5, method="lower"), seconds / _MAX_TICKS)
+    middles = starts[longest][0] + (np.arange(round(seconds / tick)) + 0.5) * tick
+    return Availability(
+        available_fraction=float(lengths[up].sum() / lengths.sum()),
+        mean_up_hours=mean_up,
+        up_cv=up_cv,
+        mean_wait_hours=mean_wait,
+        wait_cv=wait_cv,
+        interruptions=interruptions,
+        known_hours=float(lengths.sum() / HOUR),
+        available=up[np.searchsorted(starts, middles, "right") - 1],
+        tick_hours=float(tick / HOUR),
+        **report.fields(),
+    )

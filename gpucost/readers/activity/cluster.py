@@ -12,13 +12,13 @@ import pandas as pd
 from gpucost._text import clean
 from gpucost.errors import InputError
 from gpucost.readers.activity.columns import NAMED, UNNAMED, metric_of
+from gpucost.readers.activity.hangs import hung_fraction
 from gpucost.readers.activity.table import DATE_LINE, RECORD, Piece, open_layout, read_pieces
 from gpucost.readers.logs import is_json, read_series
 from gpucost.readers.report import Report
 from gpucost.readers.text import head
 from gpucost.records.activity import Track, describe
 from gpucost.records.conventions import UNSTATED, Conventions
-from gpucost.records.hangs import hung_fraction
 from gpucost.records.histories import BUSY, ENGINE, METRICS, Activity
 
 _MOST_IN_A_MACHINE = 16

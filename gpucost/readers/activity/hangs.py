@@ -1,15 +1,9 @@
 """Time in which a GPU read as busy but did no work. A kernel that waits for a lost peer keeps it at 100%."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 
 from gpucost.records.histories import BUSY, POWER, SM, TENSOR
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def hung_fraction(gpus: list[pd.DataFrame], is_timed: bool) -> float:
