@@ -1,13 +1,14 @@
 """The providers' catalogues, fetched through gpuhunt within a bounded wait. Only `gpucost prices` comes here."""
 
+import multiprocessing
 import os
 import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from threading import Thread
 from typing import TypeVar
 
 from gpuhunt import Catalog, CatalogItem
@@ -69,28 +70,18 @@ def _for_each(
     providers: Iterable[str], work: Callable[[str], T], seconds: float
 ) -> tuple[dict[str, T], dict[str, str]]:
     """Work on all providers at once: the results that came in time, and the reasons for the rest."""
-    outcomes: dict[str, T | Exception] = dict.fromkeys(providers, TimeoutError(f"no answer in {seconds:g} seconds"))
-
-    def attempt(provider: str) -> None:
-        try:
-            outcomes[provider] = work(provider)
-        except Exception as error:  # whatever is wrong with one catalogue, the others are kept
-            outcomes[provider] = error
-
-    # Unlike a pool's threads, a daemon that is stuck on the network does not keep the program from ending.
-    threads = [Thread(target=attempt, args=[provider], daemon=True) for provider in outcomes]
-    deadline = time.monotonic() + seconds
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(max(deadline - time.monotonic(), 0))
-
     results: dict[str, T] = {}
     failures: dict[str, str] = {}
-    for provider, outcome in outcomes.items():
-        if isinstance(outcome, Exception):
-            cause = getattr(outcome, "reason", outcome)  # urllib wraps it
-            failures[provider] = clean(str(getattr(cause, "strerror", None) or cause))
-        else:
-            results[provider] = outcome
+    deadline = time.monotonic() + seconds
+    # Unlike those of concurrent.futures, a thread of this pool that is stuck on the network lets the program end.
+    with ThreadPool(len(PROVIDERS)) as pool:
+        jobs = {provider: pool.apply_async(work, [provider]) for provider in providers}
+        for provider, job in jobs.items():
+            try:
+                results[provider] = job.get(timeout=max(deadline - time.monotonic(), 0))
+            except multiprocessing.TimeoutError:
+                failures[provider] = f"no answer in {seconds:g} seconds"
+            except Exception as error:  # whatever is wrong with one catalogue, the others are kept
+                cause = getattr(error, "reason", error)  # urllib wraps it
+                failures[provider] = clean(str(getattr(cause, "strerror", None) or cause))
     return results, failures
