@@ -19,44 +19,39 @@ Read = list[tuple[Offer, Reading]]
 _ANOTHER_UNIT = 1.9  # times the on-demand price: no seller asks so much more for a commitment
 
 
-def checked(offer: Offer, report: Report, *, is_catalogue: bool) -> Offer:
-    """The offer with the doubts about prices that do not fit the market or each other."""
+def checked(offer: Offer, reading: Reading, *, is_catalogue: bool) -> Offer:
+    """The offer, marked if it is suspect. Prices that do not fit the market or each other are doubts of its row."""
     if is_catalogue:  # whose prices are always for a machine
         offer = replace(offer, is_divided_by_default=False)
     on_demand, spot = offer.on_demand_per_gpu_hour, offer.spot_per_gpu_hour
     committed = [commitment.per_gpu_hour for commitment in offer.commitments]
-    worse, better = list(offer.may_be_worse), list(offer.may_be_better)
-    is_suspect = is_catalogue and offer.line in report.suspect_lines
+    is_suspect = is_catalogue and offer.line in reading.context.report.suspect_lines
     for price in offer.implausible_prices:
         sentence = (
             "A price per GPU-hour is implausible. Check the number of GPUs, the currency, and whether the price is per "
             "instance, per GPU or per month."
         )
         detail = f"{price:.4g} {offer.currency} for {offer.gpu}"
-        report.warn(sentence, offer.line)
+        reading.warn(sentence)
         is_low = price < offer.plausible_range[0]
         if is_catalogue:
             is_suspect |= is_low
         elif not offer.is_written_per_gpu_hour:
-            doubts = worse if is_low else better
+            doubts = reading.may_be_worse if is_low else reading.may_be_better
             cure = "Correct per or gpus, or confirm it by writing that price with per = gpu-hour."
             doubts.append(f"{sentence} It was read as {detail}. {cure}")
     if on_demand and spot and spot >= on_demand:
-        report.warn("The spot price is not below the on-demand price.", offer.line)
+        reading.warn("The spot price is not below the on-demand price.")
     if on_demand and any(price > on_demand * 1.02 for price in committed):
-        sentence = "A committed price is above the on-demand price. Check its unit, and state it in the heading."
-        report.warn(sentence, offer.line)
-        if max(committed) > on_demand * _ANOTHER_UNIT:
-            better.append(sentence)
+        warn = reading.warn_of_better if max(committed) > on_demand * _ANOTHER_UNIT else reading.warn
+        warn("A committed price is above the on-demand price. Check its unit, and state it in the heading.")
     savings = [1 - price / on_demand for price in (spot, *committed) if price and on_demand]
     if offer.discount and any(abs(saving - offer.discount) < 0.005 for saving in savings):
-        sentence = (
+        reading.warn_of_worse(
             "A discount may be counted twice: it equals the gap between the row's two prices. Write the prices that "
             "you would pay, and clear the discount."
         )
-        report.warn(sentence, offer.line)
-        worse.append(sentence)
-    return replace(offer, may_be_worse=tuple(worse), may_be_better=tuple(better), is_suspect=is_suspect)
+    return replace(offer, is_suspect=is_suspect)
 
 
 def with_currency(read: Read, noted: set[str], place: str) -> Read:
@@ -76,13 +71,9 @@ def with_currency(read: Read, noted: set[str], place: str) -> Read:
             if currency:
                 reading.warn(f"A row names no currency, and was taken to be in {currency} like the rest of its sheet.")
             if currency not in ("", "USD") and not noted:
-                offer = _doubted(offer, "It names no currency. Give its three-letter code in a currency column.")
+                reading.may_be_worse.append("It names no currency. Give its three-letter code in a currency column.")
         filled.append((offer, reading))
     return filled
-
-
-def _doubted(offer: Offer, sentence: str) -> Offer:
-    return replace(offer, may_be_worse=(*offer.may_be_worse, sentence))
 
 
 def with_cards_told_apart(read: Read) -> Read:
@@ -100,7 +91,7 @@ def with_cards_told_apart(read: Read) -> Read:
 
 
 def latest(read: Read, left_out: list[Reading], report: Report) -> list[Offer]:
-    """The offers without repeats, and without those whose prices later rows give anew."""
+    """The offers with their doubts, without repeats, and without those whose prices later rows give anew."""
     dates = defaultdict(set)  # by what a price buys; a date that cannot be read stays text
     for offer, reading in read:
         for kind in _kinds(offer) if reading.cell("as_of") else ():
@@ -114,12 +105,17 @@ def latest(read: Read, left_out: list[Reading], report: Report) -> list[Offer]:
             report.skip(offer.line, "superseded by a later price")
             continue
         if any(are_old):
-            offer = _doubted(offer, "A later row updates only some of its prices. Put today's prices in one row.")
+            reading.may_be_worse.append("A later row updates only some of its prices. Put today's prices in one row.")
         if any(isinstance(other, str) for each in others for other in each) or (any(others) and not reading.dated):
-            offer = _doubted(offer, "It may be an old price. Write each date like 2026-03-31.")
+            reading.may_be_worse.append("It may be an old price. Write each date like 2026-03-31.")
         other = ended.get(_seller_and_gpu(reading))
         if other and _is_later(other.dated, reading.dated):
-            offer = _doubted(offer, f"Line {other.row.line} may withdraw this offer. Delete the outdated row.")
+            reading.may_be_worse.append(f"Line {other.row.line} may withdraw this offer. Delete the outdated row.")
+        offer = replace(
+            offer,
+            may_be_worse=tuple(dict.fromkeys(reading.may_be_worse)),
+            may_be_better=tuple(dict.fromkeys(reading.may_be_better)),
+        )
         first = current.setdefault(replace(offer, line=0), offer)
         if first is not offer:
             report.skip(offer.line, f"the same offer as on line {first.line}")

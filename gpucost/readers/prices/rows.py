@@ -83,8 +83,6 @@ def read_offer(reading: Reading) -> Offer:
         is_written_per_gpu_hour=all((quote.says.scope, quote.says.period) == ("gpu", "hour") for quote in quotes),
         is_divided_by_default=gpus > 1 and all(_is_bare_hourly(quote) for quote in quotes),
         unread=tuple(dict.fromkeys(reading.unread)),
-        may_be_worse=tuple(dict.fromkeys(reading.may_be_worse)),
-        may_be_better=tuple(dict.fromkeys(reading.may_be_better)),
     )
 
 

@@ -92,7 +92,7 @@ def _read_grid(
         reading = Reading(row, layout, context)
         try:
             offer = replace(read_offer(reading), file=name)
-            read.append((checks.checked(offer, report, is_catalogue=is_catalogue), reading))
+            read.append((checks.checked(offer, reading, is_catalogue=is_catalogue), reading))
         except AmbiguousNumberError as error:
             raise InputError(f"{place} {row.line}: {error}.") from None
         except CellError as error:
