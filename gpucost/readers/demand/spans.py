@@ -11,18 +11,17 @@ from gpucost.records.histories import UNTYPED, Demand
 MOST_TYPES = 20  # the rest count as UNTYPED
 
 
-def add_up(held: pd.DataFrame, *, known: Floats | None = None, waiting: pd.DataFrame | None = None) -> Demand:
+def add_up(held: pd.DataFrame, *, known: Floats, waiting: pd.DataFrame | None = None) -> Demand:
     """The demand that spans make. Their columns are start and end in seconds, gpus, and for `held` also type.
 
     `known` has a row of start and end for each period that was recorded, in order and apart. Time outside them is
-    unknown, and time inside them without a span has no demand. By default it is all the time that `held` covers.
+    unknown, and time inside them without a span has no demand.
 
     >>> held = pd.DataFrame({"start": [0, 3600], "end": 7200, "gpus": [8, 2], "type": ["H100", "A100"]})
-    >>> add_up(held).gpus, add_up(held).gpu_hours_by_type
+    >>> demand = add_up(held, known=np.array([[0, 7200]]))
+    >>> demand.gpus, demand.gpu_hours_by_type
     (array([ 8., 10.]), {'H100': 16.0, 'A100': 2.0})
     """
-    if known is None:
-        known = np.array([[held["start"].min(), held["end"].max()]], float)
     held = _lasting(held)
     times = [known, held[["start", "end"]].to_numpy()]
     if waiting is not None:
