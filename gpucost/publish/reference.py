@@ -26,6 +26,10 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(lines).replace("$", r"\$")
 
 
+def raw_html(markup: str) -> str:
+    return "```{raw} html\n" + markup.replace("\n", "&#10;") + "\n```"
+
+
 def install() -> str:
     """The commands that install the package. A published book knows where its source is."""
     address = os.environ.get(SOURCE_URL, "").strip().removesuffix("/")

@@ -13,6 +13,7 @@ from gpucost._html import link
 from gpucost.chapters import prepared
 from gpucost.publish import solutions
 from gpucost.publish.extension import computed
+from gpucost.publish.reference import raw_html
 from gpucost.scenario import Scenario
 from gpucost.scenario.workloads import has_workloads
 from gpucost.training.job import is_project
@@ -29,7 +30,7 @@ def stage(scenario: Scenario, notebooks: dict[str, Any], work: Path) -> Path:
     for page in (source / "book").rglob("*.md"):
         text = _unlinked(page.read_text(encoding="utf-8"), absent)
         if "workshop" in notebooks:  # without it, the pages that have such parts are left out
-            text = _COMPUTED.sub(lambda match: _raw_html(computed(prepared(scenario), match[1])), text)
+            text = _COMPUTED.sub(lambda match: raw_html(computed(prepared(scenario), match[1])), text)
         page.write_text(text, encoding="utf-8")
 
     (source / "notebooks").mkdir()
@@ -53,10 +54,6 @@ def stage(scenario: Scenario, notebooks: dict[str, Any], work: Path) -> Path:
     yaml.dump(config, source / "_config.yml")
     yaml.dump(toc, source / "_toc.yml")
     return source
-
-
-def _raw_html(markup: str) -> str:
-    return "```{raw} html\n" + markup.replace("\n", "&#10;") + "\n```"
 
 
 def _drop_records(notebook: Any) -> None:

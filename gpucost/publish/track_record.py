@@ -12,6 +12,7 @@ from gpucost._files import DATA
 from gpucost._html import table
 from gpucost._words import count, percent, times
 from gpucost.explorers.drawing import COLOURS
+from gpucost.publish.reference import raw_html
 from gpucost.report.charts import Chart, chart, phone_source
 
 _STATED_SHARE = 0.8  # between P10 and P90
@@ -63,7 +64,7 @@ def summary() -> str:
     ]
     markup = table(("How often", "Stated", "Observed", "Cases"), rows)._repr_html_()
     return (
-        f"{_raw_html(markup)}\n\nThe deadline rows look better than they are, because errors in both directions "
+        f"{raw_html(markup)}\n\nThe deadline rows look better than they are, because errors in both directions "
         f"cancel. For a single job, the stated chance was off by {_points_off(jobs, 'stated_unknown')} percentage "
         f"points on average, or by {_points_off(traced, 'stated_known')} given the zone's history."
     )
@@ -154,7 +155,7 @@ def whole_runs() -> str:
     return (
         f"Of {len(runs)} runs, {misses}. The median run took {times(runs.real.median())} the estimate. Without "
         f"the factor, the range would have held only {held_without} of the runs, and the median run would have taken "
-        f"{times(runs.step_real.median())} the estimate.\n\n{picture}\n\n{_raw_html(missed)}"
+        f"{times(runs.step_real.median())} the estimate.\n\n{picture}\n\n{raw_html(missed)}"
     )
 
 
@@ -217,8 +218,4 @@ def _chances(axes: Axes, stated: pd.Series, observed: pd.Series, title: str) -> 
 def _image(picture: Chart) -> str:
     address = "data:image/svg+xml;base64," + base64.b64encode(picture.svg.encode()).decode()
     image = f'<img class="gpucost-chart" src="{address}" alt="{html.escape(picture.alt)}">'
-    return _raw_html(f"<picture>{phone_source(picture.svg)}{image}</picture>")
-
-
-def _raw_html(markup: str) -> str:
-    return f"```{{raw}} html\n{markup}\n```"
+    return raw_html(f"<picture>{phone_source(picture.svg)}{image}</picture>")
