@@ -16,6 +16,7 @@ from gpucost.capacity.sensitivity import with_faster_offers
 from gpucost.capacity.situation import Situation, once
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario
+from gpucost.training.pace import TOLERATED
 from gpucost.training.rates import ORDINARY_NETWORK, Rate, rate_table
 
 _WORTH_ASKING = 0.01  # of the plan's cost
@@ -182,7 +183,7 @@ def _about_the_size_of_jobs(scenario: Scenario, best: Trial) -> list[NextStep]:
     situation = best.situation
     if scenario.given("job.gpus") or not situation.demand_is_given:
         return []
-    on_offer = {rate.offer for rate in situation.rates}
+    on_offer = {rate.offer for rate in situation.rates if rate.fabric_share >= 1 - TOLERATED}  # at full speed
     small = [rate for rate in rate_table(scenario, 1) if rate.offer not in on_offer]
     if not small:
         return []
@@ -193,7 +194,7 @@ def _about_the_size_of_jobs(scenario: Scenario, best: Trial) -> list[NextStep]:
         return []
     size = count(min(rate.node_gpus for rate in used), "GPU")
     text = (
-        f"Describe your largest job, with job.model and job.gpus. If it needs no more than {size}, the small machines "
+        f"Describe your largest job, with job.model and job.gpus. If it needs no more than {size}, the machines "
         f"at {listed(dict.fromkeys(rate.provider for rate in used))} save {money(saving, scenario.currency)}."
     )
     return [NextStep(text)]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from gpucost.capacity.rivals import buys_today
 from gpucost.chapters.minimums import contracts_with_minimums, joint_contracts
@@ -36,37 +37,49 @@ def best_order(team: Scenario) -> Order:
     """Each change to the usual order is tried once and kept if it pays, so the time grows only as the workloads do."""
     best = Order()
     for change in _changes_that_may_matter(team):
-        other = replace(best, **dict.fromkeys(change, True))
+        other = replace(best, **change)
         missed, cost = _outcome(team, best)
         if _outcome(team, other) < (missed, _WORTH_CHANGING * cost):
             best = other
     return best
 
 
-def _changes_that_may_matter(team: Scenario) -> list[list[str]]:
+def _changes_that_may_matter(team: Scenario) -> list[dict[str, Any]]:
     """Each as the fields of `Order` that it sets."""
     fleets = sum(not workload.start_months for workload in all_workloads(team))
     projects = len(all_workloads(team)) - fleets
     is_scarce = is_anything_scarce(team)
-    changes = []
+    changes: list[dict[str, Any]] = []
     if fleets and projects and team.holdings:
-        changes.append(["peaks_are_rented"])
-        if any(item.start in run_months(team) for item in team.holdings):
-            changes.append(["blocks_for_runs"])
+        changes.append({"peaks_are_rented": True})
+        changes += [{"blocks_for_runs": places} for places in _possible_blocks(team)]
     if fleets and projects and is_scarce:
-        changes.append(["runs_first"])
-    if fleets > 1 and (is_scarce or team.holdings):
-        changes.append(["fleets_reversed"])
-    if team.credits and any(len(workload.start_months) > 1 for workload in all_workloads(team)):
-        changes.append(["credits_come_last"])
+        changes.append({"runs_first": True})
     if fleets > 1 and contracts_with_minimums(team):
-        changes.append(["minimums_are_shared"])
-        changes.append(["minimums_are_shared", "fleets_reversed"])  # so that another pays for the GPUs left over
+        changes.append({"minimums_are_shared": True})
+        changes.append({"minimums_are_shared": True, "fleets_reversed": True})  # another pays for the GPUs left over
+    if fleets > 1 and (is_scarce or team.holdings):
+        changes.append({"fleets_reversed": True})
+    if team.credits and any(len(workload.start_months) > 1 for workload in all_workloads(team)):
+        changes.append({"credits_come_last": True})
     if len(possible_buyers(fleets_of(team, Order()))) > 1:
-        changes.append(["buy_together"])
+        changes.append({"buy_together": True})
     if projects > 1 and (is_scarce or team.holdings):
-        changes.append(["projects_reversed"])
+        changes.append({"projects_reversed": True})
     return changes
+
+
+def _possible_blocks(team: Scenario) -> list[tuple[int, ...]]:
+    """The places of holdings that start in the month of a run: those that end soonest, and then ever more of them."""
+    months = run_months(team)
+    lengths = {}
+    for place, item in enumerate(team.holdings or ()):
+        if item.start in months:
+            lengths[place] = item.months_left - item.start
+    blocks = []
+    for longest in sorted(set(lengths.values())):
+        blocks.append(tuple(place for place, length in lengths.items() if length <= longest))
+    return blocks
 
 
 @kept

@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
+from gpucost._notes import NextStep
+from gpucost._words import listed
 from gpucost.capacity.situation import Situation
 from gpucost.chapters.runs import Run
 from gpucost.formulas import HOURS_PER_MONTH
@@ -126,3 +128,36 @@ def _carrying(run: Run, later_months: Sequence[int], needs_a_contract: bool) -> 
             yield run
         run = replace(run, carried=(*run.carried, month), renewals=run.renewals + renewals, delay=delay)
     yield run
+
+
+def shared_contract_steps(runs: Mapping[str, Sequence[Run]]) -> list[NextStep]:
+    """Runs of different workloads, which are given by name, share no contract even where one may cost less."""
+    by_the_hour: dict[str, dict[Run, str]] = defaultdict(dict)
+    for name, its_runs in runs.items():
+        for run in its_runs:
+            if run.chosen.size.rented_gpus and not run.terms:
+                by_the_hour[run.chosen.plan.gpu][run] = name
+    steps = []
+    for gpu, whose in by_the_hour.items():
+        names = dict.fromkeys(whose.values())
+        if len(names) > 1 and _a_contract_may_pay(list(whose)):
+            text = (
+                f"The runs of {listed(names, most=3)} rent {gpu} by the hour, and one contract for them all may cost "
+                "less. To price that, write them as one workload, with the largest job and all their start_months."
+            )
+            steps.append(NextStep(text))
+    return steps
+
+
+def _a_contract_may_pay(runs: Sequence[Run]) -> bool:
+    """One that lasts from the first run to the last, and has just enough GPUs for the most urgent."""
+    gpus = max(run.chosen.size.gpus * run.chosen.run_hours.p90 / run.project.deadline_hours for run in runs)
+    months = max(run.end for run in runs) - min(run.month for run in runs)
+    by_the_hour = sum(run.chosen.plan.cost.mean for run in runs)
+    for supply in runs[0].project.supplies:
+        term = supply.price.term_months
+        if term and supply.offer.gpu == runs[0].chosen.plan.gpu:
+            hours = math.ceil(months / term) * term * HOURS_PER_MONTH
+            if gpus * hours * supply.price.per_gpu_hour < by_the_hour:
+                return True
+    return False

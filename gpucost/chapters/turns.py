@@ -39,7 +39,7 @@ class Order:
     projects_reversed: bool = False  # among runs of the same month
     runs_first: bool = False
     peaks_are_rented: bool = False  # whether held GPUs that a fleet would seldom use are left to the runs
-    blocks_for_runs: bool = False  # whether held GPUs that start in the month of a run are kept from the fleets
+    blocks_for_runs: tuple[int, ...] = ()  # the places of the team's holdings that are kept from the fleets
     credits_come_last: bool = False  # whether runs are planned as if there were none, and then paid by them
     minimums_are_shared: bool = False  # whether fleets may reach a seller's minimum together
     buy_together: bool = False  # whether every fleet that could buy does, and they share one cluster's people
@@ -170,15 +170,16 @@ def run_months(team: Scenario) -> set[int]:
 @kept
 def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
     """Each fleet's share of what the team holds, and the rest, which runs may use."""
-    months = run_months(team)
-    blocks = [item for item in team.holdings or () if order.blocks_for_runs and item.start in months]
-    others = [item for item in team.holdings or () if item not in blocks]
+    holdings = dict(enumerate(team.holdings or ()))
+    blocks = [holdings.pop(place) for place in order.blocks_for_runs]
+    others = list(holdings.values())
     fleets = {}
     for workload in fleets_of(team, order):
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
             _check_contracts_are_listed(team, fleets[workload.name])
-    shares, left = shared_holdings(others, fleets, has_projects=bool(months), covers_peaks=not order.peaks_are_rented)
+    has_projects = bool(run_months(team))
+    shares, left = shared_holdings(others, fleets, has_projects=has_projects, covers_peaks=not order.peaks_are_rented)
     return shares, [*blocks, *left]
 
 

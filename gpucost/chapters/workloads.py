@@ -16,12 +16,14 @@ from gpucost.capacity.inputs import situation_of
 from gpucost.capacity.outlook import outlook_of
 from gpucost.capacity.rivals import contest
 from gpucost.capacity.situation import Situation
+from gpucost.capacity.worth_asking import questions
 from gpucost.chapters.decision import Decision, advise
 from gpucost.chapters.decision.quotes import Quote, of_a_project
 from gpucost.chapters.minimums import joint_contracts
 from gpucost.chapters.orders import best_order, is_anything_scarce
 from gpucost.chapters.project import plan_sentences
 from gpucost.chapters.project.notes import project_notes
+from gpucost.chapters.repeats import shared_contract_steps
 from gpucost.chapters.runs import Run
 from gpucost.chapters.turns import (
     RunTurn,
@@ -114,7 +116,11 @@ class Whole:
             for note in dict.fromkeys(answer.notes):
                 if not isinstance(note, Scope | OwnNetworkStep):
                     names.setdefault(note, []).append(answer.name)
-        notes = [*self._joint_contract_notes, *self.network_steps]
+        notes = [
+            *self._joint_contract_notes,
+            *self.network_steps,
+            *shared_contract_steps({answer.name: answer.runs for answer in self.answers}),
+        ]
         if any(answer.advice and answer.advice.team.loaded.inputs.part.site_share < 1 for answer in self.answers):
             notes.append(Condition("Buy these servers as one cluster, since the costs assume that they share staff."))
         for note, whose in names.items():
@@ -236,7 +242,7 @@ def _of_a_fleet(name: str, advice: Decision) -> Answer:
         costs=plan.trial.costs,
         mean=plan.present_cost.mean,
         signed_for=plan.signed_for,
-        notes=advice.notes,
+        notes=advice.notes if advice.is_complete else [*advice.notes, *questions(advice.team, plan.trial)],
     )
 
 

@@ -11,6 +11,7 @@ from gpucost.training.tryouts import Tryout
 POLICIES = {
     "on_demand": "on-demand",
     "committed": "a reserved contract",
+    "held": "GPUs that you hold",
     "spot": "spot alone",
     "spot_then_on_demand": "spot with a switch",
 }

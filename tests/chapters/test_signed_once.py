@@ -169,3 +169,34 @@ def test_a_comparison_does_not_call_a_prepayment_a_saving(team_of, after_a_quart
     assert not any(
         "$70,100" in note for note in compare(team, team.replace({"holdings": [servers]})).to_dict()["notes"]
     )
+
+
+def test_a_single_job_is_not_told_to_sign_its_contract_again(team_of, tmp_path):
+    team = team_of(SHEET, ONLY_RENT, {"job": runs(hours=8000, deadline_hours=8700)["job"]})
+    results = inputs_json(team) | {chapter: calc(chapter, team).to_dict() for chapter in ("decision", "project")}
+    stored = write(tmp_path / "results.json", json.dumps(results | {"built_on": SINCE.isoformat()}))
+    later = team.replace({"review.results": stored, "job.hours": 5900, "job.deadline_hours": 6500})
+    lines = lines_asked_for(lambda: calc("project", later))
+    assert [(item["provider"], item["gpus"], item["months_left"]) for item in lines["holdings"]] == [("South", 64, 9)]
+    assert calc("project", later.replace(lines))["best"]["mode"] == "held"
+    assert "GPUs that you hold" in str(compare(stored, later.replace(lines)))
+
+
+def test_months_of_runs_that_were_not_brought_up_to_date_are_refused(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(HEADER + HOURLY, ONLY_RENT, {"workloads": {"big": runs(1, 7)}}))
+    with pytest.raises(InputError, match=r"still to come are \[4\]"):
+        calc("decision", later)
+    assert total(calc("decision", later.replace({"workloads.big.start_months": [4]}))) == approx(64 * 700 * 4)
+
+
+def test_a_run_in_every_quarter_keeps_its_months(team_of, after_a_quarter):
+    later = after_a_quarter(team_of(HEADER + HOURLY, ONLY_RENT, {"workloads": {"big": runs(0, 3, 6)}}))
+    assert total(calc("decision", later)) == approx(3 * 64 * 700 * 4)
+
+
+def test_a_run_keeps_its_short_contract_and_the_fleet_its_long_one(team_of):
+    contract = {"kind": "committed", "gpu": "H100", "provider": "South", "price_per_gpu_hour": 2}
+    held = [contract | {"gpus": 16, "months_left": 12}, contract | {"gpus": 64, "months_left": 1}]
+    a_year_only = HEADER + "South,H100,8,gpu-hour,InfiniBand NDR,2,12,\n"
+    team = team_of(a_year_only, ONLY_RENT, {"holdings": held, "workloads": {"fleet": steady(48), "big": runs(0)}})
+    assert total(calc("decision", team)) == approx(48 * 2 * 8760 + 64 * 2 * 730)

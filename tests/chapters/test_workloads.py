@@ -456,3 +456,29 @@ def test_demand_that_moves_into_a_workload_is_no_change_of_its_own(team_of):
     before = team_of(HEADER + NORTH + POOL, YEAR, TUNING)
     after = team_of(HEADER + NORTH + POOL, YEAR, {"job": TUNING["job"], "workloads": {"a": TUNING, "b": SERVING}})
     assert [change["effect"] for change in compare(before, after).to_dict()["changes"]] == [approx(16 * 8760)]
+
+
+def test_a_fleet_that_describes_no_job_hears_what_a_slow_network_would_save(team_of):
+    slow = "Pod,H100,8,gpu-hour,3,2,,Ethernet\n"
+    result = decided(team_of, NORTH + slow, {"serving": {"demand": {"baseline_gpus": 32}}, "tuning": TUNING})
+    assert any("at Pod save $280,000" in note for note in result["notes"])  # 32 x (3 - 2) x 8,760
+
+
+@pytest.mark.parametrize(("hours", "may_pay"), [(4000, True), (400, False)])
+def test_runs_of_two_names_hear_when_one_contract_may_pay(team_of, hours, may_pay):
+    job = RUN["job"] | {"hours": hours, "deadline_hours": 1.05 * hours}
+    named = {"first": {"job": job}, "second": {"job": job, "start_months": [6]}}
+    notes = decided(team_of, NORTH, named, FREE_JOB)["notes"]
+    assert any("one contract for them all" in note for note in notes) == may_pay
+
+
+def test_fleets_reach_a_minimum_together_under_a_signing_budget(team_of):
+    """The budget allows one contract of 64 GPUs, which the two fleets can keep busy all year."""
+    sheet = "provider,gpu,gpus,per,price,min_term_months,min_gpus,fabric\n"
+    sheet += "Lark,H100,8,gpu-hour,3.2,,,InfiniBand\nCrux,H100,8,gpu-hour,2,12,64,InfiniBand\n"
+    tuning = {"demand": {"baseline_gpus": 40, "peak_gpus": 56, "peak_fraction": 0.3}}
+    serving = {"demand": {"baseline_gpus": 48, "peak_gpus": 64, "peak_fraction": 0.35}}
+    limits = {"requirements.signing_budget": 1_200_000, "money.horizon_months": 12}
+    result = calc("decision", team_of(sheet, limits, {"workloads": {"tuning": tuning, "serving": serving}}))
+    contracts = [gpus for steps in signed(result).values() for action, gpus in steps if action == "commit"]
+    assert (len(contracts), sum(contracts)) == (2, 64)

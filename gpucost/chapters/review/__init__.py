@@ -64,7 +64,8 @@ def under_review(team: Scenario) -> tuple[Scenario, Earlier, Records]:
         return example(team.currency, team.from_usd(1))
     history = team.loaded.logs.demand
     if history is None:
-        raise InputError("review.results needs demand.file too. Give the bill or the usage history since then.")
+        where = ", under this workload" if team.loaded.inputs.part.name else ""
+        raise InputError(f"review.results needs demand.file too{where}. Give the bill or the usage history since then.")
     team = with_enough_gpus(team)
     history, notes = in_demand_units(team, history)
     earlier = earlier_of(team)

@@ -1,6 +1,7 @@
 """What a team holds after an earlier plan, where no bill or history can show it. Nothing may be signed twice."""
 
 import json
+import math
 from datetime import date
 
 from gpucost._words import count
@@ -22,7 +23,7 @@ from gpucost.scenario import Scenario
 from gpucost.scenario.model import demand_is_given, plain
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.stored import StoredRun, open_results
-from gpucost.scenario.workloads import workloads_of
+from gpucost.scenario.workloads import Workload, workloads_of
 from gpucost.training.defaults import with_default
 
 
@@ -33,6 +34,8 @@ def as_advised(fleet: Scenario) -> Scenario:
     name = fleet.loaded.inputs.part.name
     planned = [entry["name"] for entry in stored.decision.get("workloads") or () if "outlook" in entry]
     is_new = bool(name) and name not in (planned or ["training"])
+    if not name and fleet.holdings is None:
+        _check_contract_of_a_project(fleet, stored)
     if is_new or not demand_is_given(fleet) or (fleet.holdings is not None and not _is_stale(fleet, stored, name)):
         return fleet
     earlier = earlier_of(fleet)
@@ -43,6 +46,26 @@ def as_advised(fleet: Scenario) -> Scenario:
     if left and fleet.demand.spend_per_month:  # which may still include the work that they now do
         raise _list_them(left, "and give only what you still pay by the hour as demand.spend_per_month")
     return with_default(fleet, "holdings", plain(left))
+
+
+def _check_contract_of_a_project(team: Scenario, stored: StoredRun) -> None:
+    """The earlier advice on one job may have been a contract that still runs."""
+    plan = (stored.project or {}).get("best")
+    if stored.decision.get("question") != "project" or not plan or not plan["term_months"]:
+        return
+    start = plan.get("start_month", 0)
+    contract = HeldGpus(
+        kind="committed",
+        provider=plan["provider"],
+        gpu=plan["gpu"],
+        gpus=plan["gpus"] - plan["held_gpus"],
+        start_month=start,
+        months_left=start + math.ceil(plan["term_months"]),
+        price_per_gpu_hour=plan["price_per_gpu_hour"],
+    )
+    passed = months_between(since_of(team, stored), date.today())
+    if left := left_after(passed, [*holdings_of(stored.value("holdings")), contract], ()):
+        raise _list_them(left, "so that nothing is signed twice")
 
 
 def _is_stale(team: Scenario, stored: StoredRun, workload: str = "") -> bool:
@@ -86,6 +109,21 @@ def check_holdings_are_current(team: Scenario, *, may_infer: bool) -> None:
     for each in workloads:
         if team.holdings is not None and _is_stale(each.team, stored, each.name):
             raise InputError(f"workloads.{each.name}.holdings are out of date. Take {passed} off each months_left.")
+        _check_start_months(each, stored, passed)
+
+
+def _check_start_months(workload: Workload, stored: StoredRun, passed: int) -> None:
+    """They count from today, so the old ones would plan a finished run again. Runs that recur may look the same."""
+    months = list(workload.start_months)
+    earlier = (stored.value("workloads") or {}).get(workload.name, {}).get("start_months")
+    if not passed or months in ([], [0]) or months not in (earlier, [earlier]):
+        return
+    to_come = [month - passed for month in months if month >= passed]
+    if not to_come or not set(to_come) <= set(months):
+        raise InputError(
+            f"workloads.{workload.name}.start_months are the same as {count(passed, 'month')} ago, but they count "
+            f"from today. The runs still to come are {to_come}. If the runs have moved, give the workload a new name."
+        )
 
 
 def _steps_of_one_fleet(team: Scenario) -> tuple[Step, ...]:
