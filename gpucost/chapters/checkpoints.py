@@ -248,7 +248,7 @@ def _opening(team: Scenario, offer: Bill, saving: Saving, on_spot: Interval) -> 
     """The job on spot. The calculator knows no write in the background, and no bound on the interval."""
     unbounded_hours = best_interval_hours(save_hours=saving.pause_hours, mean_up_hours=on_spot.mean_up_hours)
     if saving.background_hours or not math.isclose(on_spot.best_minutes, 60 * unbounded_hours):
-        return Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True)
+        return calculator.EXPLORER.textbook
     values = {
         "interval": 60 * saving.interval_hours,
         "save": 3600 * saving.pause_hours,

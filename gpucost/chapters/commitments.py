@@ -267,4 +267,4 @@ def _opening(best: CapacityPlan, terms: Sequence[Term]) -> Opening:
     is_open_choice = terms and not situation.held and not situation.can_wait
     if is_open_choice and calculator.cheapest(values).gpus == best.committed_gpus:
         return Opening(calculator.EXPLORER, values)
-    return Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True)
+    return calculator.EXPLORER.textbook

@@ -12,7 +12,6 @@ from gpucost.capacity.demand import profile
 from gpucost.capacity.feeds import LINKS, STRATEGIES, route, route_text
 from gpucost.capacity.inputs import renting_situation
 from gpucost.chapters.result import Inputs, Result
-from gpucost.explorers import Opening
 from gpucost.explorers import data_locality as calculator
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.scenario import Scenario
@@ -161,7 +160,7 @@ def verdict(team: Scenario, *, rented: Rented, feeds: Sequence[Feed], reversals:
         sentences=[advice, _cost_text(rented, feeds, team.currency), _limit_text(best, reversals)],
         notes=_notes(team, rented),
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

@@ -11,7 +11,6 @@ from gpucost._search import threshold
 from gpucost._words import count, duration, listed, money, number, percent, times
 from gpucost.chapters.result import Inputs, Result
 from gpucost.errors import InputError
-from gpucost.explorers import Opening
 from gpucost.explorers import fabric as calculator
 from gpucost.records.fabrics import Fabric, preset
 from gpucost.scenario import Scenario
@@ -228,7 +227,7 @@ def verdict(
         sentences=[today, *_worth(upgrade, limit, team.currency)],
         notes=notes,
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

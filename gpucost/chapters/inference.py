@@ -13,7 +13,6 @@ from gpucost._words import count, money, percent, term_text
 from gpucost.capacity.pool import DAY, pool_notes, scored_minutes, traffic
 from gpucost.chapters.result import Inputs, Result
 from gpucost.errors import InputError
-from gpucost.explorers import Opening
 from gpucost.explorers import inference as calculator
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
@@ -255,7 +254,7 @@ def verdict(
         sentences=[f"{advice}.", f"{cost}.", _reserving_text(team, service, best, fixed)],
         notes=notes,
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

@@ -9,7 +9,6 @@ from gpucost._words import count, duration, large, listed, mode_text, money, per
 from gpucost.capacity.spare import credit_notes, holding_notes, job_bills
 from gpucost.chapters.result import Inputs, Result
 from gpucost.errors import InputError
-from gpucost.explorers import Opening
 from gpucost.explorers import job_cost as calculator
 from gpucost.formulas.billing import break_even_speedup
 from gpucost.scenario import Scenario
@@ -150,7 +149,7 @@ def verdict(team: Scenario, *, bills: Sequence[Bill], leaders: Sequence[Bill]) -
         sentences=sentences,
         notes=[note for note in notes if note.text != doubt],
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

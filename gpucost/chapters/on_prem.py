@@ -365,4 +365,4 @@ def _opening(
     is_within_reach = cluster.allocated_fraction > 0 and not site.terms.loan_fraction
     if is_within_reach and calculator.buying_wins(**values) == plans.buy:
         return Opening(calculator.EXPLORER, values)
-    return Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True)
+    return calculator.EXPLORER.textbook

@@ -12,7 +12,6 @@ from gpucost._html import strong
 from gpucost._notes import Note
 from gpucost._words import count, money, percent, times
 from gpucost.chapters.result import Inputs, Result
-from gpucost.explorers import Opening
 from gpucost.explorers import precision as calculator
 from gpucost.scenario import Scenario
 from gpucost.training.bills import Bill, modelled_bill, rebill
@@ -164,7 +163,7 @@ def verdict(
         sentences=sentences,
         notes=notes,
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

@@ -13,7 +13,6 @@ from gpucost._search import threshold
 from gpucost._words import chance, count, duration, money
 from gpucost.capacity.spare import credit_notes, holding_notes, job_bills, job_deadline
 from gpucost.chapters.result import Inputs, Result
-from gpucost.explorers import Opening
 from gpucost.explorers import spot as calculator
 from gpucost.formulas.spot import expected_run
 from gpucost.scenario import Scenario, remembered
@@ -217,7 +216,7 @@ def verdict(
         sentences=page,
         notes=remarks,
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 

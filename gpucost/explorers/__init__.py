@@ -24,6 +24,7 @@ class Field:
     high: float
     step: float
     most: float = 1e12
+    example: float = math.nan  # as it is passed on, if the calculator has a textbook case
 
     @property
     def is_money(self) -> bool:
@@ -129,6 +130,10 @@ class Explorer:
     @property
     def name(self) -> str:
         return self.function.__module__.rpartition(".")[2]
+
+    @property
+    def textbook(self) -> "Opening":
+        return Opening(self, {field.name: field.example for field in self.fields}, is_textbook=True)
 
     def answer(self, shown: dict[str, float], currency: str) -> Answer:
         """The answer for values as the reader sees them, with percentages from 0 to 100."""

@@ -49,12 +49,11 @@ def tune(*, currency: str, interval: float, save: float, up: float, restart: flo
 
 EXPLORER = Explorer(
     (
-        Field("interval", "Work between checkpoints", "minutes", 1, 480, 1),
-        Field("save", "Pause for a checkpoint", "seconds", 1, 900, 1),
-        Field("up", "Mean time between preemptions", "hours", 0.5, 200, 0.1),
-        Field("restart", "Time to restart", "minutes", 0, 60, 1),
-        Field("price", "Price of all the job's GPUs", "money an hour", 1, 1000, 1),
+        Field("interval", "Work between checkpoints", "minutes", 1, 480, 1, example=30),
+        Field("save", "Pause for a checkpoint", "seconds", 1, 900, 1, example=60),
+        Field("up", "Mean time between preemptions", "hours", 0.5, 200, 0.1, example=4),
+        Field("restart", "Time to restart", "minutes", 0, 60, 1, example=10),
+        Field("price", "Price of all the job's GPUs", "money an hour", 1, 1000, 1, example=100),
     ),
     tune,
 )
-TEXTBOOK: dict[str, float] = {"interval": 30, "save": 60, "up": 4, "restart": 10, "price": 100}

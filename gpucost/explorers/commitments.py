@@ -60,26 +60,15 @@ def size(*, currency: str, **given: float) -> Answer:
 
 EXPLORER = Explorer(
     (
-        Field("base", "Usual demand", "GPUs", 0, 256, 1, most=1e6),
-        Field("peak", "Peak demand", "GPUs", 0, 512, 1, most=1e6),
-        Field("at_peak", "Time at the peak", "%", 0, 100, 1),
-        Field("node", "Size of a node", "GPUs", 1, 8, 1, most=1e4),
-        Field("contract", "Contract for one node", "money a month", 100, 80_000, 100),
-        Field("term", "Length of the contract", "months", 1, 60, 1, most=240),
-        Field("on_demand", "On-demand price today", "money per GPU-hour", 0.2, 15, 0.01),
-        Field("rent_change", "Yearly change in rental prices", "%", -50, 50, 1),
-        Field("discount_rate", "Discount rate", "%", 0, 25, 0.5),
+        Field("base", "Usual demand", "GPUs", 0, 256, 1, most=1e6, example=40),
+        Field("peak", "Peak demand", "GPUs", 0, 512, 1, most=1e6, example=120),
+        Field("at_peak", "Time at the peak", "%", 0, 100, 1, example=0.25),
+        Field("node", "Size of a node", "GPUs", 1, 8, 1, most=1e4, example=8),
+        Field("contract", "Contract for one node", "money a month", 100, 80_000, 100, example=12_000),
+        Field("term", "Length of the contract", "months", 1, 60, 1, most=240, example=12),
+        Field("on_demand", "On-demand price today", "money per GPU-hour", 0.2, 15, 0.01, example=3),
+        Field("rent_change", "Yearly change in rental prices", "%", -50, 50, 1, example=-0.1),
+        Field("discount_rate", "Discount rate", "%", 0, 25, 0.5, example=0.1),
     ),
     size,
 )
-TEXTBOOK = {
-    "base": 40,
-    "peak": 120,
-    "at_peak": 0.25,
-    "node": 8,
-    "contract": 12_000,
-    "term": 12,
-    "on_demand": 3,
-    "rent_change": -0.1,
-    "discount_rate": 0.1,
-}

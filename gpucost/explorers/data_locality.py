@@ -8,8 +8,6 @@ from gpucost.explorers import Answer, Curves, Explorer, Field, Series
 from gpucost.formulas._checks import Floats
 from gpucost.formulas.transfer import transfer_days
 
-TEXTBOOK = {"read": 50, "hits": 0.7, "link": 1, "rent": 100_000}
-
 
 def cache(*, currency: str, read: float, hits: float, link: float, rent: float) -> Answer:
     def days_to_fetch(hit_rate: ArrayLike) -> Floats:
@@ -36,10 +34,10 @@ def cache(*, currency: str, read: float, hits: float, link: float, rent: float) 
 
 EXPLORER = Explorer(
     (
-        Field("read", "Read by the GPUs", "TB a day", 0, 200, 1),
-        Field("hits", "Reads served by the cache", "%", 0, 100, 1),
-        Field("link", "Usable speed of the link", "Gbit/s", 0.1, 40, 0.1),
-        Field("rent", "Cost of the rented GPUs", "money a month", 1000, 1_000_000, 1000),
+        Field("read", "Read by the GPUs", "TB a day", 0, 200, 1, example=50),
+        Field("hits", "Reads served by the cache", "%", 0, 100, 1, example=0.7),
+        Field("link", "Usable speed of the link", "Gbit/s", 0.1, 40, 0.1, example=1),
+        Field("rent", "Cost of the rented GPUs", "money a month", 1000, 1_000_000, 1000, example=100_000),
     ),
     cache,
 )

@@ -40,13 +40,12 @@ def step(
 
 EXPLORER = Explorer(
     (
-        Field("bus", "Bus bandwidth between nodes", "GB/s", 1, 400, 1),
-        Field("gb", "Traffic from a node", "GB a step", 0, 1000, 1),
-        Field("compute", "Computing time", "s a step", 0.1, 30, 0.1),
-        Field("window", "Computing that traffic can overlap", "%", 0, 100, 1),
-        Field("exposed", "Overlapped traffic that still adds delay", "%", 0, 100, 1),
-        Field("price", "Price on this network", "money per GPU-hour", 0.2, 15, 0.01),
+        Field("bus", "Bus bandwidth between nodes", "GB/s", 1, 400, 1, example=50),
+        Field("gb", "Traffic from a node", "GB a step", 0, 1000, 1, example=100),
+        Field("compute", "Computing time", "s a step", 0.1, 30, 0.1, example=3),
+        Field("window", "Computing that traffic can overlap", "%", 0, 100, 1, example=0.5),
+        Field("exposed", "Overlapped traffic that still adds delay", "%", 0, 100, 1, example=0.1),
+        Field("price", "Price on this network", "money per GPU-hour", 0.2, 15, 0.01, example=3),
     ),
     step,
 )
-TEXTBOOK = {"bus": 50, "gb": 100, "compute": 3, "window": 0.5, "exposed": 0.1, "price": 3}

@@ -31,12 +31,11 @@ def ramp(*, currency: str, cold: float, lead: float, buffer: float, rise: float,
 
 EXPLORER = Explorer(
     (
-        Field("cold", "Cold start", "minutes", 0, 30, 1, most=720),
-        Field("lead", "Lead time", "minutes", 0, 60, 1, most=1440),
-        Field("buffer", "Spare capacity", "%", 0, 100, 1),
-        Field("rise", "Time that traffic takes to rise", "minutes", 1, 170, 1),
-        Field("price", "Price of a node", "money an hour", 0.5, 100, 0.5),
+        Field("cold", "Cold start", "minutes", 0, 30, 1, most=720, example=10),
+        Field("lead", "Lead time", "minutes", 0, 60, 1, most=1440, example=0),
+        Field("buffer", "Spare capacity", "%", 0, 100, 1, example=0),
+        Field("rise", "Time that traffic takes to rise", "minutes", 1, 170, 1, example=60),
+        Field("price", "Price of a node", "money an hour", 0.5, 100, 0.5, example=3),
     ),
     ramp,
 )
-TEXTBOOK: dict[str, float] = {"cold": 10, "lead": 0, "buffer": 0, "rise": 60, "price": 3}

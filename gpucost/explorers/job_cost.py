@@ -6,8 +6,6 @@ from gpucost._words import money, times
 from gpucost.explorers import Answer, Curves, Explorer, Field, Series, cheaper
 from gpucost.formulas.billing import break_even_speedup
 
-TEXTBOOK: dict[str, float] = {"hours": 100, "price_a": 100, "price_b": 150, "speedup": 2, "loader": 3}
-
 
 def compare(*, currency: str, hours: float, price_a: float, price_b: float, speedup: float, loader: float) -> Answer:
     needed = float(break_even_speedup(price_per_hour=price_b, rival_price_per_hour=price_a))
@@ -35,11 +33,11 @@ def compare(*, currency: str, hours: float, price_a: float, price_b: float, spee
 
 EXPLORER = Explorer(
     (
-        Field("hours", "Run time on A", "hours", 1, 1000, 1),
-        Field("price_a", "Offer A, price of all nodes", "money per hour", 1, 1000, 1),
-        Field("price_b", "Offer B, price of all nodes", "money per hour", 1, 1000, 1),
-        Field("speedup", "Speed of B's GPUs", "× A", 0.2, 5, 0.01),
-        Field("loader", "Top speed of the data loader", "× A", 1, 10, 0.1),
+        Field("hours", "Run time on A", "hours", 1, 1000, 1, example=100),
+        Field("price_a", "Offer A, price of all nodes", "money per hour", 1, 1000, 1, example=100),
+        Field("price_b", "Offer B, price of all nodes", "money per hour", 1, 1000, 1, example=150),
+        Field("speedup", "Speed of B's GPUs", "× A", 0.2, 5, 0.01, example=2),
+        Field("loader", "Top speed of the data loader", "× A", 1, 10, 0.1, example=3),
     ),
     compare,
 )

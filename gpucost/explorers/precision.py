@@ -33,10 +33,9 @@ def gain(*, currency: str, matmul: float, faster: float, cost: float) -> Answer:
 
 EXPLORER = Explorer(
     (
-        Field("matmul", "Matrix multiplication's share of a step", "%", 0, 100, 1),
-        Field("faster", "Speed-up of matrix multiplication", "×", 1, 4, 0.01),
-        Field("cost", "Cost of a run's steps in 16 bits", "money", 100, 100_000, 100),
+        Field("matmul", "Matrix multiplication's share of a step", "%", 0, 100, 1, example=0.6),
+        Field("faster", "Speed-up of matrix multiplication", "×", 1, 4, 0.01, example=2),
+        Field("cost", "Cost of a run's steps in 16 bits", "money", 100, 100_000, 100, example=10_000),
     ),
     gain,
 )
-TEXTBOOK = {"matmul": 0.6, "faster": 2, "cost": 10_000}

@@ -8,7 +8,6 @@ from gpucost.formulas.billing import whole_instances
 
 _FLOPS_PER_PARAMETER_AND_TOKEN = 6
 _NODE_GPUS = 8
-TEXTBOOK = {"parameters": 70, "tokens": 300, "days": 56, "price": 3, "peak": 1000, "mfu": 0.4, "overrun": 0.25}
 
 
 def size(
@@ -51,13 +50,13 @@ def size(
 
 EXPLORER = Explorer(
     (
-        Field("parameters", "Parameters", "billions", 0.1, 500, 0.1, most=1e5),
-        Field("tokens", "Tokens", "billions", 1, 5000, 1, most=1e6),
-        Field("days", "Deadline", "days", 1, 180, 1),
-        Field("price", "Price", "money per GPU-hour", 0.2, 15, 0.01),
-        Field("peak", "The GPU's peak speed", "TFLOP/s", 100, 2500, 1),
-        Field("mfu", "MFU, or share of the peak", "%", 5, 70, 1),
-        Field("overrun", "Extra time to allow for", "%", 0, 100, 1),
+        Field("parameters", "Parameters", "billions", 0.1, 500, 0.1, most=1e5, example=70),
+        Field("tokens", "Tokens", "billions", 1, 5000, 1, most=1e6, example=300),
+        Field("days", "Deadline", "days", 1, 180, 1, example=56),
+        Field("price", "Price", "money per GPU-hour", 0.2, 15, 0.01, example=3),
+        Field("peak", "The GPU's peak speed", "TFLOP/s", 100, 2500, 1, example=1000),
+        Field("mfu", "MFU, or share of the peak", "%", 5, 70, 1, example=0.4),
+        Field("overrun", "Extra time to allow for", "%", 0, 100, 1, example=0.25),
     ),
     size,
 )

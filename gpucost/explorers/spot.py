@@ -65,24 +65,14 @@ def compare(
 
 EXPLORER = Explorer(
     (
-        Field("work", "Time if never stopped", "hours", 1, 1000, 1),
-        Field("gpus", "Size of the job", "GPUs", 1, 512, 1),
-        Field("on_demand_price", "On-demand price", "money per GPU-hour", 0.2, 15, 0.01),
-        Field("spot_price", "Spot price", "money per GPU-hour", 0.2, 15, 0.01),
-        Field("up", "Mean time between preemptions", "hours", 0.2, 50, 0.1),
-        Field("wait", "Mean wait for new machines", "hours", 0, 12, 0.1),
-        Field("save", "Pause for a checkpoint", "seconds", 1, 900, 1),
-        Field("restart", "Time to restart", "minutes", 0, 60, 1),
+        Field("work", "Time if never stopped", "hours", 1, 1000, 1, example=100),
+        Field("gpus", "Size of the job", "GPUs", 1, 512, 1, example=32),
+        Field("on_demand_price", "On-demand price", "money per GPU-hour", 0.2, 15, 0.01, example=4),
+        Field("spot_price", "Spot price", "money per GPU-hour", 0.2, 15, 0.01, example=2),
+        Field("up", "Mean time between preemptions", "hours", 0.2, 50, 0.1, example=4),
+        Field("wait", "Mean wait for new machines", "hours", 0, 12, 0.1, example=1),
+        Field("save", "Pause for a checkpoint", "seconds", 1, 900, 1, example=60),
+        Field("restart", "Time to restart", "minutes", 0, 60, 1, example=10),
     ),
     compare,
 )
-TEXTBOOK: dict[str, float] = {
-    "work": 100,
-    "gpus": 32,
-    "on_demand_price": 4,
-    "spot_price": 2,
-    "up": 4,
-    "wait": 1,
-    "save": 60,
-    "restart": 10,
-}

@@ -10,7 +10,6 @@ from gpucost._words import count, duration, money
 from gpucost.chapters.project.notes import project_notes
 from gpucost.chapters.project.sizing import Project, search
 from gpucost.chapters.result import Inputs, Result
-from gpucost.explorers import Opening
 from gpucost.explorers import project as calculator
 from gpucost.formulas._step_time import flops_per_token
 from gpucost.scenario import Scenario, load
@@ -233,7 +232,7 @@ def verdict(team: Scenario, *, found: Project, budget: Budget | None) -> Result:
         sentences=sentences,
         notes=notes,
         inputs=INPUTS,
-        opening=Opening(calculator.EXPLORER, calculator.TEXTBOOK, is_textbook=True),
+        opening=calculator.EXPLORER.textbook,
     )
 
 
