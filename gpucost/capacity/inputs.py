@@ -25,6 +25,7 @@ from gpucost.capacity.market import market_rates
 from gpucost.capacity.owning import RUNNING_COSTS, Server, power_price, servers_are_on_offer, servers_of, site_of
 from gpucost.capacity.payments import payments_of
 from gpucost.capacity.situation import Credit, Limits, Situation
+from gpucost.capacity.slips import check_demand, check_owning
 from gpucost.errors import InputError
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
@@ -50,6 +51,7 @@ def renting_situation(scenario: Scenario) -> Situation:
     check_bill_is_all_the_work(scenario)
     demand = scenario.demand
     unit = demand_unit(scenario)
+    check_demand(scenario, unit.gpu)
     ranges = {key: scenario.value(key) for key in (LEVEL, GROWTH, RENTS, LIFE)}
     ranges |= {SPEEDS + gpu: ends for gpu, ends in (demand.speeds or {}).items()}
     ranges |= _held_speed_ranges(scenario)
@@ -92,6 +94,7 @@ def situation_of(scenario: Scenario) -> Situation:
     """All that the search needs to know of a team. Change it with `dataclasses.replace`, and the search obeys."""
     renting = renting_situation(scenario)
     servers = servers_of(scenario)
+    check_owning(scenario, servers)
     gpus = {*renting.speeds, *(server.gpu for server in servers)}
     ranges = {RESALE: scenario.value(RESALE), POWER: power_price(scenario), STAFF: scenario.value(STAFF)}
     return replace(

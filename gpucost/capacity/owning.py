@@ -198,7 +198,7 @@ def quoted_servers(scenario: Scenario) -> list[ServerQuote]:
     usual_gpus = None if owned.server_price else owned.gpus_per_server  # beside a price, it is that server's
     sized = []
     for quote in quotes:
-        gpus = quote.gpus_per_server or usual_gpus or int(_listed(quote.gpu).get("gpus", 8))
+        gpus = quote.gpus_per_server or usual_gpus or int(listed_server(quote.gpu).get("gpus", 8))
         sized.append(quote.model_copy(update={"gpus_per_server": gpus}))
     return sized
 
@@ -224,7 +224,7 @@ def _named_servers(scenario: Scenario) -> list[Server]:
     ]
 
 
-def _listed(gpu: str) -> Mapping[str, str]:
+def listed_server(gpu: str) -> Mapping[str, str]:
     """The row of this GPU's listed server, which is empty if there is none."""
     return next((row for row in data_rows("servers.csv") if row["gpu"] == gpu), {})
 
@@ -255,7 +255,7 @@ def _listed_servers(scenario: Scenario) -> list[Server]:
 def _server(scenario: Scenario, gpu: str, gpus: int | None, price: float | None, kw: float | None) -> Server:
     """What is not given comes from the listed server of that GPU."""
     owned = scenario.owned
-    listed = _listed(gpu)
+    listed = listed_server(gpu)
     gpus = gpus or int(listed.get("gpus", 8))
     if not price and gpus != int(listed.get("gpus", 0)):
         raise InputError(f"There is no list price for a server of {gpus} {gpu}. Set owned.server_price.")

@@ -23,7 +23,9 @@ from gpucost.records.histories import Requests
 MAX_BYTES = 2_000_000_000
 BARE_TIMES = re.compile(r"\s*\d[-\d./:+ TZ]{7,}\n")
 OF_ONE_REQUEST = re.compile(r"(?i)(request|trace).?id|(context|prompt|input|request).?(tokens|len)(?!.*(per|total))")
-_AMOUNT = re.compile(r"[rq]p(?P<short>[smh])|(num )?(requests|reqs?|queries|request count)( per (?P<unit>\w+))?")
+_AMOUNT = re.compile(
+    r"[rq]p(?P<short>[smh])|(num |total )?(requests|reqs?|queries|calls|invocations|request count)( per (?P<unit>\w+))?"
+)
 # An unused column may make a row stand for several requests, or mark some as not served by the model.
 _TELLING_NAMES = r"\b(weight|sampl\w+|batch size|retries|cached|requests|queries|[rq]ps|rate)\b|^(n|count|value)$"
 _TELLING_VALUES = r"[1-5]0\d|4[12]\d|/\S*|get|post|put|head|options|delete|ok|success|error|failed|rejected"
@@ -58,7 +60,8 @@ def read_requests(path: Path, columns: Sequence[str] | None = None, conventions:
     steps = np.diff(np.unique(seconds))
     is_steady = len(steps) > 1 and np.isclose(steps, np.median(steps), rtol=0.1).mean() > 0.8
     is_busy = len(steps) < len(seconds) - 1 and steps.min(initial=5) < 5  # to the second, a busy log is steady too
-    if is_steady and not is_busy and not any(map(OF_ONE_REQUEST.search, headings)):
+    is_a_load_test = any(map(OF_ONE_REQUEST.search, headings)) and steps.min(initial=60) < 60
+    if is_steady and not is_busy and not is_a_load_test:
         raise InputError(
             f"{name}: the rows are evenly spaced, so they are not single requests. If a column holds the requests up "
             "to the next row, rename it requests. If it holds a rate, rename it requests_per_s or requests_per_minute."
@@ -97,6 +100,8 @@ def _from_rates(table: pd.DataFrame, starts: Floats, name: str, conventions: Con
         report.say(f"Column {shown(heading)} holds the requests in {per:,} s.")
     else:
         log_series.refuse_running_total(counts, name)
+        if (counts % 1 > 0).mean() > 0.5:
+            raise InputError(f"{name}: {shown(heading)} holds fractions. Name its unit, as in requests_per_s.")
         report.say(f"Column {shown(heading)} holds the requests in the time up to the next row.")
     if np.median(lengths) > 90:
         report.caution(f"Rows are {np.median(lengths) / 60:,.4g} minutes apart, so shorter bursts are hidden.")

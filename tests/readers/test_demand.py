@@ -205,3 +205,53 @@ def test_time_outside_the_known_periods_is_left_out_and_idle_time_inside_is_not(
 def test_blanks_for_one_model_of_gpu_must_be_filled_in(read):
     assert read("hour,A100,H100 / 0,8,8 / 1,8,8 / 2,,32 / 3,,32").refusals
     assert not read("hour,A100,H100 / 0,8,8 / 1,, / 2,0,32 / 3,0,32").refusals
+
+
+def test_a_month_that_has_not_ended_is_left_out(read):
+    months = pd.period_range(end=pd.Timestamp.now("UTC").tz_localize(None), periods=5, freq="M")
+    rows = [f"{month},{100 * 24 * month.days_in_month}" for month in months[:-1]]
+    assert read(" / ".join(["month,gpu_hours", *rows, f"{months[-1]},50"])).gpus == approx([100] * 4)
+
+
+def test_a_last_week_of_under_half_the_usual_must_be_confirmed(read):
+    weeks = "week,gpu_hours / 2026-03-02,1680 / 2026-03-09,1680 / 2026-03-16,1680 / 2026-03-23,504"
+    with pytest.raises(InputError, match="had not ended"):
+        read(weeks)
+    assert read(f"{weeks} / 2026-03-30,").gpus == approx([10, 10, 10, 3])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "words"),
+    [
+        ("gpus,utilization_pct", "256,{}", "size of the cluster"),
+        ("H100", "14{}0", "GPU-hours"),
+        ("instance_type,running", "p5.48xlarge,{}", "names a GPU"),
+        ("gpus,utilization_pct", "{0},{0}", None),
+        ("H100 gpus", "14{}0", None),
+        ("H100", "{}", None),
+    ],
+)
+def test_numbers_that_may_not_be_gpus_in_use(read, header, cells, words):
+    rows = [f"2026-03-0{day},{cells.format(day)}" for day in range(1, 9)]
+    refusals = read(" / ".join([f"date,{header}", *rows])).refusals
+    assert words in refusals[0] if words else not refusals
+
+
+def test_a_column_of_nodes_cannot_be_chosen(read):
+    with pytest.raises(InputError, match="counts machines"):
+        read("date,node_hours / 2026-03-01,24 / 2026-03-02,48", gpus_column="node_hours")
+
+
+def test_jobs_with_the_time_fields_of_kubernetes(read):
+    jobs = "a,2026-03-01 00:00,2026-03-01 10:00,8 / b,2026-03-01 05:00,2026-03-01 10:00,8 / "
+    assert read(f"name,startTime,completionTime,gpus / {jobs}").gpus.max() == 16
+
+
+@pytest.mark.parametrize(
+    ("second_row", "words"),
+    [("2,b,Failed,2026-03-01 01:00,,8", "no end"), ("1,b,Completed,2026-03-01 00:00,2026-03-01 10:00,8", "workers")],
+)
+def test_rows_of_jobs_that_would_be_miscounted(read, second_row, words):
+    first_row = "1,a,Completed,2026-03-01 00:00,2026-03-01 10:00,8"
+    with pytest.raises(InputError, match=words):
+        read(f"job_id,pod,status,start_time,end_time,gpus / {first_row} / {second_row} / ")

@@ -343,8 +343,45 @@ def test_a_term_of_3_needs_a_unit(sheet, heading, other, months, is_unclear):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "count", "node", "least"), [("H100", 64, 8, 64), ("A100", 16, 16, None), ("GB200", 72, 72, None)]
+    ("gpu", "count", "node", "least"), [("H100", 64, 8, 64), ("A100", 16, 8, 16), ("GB200", 72, 72, None)]
 )
 def test_a_count_that_no_machine_has_is_the_whole_order(sheet, gpu, count, node, least):
     (offer,) = sheet(f"provider,gpu,GPU count,price per hour\nA,{gpu},{count},{3 * count}\n").offers
     assert (offer.gpus, offer.min_gpus, offer.on_demand_per_gpu_hour) == (node, least, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("GPU,Qty,$/GPU/hr\n8xH100,32,2", "may_be_worse"),
+        ("GPU,Qty,Monthly cost\n8xH100,2,24528", "may_be_better"),
+        ("GPU,Qty,Price per node/hr\nHGX H100,4,18", "may_be_better"),
+        ("GPU,$/node/hr\nHGX H100,8", "may_be_better"),
+        ("GPU,Volume,$/GPU/hr\nH100,256+,2", "may_be_worse"),
+        ("GPU,Cluster size,$/GPU/hr\nH100,256,2", "may_be_worse"),
+        ("GPU,Go-live,$/GPU/hr\nH100,2099-09-01,2", "may_be_worse"),
+        ("GPU,Quoted $/GPU/hr,Discount\nH100,2.4,25%", "may_be_better"),
+        ("Vendor,Term,GPU,$/GPU/hr\nTern,24 months,H200,2.3\n,,H100,1.9", "may_be_worse"),
+    ],
+)
+def test_a_column_that_may_change_a_quote_is_not_passed_over(sheet, text, doubt):
+    assert getattr(sheet(text).offers[-1], doubt)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("Term length", 36), ("Duration", 36), ("Duration (months)", 36), ("Commit (yrs)", 3)]
+)
+def test_other_headings_for_a_term(sheet, heading, cell):
+    contract, hourly = sheet(f"{HEADER},{heading}\nA,H100,8,2,{cell}\nB,H100,8,3,0\n").offers
+    assert (prices(contract), prices(hourly)) == ({36: 2}, {"on-demand": 3})
+
+
+def test_other_headings_for_a_minimum_and_a_prepayment(sheet):
+    (offer,) = sheet(f"{HEADER},Term,Min commit (GPUs),Down payment\nA,H100,8,2,12,64,50%\n").offers
+    assert (offer.min_gpus, offer.prepaid_fraction) == (64, 0.5)
+
+
+@pytest.mark.parametrize("heading", ["Network", "Network bandwidth"])
+def test_nvlink_does_not_hide_the_network_between_nodes(sheet, heading):
+    (offer,) = sheet(f"{HEADER},Interconnect,{heading}\nA,H100,8,2,NVLink,25G Ethernet\n").offers
+    assert offer.fabric == "25G Ethernet"

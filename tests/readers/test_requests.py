@@ -115,3 +115,14 @@ def test_an_unused_column_that_may_matter_must_be_mended(read, column, matters):
 def test_refusals(read, text, words):
     with pytest.raises(InputError, match=words):
         read(text)
+
+
+def test_totals_for_each_minute_are_not_single_requests(read):
+    assert read(rates("calls,prompt_tokens", ["1200,9000"] * 5)).mean_per_s == approx(20)
+    with pytest.raises(InputError, match="evenly spaced"):
+        read(rates("hits,prompt_tokens", ["1200,9000"] * 5))
+
+
+def test_fractions_of_requests_need_a_unit(read):
+    with pytest.raises(InputError, match="fractions"):
+        read(rates("Requests", [20.5, 21.25, 19.75]))

@@ -74,3 +74,17 @@ def test_nvlink_says_nothing_of_the_network_between_nodes():
 )
 def test_a_network_that_is_denied_is_not_counted(text, name):
     assert named_fabric(text, 8).name == name
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("2x100GbE + 8x400G IB", "8x400G IB"),
+        ("NVLink 900 GB/s + InfiniBand", "InfiniBand"),
+        ("RoCE 400G per GPU", "RoCE 3.2T"),
+        ("RoCE 400G x8", "RoCE 3.2T"),
+        ("Ethernet (IB optional)", "Ethernet"),
+    ],
+)
+def test_a_speed_is_that_of_the_network_between_nodes(written, plain):
+    assert named_fabric(written, 8) == named_fabric(plain, 8)

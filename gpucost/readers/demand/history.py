@@ -1,5 +1,6 @@
 """A history of GPU demand, from tables of time and GPUs, from records of jobs or from cloud bills."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from gpucost.errors import InputError
 from gpucost.readers.bills.files import is_bill
 from gpucost.readers.bills.focus import read_bills
 from gpucost.readers.demand.table import QUEUED, Period, read_period
-from gpucost.readers.log_cells import HOUR, calendar_time
+from gpucost.readers.log_cells import DAY, HOUR, calendar_time
 from gpucost.readers.log_series import known_rows, row_seconds
 from gpucost.readers.report import Report
 from gpucost.readers.slurm.job_records import holds_jobs
@@ -67,7 +68,7 @@ def _joined(periods: Sequence[Period], report: Report) -> Demand:
     lengths = row_seconds(rows.index.to_numpy(), name, report, gap_steps=1.5 if holds_time else 4)
     queued = rows.pop(QUEUED) if QUEUED in rows else None
     if holds_time:
-        rows = rows.div(lengths, axis="index")
+        rows = _without_an_unfinished_period(rows.div(lengths, axis="index"), lengths[-1], name, report)
     gpus = rows.sum(axis="columns", min_count=1).to_numpy()
     is_known = known_rows(gpus, name, report)
     if queued is not None and queued.isna().any():
@@ -83,3 +84,18 @@ def _joined(periods: Sequence[Period], report: Report) -> Demand:
         start=calendar_time(starts[0]),
         **report.fields(),
     )
+
+
+def _without_an_unfinished_period(rows: pd.DataFrame, last_seconds: float, name: str, report: Report) -> pd.DataFrame:
+    """The GPU-hours of a few days, spread over a whole week or month, would look like a fall in today's demand."""
+    last_start = rows.index[-1]
+    if last_start <= time.time() < last_start + last_seconds:
+        report.say("The last period has not ended, so it counts as having no value.")
+        return rows.drop(last_start).reindex(rows.index)
+    gpus = rows.sum(axis="columns", min_count=1)
+    if last_seconds >= 7 * DAY and len(gpus) > 3 and gpus.iloc[-1] < gpus.iloc[-4:-1].min() / 2:
+        raise InputError(
+            f"{name}: the last period has under half the GPU time of those before it. If it had not ended, remove it. "
+            "If it is whole, add a row for the next period, with no value."
+        )
+    return rows

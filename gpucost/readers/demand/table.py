@@ -10,7 +10,7 @@ import pandas as pd
 from gpucost._text import clean, heading_key, shown
 from gpucost.errors import InputError
 from gpucost.readers.demand.columns import MODEL, gpu_columns, is_of_pods, model_of, queue_columns, unit_seconds
-from gpucost.readers.log_cells import refuse_any, to_numbers
+from gpucost.readers.log_cells import DAY, refuse_any, to_numbers
 from gpucost.readers.log_series import in_order, refuse_running_total, time_columns, with_times
 from gpucost.readers.logs import is_json, name_unused, quoted, read_series, read_table, words
 from gpucost.readers.report import Report
@@ -24,8 +24,15 @@ _LARGEST = 10_000_000_000
 _MOST_CELLS = 5_000_000
 _FEW_ROWS = 0.02  # of all: so many can be left out without hiding a change in demand
 _FINDERS = {"time": time_columns, "gpus": gpu_columns, QUEUED: queue_columns}
-_OF_JOBS = r"(?i)(period.)?(end|stop|finish|until|duration|elapsed$|runtime|hours|hrs|minutes|days)(?!point)"
-_TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)"
+_OF_JOBS = (
+    r"(?i)(period.)?(end|stop|finish|complet|until|duration|elapsed$|runtime|walltime|hours|hrs|minutes|days)(?!point)"
+)
+_TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)|instance.?type"
+_SHARE_IN_USE = r"(?i)util|idle|free|occup|alloc|%|pct|percent"
+_VARIES_MORE = 3  # times as many different values
+_MANY_GPUS = 500
+_MACHINES = r"(?i)^(?!.*gpu).*(node|instance|server|\.\d*xlarge)"
+_MULTIPLY = "Multiply a column of nodes or instances by the GPUs in each"
 _GROUP = r"(?i)(cluster|team|pool|partition|project|namespace|user|node|host|region|job)[ _]?(name|id)?"
 # An unused column may hold more GPUs or their unit, unless it is capacity, a queue or the like.
 _TELLING_NAMES = (
@@ -82,6 +89,8 @@ def read_period(
         meaning = "GPU time up to the next row" if holds_time else "number of GPUs in use"
         report.say(f"The {meaning} was read from {quoted(used)}.")
     _name_unused(table, used, times + queued, report)
+    if not holds_time and not chosen["gpus"]:
+        _refuse_other_meanings(table, counts[used], report)
     is_blank = counts[used].isna()
     is_partly_blank = is_blank.any(axis="columns") & ~is_blank.all(axis="columns")
     if is_partly_blank.mean() > _FEW_ROWS:
@@ -127,6 +136,8 @@ def _columns(role: str, headings: Sequence[str], chosen: Chosen, name: str) -> l
         found = [heading for heading in headings if heading_key(heading) == heading_key(choice)]
         if len(found) != 1:
             raise InputError(f"{name}: {key} is {shown(choice)}, but the columns are {listed}. Give one of those.")
+        if role == "gpus" and re.search(_MACHINES, choice):
+            raise InputError(f"{name}: {shown(choice)} counts machines. {_MULTIPLY}, and head it gpus or gpu_hours.")
         return found
     found = [heading for heading in _FINDERS[role](headings) if heading not in chosen.values()]
     if not found and role == "time":
@@ -134,7 +145,8 @@ def _columns(role: str, headings: Sequence[str], chosen: Chosen, name: str) -> l
     if not found and role == "gpus":
         raise InputError(
             f"{name} has no column of GPUs in use among {listed}. If one counts them all, name it in {key}. If one "
-            "holds the GPU-hours in each period, rename it gpu_hours. A percentage or a GPU's index cannot be used."
+            "holds the GPU-hours in each period, rename it gpu_hours. A percentage or a GPU's index cannot be used. "
+            f"{_MULTIPLY}."
         )
     models = {model_of(heading) for heading in found} - {UNTYPED}
     metrics = {heading.partition("{")[0] if is_of_pods(heading) else heading for heading in found}
@@ -153,12 +165,28 @@ def _describe_pods(series: pd.DataFrame, report: Report) -> None:
         report.refuse("The series are unnamed and hold fractions. Query whole GPU counts, without averaging them.")
 
 
+def _refuse_other_meanings(table: pd.DataFrame, gpus: pd.DataFrame, report: Report) -> None:
+    """Under a plain heading, a column may hold the size of a cluster, or each day's GPU-hours."""
+    total = gpus.sum(axis="columns")
+    for heading in table.columns.drop(gpus.columns):
+        if re.search(_SHARE_IN_USE, heading) and table[heading].nunique() > _VARIES_MORE * total.nunique():
+            report.refuse(
+                f"{shown(heading)} varies far more than the GPUs, which may be the size of the cluster. Give the "
+                f"number that had a job, or remove {shown(heading)} if that is what they are."
+            )
+    are_bare_models = all(model_of(heading) == heading for heading in gpus.columns)
+    is_daily = pd.Series(gpus.index).diff().median() >= DAY
+    if are_bare_models and is_daily and total.mean() > _MANY_GPUS:
+        first = gpus.columns[0]
+        report.refuse(f'The numbers may be GPU-hours. Write each heading like "{first} gpus" or "{first} gpu_hours".')
+
+
 def _name_unused(table: pd.DataFrame, used: list[str], others: list[str], report: Report) -> None:
     for heading in filter(None, table.columns):
         if re.fullmatch(_GROUP, heading) and table[heading].nunique() > 1:
             report.refuse(f"{shown(heading)} varies, but rows are not added up. Give the total at each time.")
         names_gpu = re.fullmatch(_TYPE, heading) or model_of(table[heading].iloc[0]) != UNTYPED
         if names_gpu and heading not in others + used:
-            report.refuse(f"{shown(heading)} names a GPU. Replace it with a column of counts per model, like H100.")
+            report.refuse(f"{shown(heading)} names a GPU. Give a column of GPUs for each model, like H100 gpus.")
     parts = f"(?!{' '.join(words(used[0]))} )" if len(words(used[0])) > 1 else ""  # running_gpus_small, of running_gpus
     name_unused(table, used + others, report, names=f"^{parts}{_TELLING_NAMES}", values=_TELLING_VALUES)

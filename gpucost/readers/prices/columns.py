@@ -9,6 +9,7 @@ from gpucost._text import heading_key, shown
 from gpucost.readers.prices.cells import CellError, Row
 from gpucost.readers.prices.remarks import MARK, OUR_OWN, bears_on_price
 from gpucost.readers.prices.units import Wording, period_in, wording
+from gpucost.records.fabrics import family_of
 from gpucost.records.gpus import is_gpu
 
 # Patterns for headings as `heading_key` gives them. Where a sheet has two for one field, the earlier one is taken.
@@ -27,23 +28,24 @@ _HEADINGS = {
     "mode": "(pricing|billing)model (pricing|price|purchase|billing|rate|capacity|offer|term)type purchaseoption "
     "mode market lifecycle",
     "currency": "currency(code)? ccy curr? wahrung devise moneda",
-    "term": "(min|minimum|reservation|reserved)?(term|term(months|years|weeks|days)|months) min(weeks|days) "
+    "term": "(min|minimum|reservation|reserved)?(term(months|years|weeks|days|length)?|months) min(weeks|days) "
     "(min|minimum)commit(ment)? (commitment|contract)(months|term|period|length|duration)? leasecontractlength "
     "block(length|weeks|days)? (mindest)?laufzeit",
-    "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)?",
+    "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)? downpayment",
     "fabric": "(network)?fabric interconnect network(ing)?",
     "as_of": "asof(date)? (quote|price|effective|snapshot)?date dated quoted(on)? (last)?(updated|checked) "
     "validfrom datum datequoted timestamp snapshot retrieved",
     "memory": "(total)?(gpumemory|gpuram|gpumem|vram)(gi?b)? (memory|vram)pergpu",
     "variant": "(gpu)?(variant|formfactor) gpu(interface|form)",
     "discount": "discount(percent|percentage|pct)? rabatt",
-    "min_gpus": "min(imum)?(gpus|gpucount|quantity|qty) gpusmin(imum)?",
+    "min_gpus": "min(imum)?(commit(ment)?)?(gpus|gpucount|quantity|qty) gpusmin(imum)?",
     "max_gpus": "max(imum)?(gpus|gpucount|quantity|qty) gpusmax(imum)?",
     "start_month": "startmonth starts?inmonths",
 }
 # "Discount (spot)" and "Max GPUs (per node)" are something else, so brackets count in these.
 _EXACT_FIELDS = ("discount", "min_gpus", "max_gpus", "start_month")
 _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
+_VAGUE_TERM_HEADING = re.compile(r"(?i)(?:duration|length|years|commit)\W*(?:months|years|yrs)?\W*")
 _VAGUE_MODE_HEADING = re.compile(r"(?i)type|pricing|billing|tier|kind|option|plan|deal|duration|length|lease|rental")
 REMARKS = re.compile(r"(?i)^$|note|remark|comment|detail|descr|condition|terms|bemerk")
 PRIVATE = "private"  # the heading of a column that is never read
@@ -55,7 +57,9 @@ _HARMLESS = re.compile(
 VARIANT = re.compile(r"(?i)(?:\d\d ?gb )?(?:sxm\d?|pci-?e|nvl|hgx)(?:[- ]\d\d ?gb)?")
 _AMOUNT = re.compile(r"\W*(?:\d+[.,]\d.*|(?!20\d\d)\d+k?\W*)")
 _DATE = re.compile(r"20\d\d-\d\d(?:-\d\d.*)?|\d\d?[/.]\d\d?[/.]20\d\d")
-_OTHER_DATES = re.compile(r"(?i)until|till|\bto\b|expir|end|start|avail|valid|deliver|from|due|launch|release|eta")
+_OTHER_DATES = re.compile(
+    r"(?i)until|till|\bto\b|expir|end|start|avail|valid|deliver|from|due|launch|release|eta|live|handover"
+)
 _MOST_YEARS = 5  # of any usual contract
 _BY_CELLS = 100  # the rank of a column that is known by its cells, which is after any that is known by its heading
 FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
@@ -187,7 +191,7 @@ def layout_of(header: Row, rows: Sequence[Row]) -> Layout:
     for (field, place), index in sorted((role, index) for index, role in enumerate(roles) if role[0]):
         if places.setdefault(field, place) == place and (place < _BY_CELLS or field not in taken):
             take(field, index)
-    if any(is_price(heading) and re.search("(?i)net|effective", heading) for heading in headings):
+    if any(is_price(heading) and re.search("(?i)net|effective|quoted|final", heading) for heading in headings):
         taken.pop("discount", None)  # such a price may have had it taken off already
     fields = {str(field): index for field, index in taken.items()}
     prices = []
@@ -200,13 +204,11 @@ def layout_of(header: Row, rows: Sequence[Row]) -> Layout:
             prices.append(column)
     used = {*fields.values(), *(column.index for column in prices)}
     unused = tuple(sorted(set(range(len(headings))) - used))
-    may_be_years = "term" in fields and _may_be_years(
-        headings[fields["term"]], [row.at(fields["term"]) for row in rows]
-    )
+    may_be_years = "term" in fields and _may_be_years(headings[fields["term"]], values[fields["term"]])
     return Layout(headings, fields, tuple(prices), unused, may_be_years)
 
 
-def _may_be_years(heading: str, cells: list[str]) -> bool:
+def _may_be_years(heading: str, cells: set[str]) -> bool:
     """Terms of 1 and 3 are as likely years as months, unless the heading or a 12 beside them settles it."""
     counts_months = any(cell.isdecimal() and float(cell) > _MOST_YEARS for cell in cells)
     return not counts_months and not period_in(heading)
@@ -229,6 +231,12 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "gpus", _BY_CELLS
     if cells and field in ("", "gpus", "instance") and all(map(is_gpu, cells)) and "gpu" not in map(field_of, headings):
         return "gpu", _BY_CELLS
+    if cells and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(str.isdecimal, cells)):
+        return "term", _BY_CELLS
+    if field == "fabric" and not any(map(family_of, cells)):
+        return "fabric", _BY_CELLS + 1  # such as NVLink, beside a column for the network between nodes
+    if not field and "network" in heading.lower() and any(map(family_of, cells)):
+        return "fabric", _BY_CELLS
     terms = [says for says in map(wording, cells) if not says.unknown] if field in ("", "instance") else []
     has_modes = any(says.mode for says in terms) and not (heading and REMARKS.search(heading))
     has_times = any(says.term_months or says.period for says in terms) or (

@@ -130,7 +130,10 @@ def per_gpu_hour(reading: Reading, quotes: list[Quote], gpus: float) -> dict[tup
         first = chosen.setdefault(kind, price)
         if abs(first - price) > 0.005 + _AGREEMENT * first:
             chosen[kind] = max(first, price)
-            reading.warn_of_better("Two columns give different prices for one term. Give each price its own row.")
+            if term:
+                reading.warn_of_better("Two columns give different prices for one term. Give each price its own row.")
+            else:
+                reading.warn("Two columns give different prices for the same thing. The higher was used.")
     if not any(chosen.values()):
         raise CellError("none of its prices can be used; check its discount, and give each commitment its term")
     return chosen

@@ -46,9 +46,10 @@ _CONDITIONS = (
     # How many
     r"min(?:imum)?|max(?:imum)?|at (?:least|most)|up to|limit\w*|cap(?:ped)?|capacity|quota|stock|moq",
     r"\d+\+? ?(?:x ?)?(?:gpus|cards|nodes?|servers?|instances?|left)",
-    r"(?:nodes|servers): (?:[2-9]|\d\d+)",
+    r"(?:nodes|servers|volume|^size|(?:cluster|order) size|total gpus): (?:[2-9]|\d\d+)",
     # When
     r"(?:un)?avail\w*|wait ?list\w*|waiting list|lead time|eta|pre-?order|back-?order\w*|coming|sold|withdrawn",
+    r"go[- ]?live|hand-?over",
     rf"start(?:s|ing)?|deliver\w*|ready|ramp\w*|until|till|expir\w+|(?:from|after|before|ends?|as of):? {_WHEN}\w*",
     rf"^(?:in |by )?(?=[a-z]){_WHEN}[\d ]*$|first (?:\d|month|year|week)\w*",
     # For whom, and at what further cost

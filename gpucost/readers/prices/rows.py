@@ -41,9 +41,7 @@ def read_offer(reading: Reading) -> Offer:
         raise (NoPriceYetError if is_open else NotOnOfferError)("no price (the cell is zero, blank or struck out)")
     gpu, count = _gpus(reading, instance)
     gpus = count or 1.0
-    if not count and any(quote.says.scope != "gpu" for quote in quotes):
-        warn = reading.warn_of_better if "gpus" in reading.layout.fields else reading.warn
-        warn("A price was taken for one GPU. If it is, write gpu-hour under per. If not, give the count in gpus.")
+    _check_count(reading, quotes, count)
     _check_size_of_node(reading, quotes, gpus, instance)
     has_discount = re.search(r"\d", reading.cell("discount"))  # "ask" takes nothing off
     discount = (reading.value("discount", terms.share) or 0) if has_discount else 0
@@ -53,11 +51,13 @@ def read_offer(reading: Reading) -> Offer:
     prepaid = reading.value("prepaid", terms.share)
     start_month = reading.value("start_month", terms.months_from_now) or 0
     min_gpus, max_gpus = _limits(reading, gpus)
-    if _is_a_whole_order(gpu, gpus):
-        reading.warn("No machine has so many GPUs, so a count was read as the smallest order, in nodes of eight.")
+    if _is_a_whole_order(gpu, gpus, instance):
+        reading.warn("Few machines have so many GPUs, so a count was read as the smallest order, in nodes of eight.")
         min_gpus, gpus = max(min_gpus or 0, gpus), _LARGEST_NODE
     if not provider and "provider" in reading.layout.fields:
         reading.warn(f"The provider is blank, and was named {shown(context.provider)} after the file.")
+        if any(name in reading.layout.fields and not reading.cell(name) for name in ("term", "mode")):
+            reading.warn_of_worse("The provider and the term are blank. If they are those above, repeat them.")
     elif not provider and not reading.cell("gpu") and (machine := listed_instance(instance)):
         provider = machine.provider
     _sort_unread(reading, quotes)
@@ -151,6 +151,26 @@ def _gpus(reading: Reading, instance: str) -> tuple[str, float | None]:
     return gpu, count
 
 
+def _is_for_a_node(reading: Reading, quote: Quote) -> bool:
+    return bool(_NODE.search(f"{reading.text(quote.column.index)} {quote.column.heading} {reading.cell('per')}"))
+
+
+def _check_count(reading: Reading, quotes: list[Quote], count: float | None) -> None:
+    """A price may be for more GPUs than the row counts, and a column of quantities may count whole nodes."""
+    is_per_node = any(_is_for_a_node(reading, quote) for quote in quotes)
+    if not count and any(quote.says.scope != "gpu" for quote in quotes):
+        warn = reading.warn_of_better if is_per_node or "gpus" in reading.layout.fields else reading.warn
+        warn("A price was taken for one GPU. If it is, write gpu-hour under per. If not, give the count in gpus.")
+    ordered = reading.cell("quantity")
+    is_the_count = ordered == f"{count or 0:g}"
+    if ordered.isdecimal() and float(ordered) > 1 and (is_per_node or not is_the_count):
+        warn = reading.warn_of_worse if all(quote.says.scope == "gpu" for quote in quotes) else reading.warn_of_better
+        warn(
+            "A quantity may count nodes. Replace its column with gpus, for the GPUs in one node, and min_gpus, for "
+            "those of the order, and give the price of one node or one GPU."
+        )
+
+
 def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, instance: str) -> None:
     """Beside a price or a minimum for each node, a count of more GPUs than a node holds may be the whole order's."""
     heading = reading.layout.headings[reading.layout.fields["gpus"]] if "gpus" in reading.layout.fields else ""
@@ -158,16 +178,18 @@ def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, inst
         return
     mend = "Write one node's GPUs in a column headed GPUs per node, and the size of the order in min_gpus."
     for quote in quotes:
-        if _NODE.search(f"{reading.text(quote.column.index)} {quote.column.heading} {reading.cell('per')}"):
+        if _is_for_a_node(reading, quote):
             reading.warn_of_worse(f"The price is for one node, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
     if any(aside.remark.minimum and aside.remark.minimum[1] != "gpu" for aside in reading.asides):
         reading.warn_of_better(f"The minimum is in nodes, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
 
 
-def _is_a_whole_order(gpu: str, gpus: float) -> bool:
-    """As one machine, it would seem to need no network. Only GPUs that are built into racks can be so many."""
+def _is_a_whole_order(gpu: str, gpus: float, instance: str) -> bool:
+    """As one machine, it would seem to need no network. Only racks have so many GPUs, and a few instances have 16."""
     known = specifications().get(gpu)
-    return known is not None and known.full_node_gpus == _LARGEST_NODE and gpus > 2 * _LARGEST_NODE
+    if known is None or known.full_node_gpus != _LARGEST_NODE:
+        return False
+    return gpus > 2 * _LARGEST_NODE or (gpus == 2 * _LARGEST_NODE and not instance)
 
 
 def _count_by_instance(instance: str) -> float | None:

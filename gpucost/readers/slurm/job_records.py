@@ -10,6 +10,7 @@ import pandas as pd
 from gpucost._text import clean, heading_key
 from gpucost.errors import InputError
 from gpucost.readers import logs
+from gpucost.readers.log_cells import refuse_any
 from gpucost.readers.logs import name_unused
 from gpucost.readers.report import Report
 from gpucost.readers.text import head, open_text
@@ -22,7 +23,7 @@ _FIELDS = {  # where a file has two headings for one field, the earlier one here
     "state": "state status",
     "submit": "eligible submit submittime submitted submittedat",
     "start": "start starttime started startedat",
-    "end": "end endtime ended endedat finishtime finished",
+    "end": "end endtime ended endedat finishtime finished finishedat completiontime completedat",
     "seconds": "elapsedraw",
     "elapsed": "elapsed",
     "held": "alloctres",
@@ -33,7 +34,10 @@ _FIELDS = {  # where a file has two headings for one field, the earlier one here
 _FREE_TEXT = re.compile(r"jobname|\w*comment|submitline|workdir|constraints")
 _OF_SACCT = re.compile(r"(?i)alloc[tg]res|\b(billing|cpu)=\d+[,+]|gres/gpu[=:]|\bjobid\b.*(exitcode|elapsed|partition)")
 # In a table of jobs, an unused column may make a job's GPUs a share of one, or a number for each of several workers.
-_TELLING_NAMES = r"gpu|accel|%|\b(mig|mps|shared?|slices?|frac\w*|percent|count|replicas?|workers?|tasks|n?nodes?)\b"
+_TELLING_NAMES = (
+    r"gpu|accel|%|\b(mig|mps|shared?|slices?|frac\w*|percent|count"
+    r"|replicas?|workers?|tasks|n?nodes?|pods|parallelism)\b"
+)
 
 
 def fields_of(headings: Sequence[str]) -> dict[str, int]:
@@ -69,6 +73,7 @@ def read_jobs(path: Path, columns: Sequence[str] | None, report: Report) -> pd.D
     if "held" not in fields or separator in (",", ";", "\t"):  # an ordinary table, with quotes
         table = logs.read_table(path, lambda cells: len(fields_of(cells)) > 2, None if line else headings, MAX_BYTES)
         if "held" not in fields:
+            _refuse_parts_of_a_job(table, fields, name)
             used = [headings[at] for at in fields.values()]
             name_unused(table, used, report, names=_TELLING_NAMES, values=r"0[.,]\d+|1")
         blocks = [table.iloc[:, list(fields.values())].set_axis(list(fields), axis="columns")]
@@ -81,6 +86,17 @@ def read_jobs(path: Path, columns: Sequence[str] | None, report: Report) -> pd.D
     for field in fields:
         jobs[field] = jobs[field].str.strip(' "\xa0')
     return jobs[(jobs != "").any(axis="columns")]
+
+
+def _refuse_parts_of_a_job(table: pd.DataFrame, fields: dict[str, int], name: str) -> None:
+    """A job counts once, so the GPUs of all but one of its workers would be lost."""
+    if "id" not in fields:
+        return
+    rows = table.drop_duplicates()
+    ids, starts = rows.iloc[:, fields["id"]], rows.iloc[:, fields["start"]]
+    is_a_part = pd.DataFrame({"id": ids, "minute": starts.str[:16]}).duplicated() & (starts != "")
+    problem = "has a second row with the same start. If each row is one of its workers, remove the column of ids."
+    refuse_any(is_a_part, ids, name, f"{problem} If not, keep one row.")
 
 
 def _header(top: str) -> tuple[int, list[str], str]:

@@ -107,6 +107,9 @@ def _times(cells: pd.DataFrame, name: str, zone: str | None, reading: Convention
         report.warn(f"{name}: {is_odd.sum():,} jobs are left out, since their times disagree.", jobs.index[is_odd][0])
     jobs = jobs.assign(end=end)[~is_odd]
     is_running = jobs["start"].notna() & jobs["end"].isna()
+    has_ended = is_running & jobs["outcome"].isin(["completed", "cancelled", "failed", "timeout"])
+    problem = "starts a job that has stopped but has no end. Give each such job its end, or remove their rows."
+    refuse_any(has_ended, cells["start"].loc[jobs.index], name, problem)
     jobs.loc[is_running, "end"] = jobs[_TIMES].max().max()
     if is_running.any():
         report.warn("Jobs that have no end were taken to run until the last time in the file.")

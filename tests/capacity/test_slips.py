@@ -1,0 +1,33 @@
+"""A figure that was typed in another unit is refused, and an unusual one that could be true is not."""
+
+import pytest
+
+from gpucost.capacity import situation_of
+from gpucost.errors import InputError
+
+SHEET = "provider,gpu,gpus,per,on_demand,fabric\nA,H100,8,gpu-hour,3,InfiniBand\nB,A100 80GB,8,gpu-hour,2,InfiniBand\n"
+
+
+@pytest.mark.parametrize(
+    ("key", "slip", "unusual"),
+    [
+        ("demand.level", 80, 4),
+        ("demand.speeds", {"A100 80GB": 45}, {"A100 80GB": 1.1}),
+        ("owned.life_months", 5, 12),
+        ("owned.power_per_kwh", 12, 0.6),
+        ("owned.staff_per_year", 180, 0),
+        ("owned.server_price", 30_000, 80_000),
+        ("owned.server_kw", 10_200, 20),
+        ("owned.server_kw", 0.7, 4),
+    ],
+)
+def test_a_slip_of_the_unit_is_named(team_of, key, slip, unusual):
+    team = team_of(SHEET, {"demand.baseline_gpus": 64})
+    with pytest.raises(InputError, match=key.partition(".")[2]):
+        situation_of(team.replace({key: slip}))
+    assert situation_of(team.replace({key: unusual})).servers
+
+
+def test_a_price_in_yen_is_no_slip(team_of):
+    in_yen = {"currency": "JPY", "exchange_rates": {"USD": 150}, "owned.power_per_kwh": 25}
+    assert situation_of(team_of(None, in_yen)).uncertainty.ranges["owned.power_per_kwh"].likely == 25
