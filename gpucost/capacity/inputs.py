@@ -25,7 +25,7 @@ from gpucost.capacity.market import market_rates
 from gpucost.capacity.owning import RUNNING_COSTS, Server, power_price, servers_are_on_offer, servers_of, site_of
 from gpucost.capacity.payments import payments_of
 from gpucost.capacity.situation import Credit, Limits, Situation
-from gpucost.capacity.slips import check_demand, check_owning
+from gpucost.capacity.slips import check_demand, check_money, check_owning
 from gpucost.errors import InputError
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
@@ -52,6 +52,7 @@ def renting_situation(scenario: Scenario) -> Situation:
     demand = scenario.demand
     unit = demand_unit(scenario)
     check_demand(scenario, unit.gpu)
+    check_money(scenario)
     ranges = {key: scenario.value(key) for key in (LEVEL, GROWTH, RENTS, LIFE)}
     ranges |= {SPEEDS + gpu: ends for gpu, ends in (demand.speeds or {}).items()}
     ranges |= _held_speed_ranges(scenario)

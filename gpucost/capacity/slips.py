@@ -3,6 +3,7 @@
 from gpucost._words import count, money
 from gpucost.capacity.owning import Server, listed_server
 from gpucost.errors import InputError
+from gpucost.records.offers import plausible_usd
 from gpucost.scenario import Scenario
 
 _MOST_LEVEL = 10
@@ -13,6 +14,7 @@ _LEAST_USD_OF_SALARY = 1000
 _LEAST_USD_OF_A_GPU = 100
 _LEAST_OF_LIST_PRICE = 0.15  # one GPU's price is an eighth of its server's
 _KW_PER_GPU = (0.1, 20)
+_MOST_OF_A_CONTRACT = 0.5  # of the highest price that is plausible without one
 
 
 def check_demand(scenario: Scenario, unit_gpu: str) -> None:
@@ -27,6 +29,19 @@ def check_demand(scenario: Scenario, unit_gpu: str) -> None:
                     f"demand.speeds: {gpu} cannot be {speed.likely:g} times as fast as {unit_gpu}. "
                     "Write 0.5 for half its speed, and 2 for twice."
                 )
+
+
+def check_money(scenario: Scenario) -> None:
+    if scenario.money.discount_rate == 1:
+        raise InputError("money.discount_rate is a fraction, so 1 would mean 100% a year. Write 1%.")
+    for item in scenario.holdings or ():
+        _, most_usd = plausible_usd(item.gpu)
+        price = item.price_per_gpu_hour or 0
+        if scenario.given("holdings") and price > _MOST_OF_A_CONTRACT * scenario.from_usd(most_usd):
+            raise InputError(
+                f"holdings: a price_per_gpu_hour of {price:g} for {item.gpu} looks like a whole node's. "
+                "Divide it by the GPUs in a node, or give the whole holding's cost_per_month instead."
+            )
 
 
 def check_owning(scenario: Scenario, servers: tuple[Server, ...]) -> None:

@@ -27,6 +27,10 @@ _NEAR_USD = {"USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD"}
 Row = tuple[str, int, str, str]  # what tells one quote from the others, whatever is left of its quantity
 
 
+def plausible_usd(gpu: str) -> tuple[float, float]:
+    return _PLAUSIBLE_USD.get(gpu.split(" ")[0], _PLAUSIBLE_USD_OTHERWISE)
+
+
 def provider_key(name: str) -> str:
     """What two names of one provider have in common."""
     return _PROVIDER_ALIASES.get(name.casefold(), name.casefold())
@@ -94,7 +98,7 @@ class Offer:
 
     @property
     def plausible_range(self) -> tuple[float, float]:
-        low, high = _PLAUSIBLE_USD.get(self.gpu.split(" ")[0], _PLAUSIBLE_USD_OTHERWISE)
+        low, high = plausible_usd(self.gpu)
         if self.is_divided_by_default:  # so low a price is more likely to have been for one GPU
             low *= 2
         if not self.gpus_stated and not self.is_written_per_gpu_hour:  # and so high a one, for a whole machine

@@ -13,6 +13,7 @@ SHEET = "provider,gpu,gpus,per,on_demand,fabric\nA,H100,8,gpu-hour,3,InfiniBand\
     [
         ("demand.level", 80, 4),
         ("demand.speeds", {"A100 80GB": 45}, {"A100 80GB": 1.1}),
+        ("money.discount_rate", 1, "40%"),
         ("owned.life_months", 5, 12),
         ("owned.power_per_kwh", 12, 0.6),
         ("owned.staff_per_year", 180, 0),
@@ -26,6 +27,15 @@ def test_a_slip_of_the_unit_is_named(team_of, key, slip, unusual):
     with pytest.raises(InputError, match=key.partition(".")[2]):
         situation_of(team.replace({key: slip}))
     assert situation_of(team.replace({key: unusual})).servers
+
+
+def test_a_contract_priced_by_the_node_is_refused_until_its_monthly_cost_confirms_it(team_of):
+    team = team_of(SHEET, {"demand.baseline_gpus": 64})
+    contract = {"kind": "committed", "gpu": "H100", "gpus": 32, "months_left": 6}
+    with pytest.raises(InputError, match="whole node"):
+        situation_of(team.replace({"holdings": [contract | {"price_per_gpu_hour": 8 * 2.2}]}))
+    for price in ({"price_per_gpu_hour": 8}, {"cost_per_month": 8 * 2.2 * 32 * 730}):
+        assert situation_of(team.replace({"holdings": [contract | price]})).held
 
 
 def test_a_price_in_yen_is_no_slip(team_of):
