@@ -67,5 +67,6 @@ def _check_server(scenario: Scenario, server: Server) -> None:
             f"Give the price of {whole}, or set gpus_per_server."
         )
     least_kw, most_kw = _KW_PER_GPU
-    if not least_kw <= server.max_kw / server.node_gpus <= most_kw:
+    stated_kw = [scenario.owned.server_kw, *(quote.server_kw for quote in scenario.owned.quotes or ())]
+    if server.max_kw in stated_kw and not least_kw <= server.max_kw / server.node_gpus <= most_kw:
         raise InputError(f"owned: a server_kw of {server.max_kw:g} is implausible. Give the kilowatts of {whole}.")

@@ -24,6 +24,7 @@ from gpucost.scenario.model import plain
 from gpucost.scenario.records import CreditBalance, HeldGpus
 from gpucost.scenario.workloads import Workload
 from gpucost.training.defaults import with_enough_gpus
+from gpucost.training.job import upload_hours
 from gpucost.training.plans import deadline_hours
 from gpucost.training.rates import Rate
 
@@ -150,9 +151,10 @@ class Stock:
             credits = [self.credits[place] for place in self._open_credits(month)]
             changes["credits"] = [plain(each) | {"months_left": each.months_left - month} for each in credits]
         taken = self.taken_by_fleets + taken_by_runs
-        # The month matters only until the last quote has started. After that, like runs get one and the same scenario.
+        # Once the last quote has started and the data has arrived, like runs get one and the same scenario.
         last_start = max(offer.start_month for offer in workload.team.loaded.offers)
-        part = replace(part, taken=tuple(taken.items()), month=min(month, last_start + 1))
+        settled = max(last_start + 1, math.ceil(upload_hours(workload.team) / HOURS_PER_MONTH))
+        part = replace(part, taken=tuple(taken.items()), month=min(month, settled))
         return _given(workload, json.dumps(changes | more), part)
 
     def _open_credits(self, month: int) -> list[int]:

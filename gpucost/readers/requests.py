@@ -23,9 +23,7 @@ from gpucost.records.histories import Requests
 MAX_BYTES = 2_000_000_000
 BARE_TIMES = re.compile(r"\s*\d[-\d./:+ TZ]{7,}\n")
 OF_ONE_REQUEST = re.compile(r"(?i)(request|trace).?id|(context|prompt|input|request).?(tokens|len)(?!.*(per|total))")
-_AMOUNT = re.compile(
-    r"[rq]p(?P<short>[smh])|(num |total )?(requests|reqs?|queries|calls|invocations|request count)( per (?P<unit>\w+))?"
-)
+_AMOUNT = re.compile(r"[rq]p(?P<short>[smh])|(num |total )?(requests|reqs?|queries|request count)( per (?P<unit>\w+))?")
 # An unused column may make a row stand for several requests, or mark some as not served by the model.
 _TELLING_NAMES = r"\b(weight|sampl\w+|batch size|retries|cached|requests|queries|[rq]ps|rate)\b|^(n|count|value)$"
 _TELLING_VALUES = r"[1-5]0\d|4[12]\d|/\S*|get|post|put|head|options|delete|ok|success|error|failed|rejected"

@@ -16,7 +16,9 @@ _FAMILIES = (
 _OLDER_GBPS = {"edr": 100, "fdr": 56, "qdr": 40}  # of a link
 _OLDER_LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efq]dr)\b")  # "4X" names one link's lanes
 NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
-_NOT_INCLUDED = re.compile(r"[^(),;+]*\b(?:optional|on request|planned)\b[^(),;+]*")
+_LATER = "(?:optional|on request|planned)"
+_NOT_INCLUDED = re.compile(rf"[^(),;+]*(?:\({_LATER}\)|\b{_LATER}\b[^(),;+]*)")
+_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|storage|manage|front")
 _EACH_GPU = re.compile(r"(?:per |/)gpu\b|(?<=[gest]) ?[x×] ?8\b")  # after a speed
 _SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
 
@@ -44,12 +46,26 @@ def at_rate(family: str, node_gbps: float) -> float:
     return bus * node_gbps / nominal
 
 
+def _included(text: str) -> str:
+    """Without the clauses about extras."""
+    return _NOT_INCLUDED.sub("", re.sub(" (with|and) ", ";", text.lower()))
+
+
 def family_of(text: str) -> str | None:
-    text = NO_FAST_NETWORK.sub("none", _NOT_INCLUDED.sub("", text.lower()))
+    text = NO_FAST_NETWORK.sub("none", _included(text))
     named = [name for pattern, name in _FAMILIES if re.search(pattern, text)]
     if "infini" in text:
         named = [name for name in named if name != "RoCEv2"]
     return next(iter(named), None)
+
+
+def _clauses_about(family: str, text: str) -> str:
+    """Those that name the family, and then those that may give its speed. RoCE runs on Ethernet."""
+    clauses = re.split("[+;]", _included(text).replace(",", ""))
+    naming = [clause for clause in clauses if family_of(clause) == family]
+    of_its_speed = (None, "TCP") if family == "RoCEv2" else (None,)
+    others = [clause for clause in clauses if family_of(clause) in of_its_speed and not _OTHER_HARDWARE.search(clause)]
+    return " ".join([*naming, *others])
 
 
 @cache
@@ -63,15 +79,16 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
     if family is None:
         return None
     one_adapter_a_gpu = 1 if family == "TCP" else min(gpus_per_node, 8) / 8
-    networks = re.split(r"[+;]| and ", text.lower().replace(",", ""))
-    text = next((each for each in networks if family_of(each) == family), "")
+    text = _clauses_about(family, text)
     if (older := _OLDER_LINKS.search(text)) and not re.search("[hn]dr", text):
         text += f" {older[1] or 1}x{_OLDER_GBPS[older[2]]}g"
     if not (speed := _SPEED.search(text)) or not float(speed[2]):
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
     gbps = int(speed[1] or 1) * float(speed[2]) * (1000 if speed[3] == "t" else 1)
     is_a_usual_link = family.startswith("InfiniBand") and gbps in (200, 400)
-    if not speed[1] and (is_a_usual_link or _EACH_GPU.search(text)):
+    next_speed = _SPEED.search(text, speed.end())
+    is_of_each_gpu = _EACH_GPU.search(text, speed.end(), next_speed.start() if next_speed else len(text))
+    if not speed[1] and (is_a_usual_link or is_of_each_gpu):
         gbps *= 8 * one_adapter_a_gpu
     exact = next((name for name, (rate, _) in presets().items() if name[:3] == family[:3] and rate == gbps), None)
     return preset(exact) if exact else Fabric(f"{family.split()[0]} {gbps:g}G", at_rate(family, gbps))

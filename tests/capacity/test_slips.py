@@ -41,3 +41,10 @@ def test_a_contract_priced_by_the_node_is_refused_until_its_monthly_cost_confirm
 def test_a_price_in_yen_is_no_slip(team_of):
     in_yen = {"currency": "JPY", "exchange_rates": {"USD": 150}, "owned.power_per_kwh": 25}
     assert situation_of(team_of(None, in_yen)).uncertainty.ranges["owned.power_per_kwh"].likely == 25
+
+
+def test_a_draw_that_follows_from_a_frugal_gpu_is_no_slip(team_of):
+    frugal = {"gpus": {"Frugal": {"like": "L4", "watts": 40}}, "job.model": "1B", "job.gpus": 1}
+    server = {"owned.gpu": "Frugal", "owned.server_price": 12_000, "owned.gpus_per_server": 4}
+    (bought,) = situation_of(team_of(SHEET, frugal | server)).servers
+    assert bought.max_kw < 0.4

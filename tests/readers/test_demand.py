@@ -225,7 +225,11 @@ def test_a_last_week_of_under_half_the_usual_must_be_confirmed(read):
     [
         ("gpus,utilization_pct", "256,{}", "size of the cluster"),
         ("H100", "14{}0", "GPU-hours"),
-        ("instance_type,running", "p5.48xlarge,{}", "names a GPU"),
+        ("instance_type,running", "p5.48xlarge,{}", "count machines"),
+        ("instance_type,gpus", "p5.48xlarge,{}", None),
+        ("gpus_in_use,gpu_util", "256,{}", None),
+        ("gpus,cpu_percent", "256,{}", None),
+        ("gpus,completed_jobs", "256,{}", None),
         ("gpus,utilization_pct", "{0},{0}", None),
         ("H100 gpus", "14{}0", None),
         ("H100", "{}", None),
@@ -255,3 +259,12 @@ def test_rows_of_jobs_that_would_be_miscounted(read, second_row, words):
     first_row = "1,a,Completed,2026-03-01 00:00,2026-03-01 10:00,8"
     with pytest.raises(InputError, match=words):
         read(f"job_id,pod,status,start_time,end_time,gpus / {first_row} / {second_row} / ")
+
+
+@pytest.mark.parametrize(
+    "other_row", ["2,Failed,2026-03-01 01:00:00,,0", "1,Failed,2026-03-01 00:00:01,2026-03-01 00:00:09,8"]
+)
+def test_a_job_without_gpus_or_one_that_failed_at_once_is_no_obstacle(read, other_row):
+    job = "1,Completed,2026-03-01 00:00:40,2026-03-01 10:00:40,8"
+    demand = read(f"job_id,status,start_time,end_time,gpus / {other_row} / {job} / ")
+    assert demand.gpus @ demand.hours == approx(80, abs=0.02)

@@ -385,3 +385,39 @@ def test_other_headings_for_a_minimum_and_a_prepayment(sheet):
 def test_nvlink_does_not_hide_the_network_between_nodes(sheet, heading):
     (offer,) = sheet(f"{HEADER},Interconnect,{heading}\nA,H100,8,2,NVLink,25G Ethernet\n").offers
     assert offer.fabric == "25G Ethernet"
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "fabric"),
+    [
+        ("Management network,Compute network", "10 GbE,InfiniBand", "InfiniBand"),
+        ("Interconnect,Network", "3.2 Tbps,25 GbE", "3.2 Tbps"),
+        ("Storage network", "25 GbE", ""),
+        ("Network fees", "None", ""),
+    ],
+)
+def test_another_network_is_not_the_one_between_nodes(sheet, headings, cells, fabric):
+    (offer,) = sheet(f"{HEADER},{headings}\nA,H100,8,2,{cells}\n").offers
+    assert offer.fabric == fabric
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GPU,$/GPU/hr,Boot volume\nH100,2,512 GB",
+        "Vendor,Term,GPU,$/GPU/hr\n,,H200,2.3\n,,H100,1.9",
+        "GPU,Quoted $/GPU/hr,Discount\nH100,2.4,0%",
+        "GPU,$/GPU/hr,Laufzeit (Monate)\nH100,2.4,3",
+    ],
+)
+def test_a_sheet_with_nothing_unclear_raises_no_doubt(sheet, text):
+    offer = sheet(text).offers[-1]
+    assert not offer.may_be_worse and not offer.may_be_better
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "node", "least"), [("gpus,min_gpus", "256,8", 8, 8), ("GPUs per node", "16", 16, None)]
+)
+def test_what_a_row_states_outranks_a_large_count(sheet, columns, cells, node, least):
+    (offer,) = sheet(f"gpu,price per gpu-hour,{columns}\nA100,2,{cells}\n").offers
+    assert (offer.gpus, offer.min_gpus, offer.may_be_worse) == (node, least, ())

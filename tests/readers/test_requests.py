@@ -118,9 +118,9 @@ def test_refusals(read, text, words):
 
 
 def test_totals_for_each_minute_are_not_single_requests(read):
-    assert read(rates("calls,prompt_tokens", ["1200,9000"] * 5)).mean_per_s == approx(20)
+    assert read(rates("total_requests,prompt_tokens", ["1200,9000"] * 5)).mean_per_s == approx(20)
     with pytest.raises(InputError, match="evenly spaced"):
-        read(rates("hits,prompt_tokens", ["1200,9000"] * 5))
+        read(rates("calls,prompt_tokens", ["1200,9000"] * 5))
 
 
 def test_fractions_of_requests_need_a_unit(read):

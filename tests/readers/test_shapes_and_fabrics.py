@@ -84,6 +84,14 @@ def test_a_network_that_is_denied_is_not_counted(text, name):
         ("RoCE 400G per GPU", "RoCE 3.2T"),
         ("RoCE 400G x8", "RoCE 3.2T"),
         ("Ethernet (IB optional)", "Ethernet"),
+        ("Ethernet, InfiniBand (optional)", "Ethernet"),
+        ("InfiniBand NDR with optional SHARP", "InfiniBand NDR"),
+        ("100 GbE + RoCE", "RoCE 100G"),
+        ("InfiniBand; 100 Gbps", "InfiniBand 100G"),
+        ("InfiniBand + 100 GbE", "InfiniBand"),
+        ("InfiniBand and 30 TB NVMe", "InfiniBand"),
+        ("RoCE 200 Gbps, 25G/GPU", "RoCE 200G"),
+        ("3.2 Tbps InfiniBand (400G x 8)", "InfiniBand 3.2T"),
     ],
 )
 def test_a_speed_is_that_of_the_network_between_nodes(written, plain):

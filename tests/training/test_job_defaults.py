@@ -217,6 +217,21 @@ def test_a_workloads_run_waits_only_for_what_is_left_of_the_upload(team_of, mont
     assert ("be relied on" in result.answer) == is_late
 
 
+@pytest.mark.parametrize(("month", "is_late"), [(1, True), (2, False)])
+def test_an_upload_of_over_a_month_ends_too(team_of, month, is_late):
+    """45,000 GB at 0.1 Gbit/s take 1,000 hours."""
+    run = {"job": {"tokens": 1e9, "deadline_hours": 15}, "start_months": [month]}
+    team = team_of(FAST, SLOW_LINK | {"data.dataset_gb": 45_000}, {"workloads": {"tuning": run}})
+    assert ("be relied on" in calc("decision", team).answer) == is_late
+
+
+def test_an_assumed_deadline_starts_after_the_upload(team_of):
+    team = team_of(FAST, {"job.tokens": 1e10, "job.gpus": 16, "data.dataset_gb": 900})
+    before, after = (calc("project", each) for each in (team, team.replace(SLOW_LINK)))
+    assert after["deadline_hours"] - before["deadline_hours"] == approx(20, abs=1)
+    assert after["best"]["gpus"] == before["best"]["gpus"]
+
+
 def test_a_minimum_that_every_node_outlasts_costs_nothing(team_of, tmp_path):
     """The pool is large for eight hours a day, and the minimum is six."""
     hours = pd.date_range("2026-03-02", periods=3 * 1440, freq="min")

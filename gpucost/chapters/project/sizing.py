@@ -14,7 +14,7 @@ from gpucost.scenario import Scenario, remembered
 from gpucost.training.bills import Bill, check_tariffs, is_only_an_example, refuse_the_job
 from gpucost.training.credits import credits_after
 from gpucost.training.defaults import with_default
-from gpucost.training.job import job_is_given, refuse_unknown, workload_of
+from gpucost.training.job import job_is_given, refuse_unknown, upload_hours, workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.machines import STANDARD_GPUS, measured_on
 from gpucost.training.pace import pace, whole_run_on
@@ -52,6 +52,8 @@ def search(scenario: Scenario) -> Project:
     scenario = _as_long_as_measured(scenario)
     check_tariffs(scenario)
     deadline = job_deadline(scenario, scenario.loaded.offers)
+    if scenario.job.deadline_hours is None:
+        deadline += math.ceil(upload_hours(scenario))
     found = _supplies(scenario, deadline)
     soonest = earliest(scenario, found)
     if soonest is None:

@@ -24,6 +24,10 @@ def is_of_pods(heading: str) -> bool:
     return bool(re.fullmatch(_OF_PODS, heading)) and not re.search(_NOT_OF_PODS, heading)
 
 
+def says_in_use(heading: str) -> bool:
+    return any(re.fullmatch(_USE, word) for word in words(heading))
+
+
 def queue_columns(headings: Sequence[str]) -> list[str]:
     """The headings of the GPUs that waiting work asks for."""
     pods = [each for each in headings if is_of_pods(each) and 'phase="Pending"' in each]

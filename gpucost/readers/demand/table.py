@@ -9,7 +9,15 @@ import pandas as pd
 
 from gpucost._text import clean, heading_key, shown
 from gpucost.errors import InputError
-from gpucost.readers.demand.columns import MODEL, gpu_columns, is_of_pods, model_of, queue_columns, unit_seconds
+from gpucost.readers.demand.columns import (
+    MODEL,
+    gpu_columns,
+    is_of_pods,
+    model_of,
+    queue_columns,
+    says_in_use,
+    unit_seconds,
+)
 from gpucost.readers.log_cells import DAY, refuse_any, to_numbers
 from gpucost.readers.log_series import in_order, refuse_running_total, time_columns, with_times
 from gpucost.readers.logs import is_json, name_unused, quoted, read_series, read_table, words
@@ -25,10 +33,11 @@ _MOST_CELLS = 5_000_000
 _FEW_ROWS = 0.02  # of all: so many can be left out without hiding a change in demand
 _FINDERS = {"time": time_columns, "gpus": gpu_columns, QUEUED: queue_columns}
 _OF_JOBS = (
-    r"(?i)(period.)?(end|stop|finish|complet|until|duration|elapsed$|runtime|walltime|hours|hrs|minutes|days)(?!point)"
+    r"(?i)(period.)?(end(?!point)|stop|finish|complet(ion|ed).?(at|time)|until"
+    r"|duration|elapsed$|runtime|walltime|hours|hrs|minutes|days)"
 )
-_TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)|instance.?type"
-_SHARE_IN_USE = r"(?i)util|idle|free|occup|alloc|%|pct|percent"
+_TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)"
+_SHARE_IN_USE = r"(?i)^(?!.*(cpu|mem|disk)).*(util|idle|free|occup|alloc|%|pct|percent)"
 _VARIES_MORE = 3  # times as many different values
 _MANY_GPUS = 500
 _MACHINES = r"(?i)^(?!.*gpu).*(node|instance|server|\.\d*xlarge)"
@@ -166,14 +175,19 @@ def _describe_pods(series: pd.DataFrame, report: Report) -> None:
 
 
 def _refuse_other_meanings(table: pd.DataFrame, gpus: pd.DataFrame, report: Report) -> None:
-    """Under a plain heading, a column may hold the size of a cluster, or each day's GPU-hours."""
+    """Under a plain heading, a column may hold the size of a cluster, its machines, or each day's GPU-hours."""
     total = gpus.sum(axis="columns")
+    may_be_size = not any(map(says_in_use, gpus.columns))
+    may_be_machines = not any("gpu" in heading.lower() for heading in gpus.columns)
     for heading in table.columns.drop(gpus.columns):
-        if re.search(_SHARE_IN_USE, heading) and table[heading].nunique() > _VARIES_MORE * total.nunique():
+        is_a_share = may_be_size and re.search(_SHARE_IN_USE, heading)
+        if is_a_share and table[heading].nunique() > _VARIES_MORE * total.nunique():
             report.refuse(
                 f"{shown(heading)} varies far more than the GPUs, which may be the size of the cluster. Give the "
-                f"number that had a job, or remove {shown(heading)} if that is what they are."
+                "number that had a job, and head it gpus_in_use."
             )
+        if may_be_machines and heading_key(heading) == "instancetype":
+            report.refuse(f"Beside {shown(heading)}, the numbers may count machines. {_MULTIPLY}, and head it gpus.")
     are_bare_models = all(model_of(heading) == heading for heading in gpus.columns)
     is_daily = pd.Series(gpus.index).diff().median() >= DAY
     if are_bare_models and is_daily and total.mean() > _MANY_GPUS:

@@ -54,6 +54,17 @@ def checked(offer: Offer, reading: Reading, *, is_catalogue: bool) -> Offer:
     return replace(offer, is_suspect=is_suspect)
 
 
+def doubt_blank_terms(read: Read) -> None:
+    """People leave out a seller and its term where they are those of the row above."""
+    is_under_a_seller = False
+    for _, reading in read:
+        lacks_a_term = any(name in reading.layout.fields and not reading.cell(name) for name in ("term", "mode"))
+        if reading.cell("provider"):
+            is_under_a_seller = True
+        elif is_under_a_seller and lacks_a_term:
+            reading.warn_of_worse("The provider and the term are blank. If they are those above, repeat them.")
+
+
 def with_currency(read: Read, noted: set[str], place: str) -> Read:
     """Give the offers whose row names no currency that of the sheet's notes and other rows."""
     named = {offer.currency for offer, _ in read if offer.currency} | noted

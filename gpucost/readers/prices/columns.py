@@ -46,6 +46,8 @@ _HEADINGS = {
 _EXACT_FIELDS = ("discount", "min_gpus", "max_gpus", "start_month")
 _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
 _VAGUE_TERM_HEADING = re.compile(r"(?i)(?:duration|length|years|commit)\W*(?:months|years|yrs)?\W*")
+_VAGUE_NETWORK_HEADING = re.compile(r"(compute|cluster|backend|internode|gpu)?network(ing)?(bandwidth|speed|type)?")
+_WITHIN_A_NODE = re.compile(r"(?i)nvlink|nvswitch|pci-?e|sxm")
 _VAGUE_MODE_HEADING = re.compile(r"(?i)type|pricing|billing|tier|kind|option|plan|deal|duration|length|lease|rental")
 REMARKS = re.compile(r"(?i)^$|note|remark|comment|detail|descr|condition|terms|bemerk")
 PRIVATE = "private"  # the heading of a column that is never read
@@ -233,9 +235,9 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "gpu", _BY_CELLS
     if cells and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(str.isdecimal, cells)):
         return "term", _BY_CELLS
-    if field == "fabric" and not any(map(family_of, cells)):
-        return "fabric", _BY_CELLS + 1  # such as NVLink, beside a column for the network between nodes
-    if not field and "network" in heading.lower() and any(map(family_of, cells)):
+    if field == "fabric" and not any(map(family_of, cells)) and all(map(_WITHIN_A_NODE.search, cells)):
+        return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
+    if not field and _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading)) and any(map(family_of, cells)):
         return "fabric", _BY_CELLS
     terms = [says for says in map(wording, cells) if not says.unknown] if field in ("", "instance") else []
     has_modes = any(says.mode for says in terms) and not (heading and REMARKS.search(heading))

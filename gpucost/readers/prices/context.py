@@ -146,7 +146,8 @@ def asides(reading: Reading) -> list[Aside]:
 
 
 def _unused_cell(heading: str, cell: str) -> list[Aside]:
-    if is_harmless(heading) or VARIANT.fullmatch(cell):
+    is_no_discount = field_of(heading) == "discount" and not cell.strip("0.,% ")
+    if is_harmless(heading) or VARIANT.fullmatch(cell) or is_no_discount:
         return []
     if REMARKS.search(heading):
         return [Aside(f"the remark {shown(cell)}", read_remark(cell))]

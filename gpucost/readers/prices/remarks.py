@@ -46,7 +46,7 @@ _CONDITIONS = (
     # How many
     r"min(?:imum)?|max(?:imum)?|at (?:least|most)|up to|limit\w*|cap(?:ped)?|capacity|quota|stock|moq",
     r"\d+\+? ?(?:x ?)?(?:gpus|cards|nodes?|servers?|instances?|left)",
-    r"(?:nodes|servers|volume|^size|(?:cluster|order) size|total gpus): (?:[2-9]|\d\d+)",
+    r"(?:nodes|servers|volume|^size|(?:cluster|order) size|total gpus): (?:[2-9]|\d\d+)(?![\d.]* ?[gt]i?b)",
     # When
     r"(?:un)?avail\w*|wait ?list\w*|waiting list|lead time|eta|pre-?order|back-?order\w*|coming|sold|withdrawn",
     r"go[- ]?live|hand-?over",

@@ -50,14 +50,13 @@ def read_offer(reading: Reading) -> Offer:
     named |= reading.value("currency", terms.currencies) or set()
     prepaid = reading.value("prepaid", terms.share)
     start_month = reading.value("start_month", terms.months_from_now) or 0
+    whole_order = None
+    if _is_a_whole_order(reading, gpu, gpus, instance):
+        reading.warn("Few machines have so many GPUs, so a count was read as a whole order, in nodes of eight.")
+        whole_order, gpus = gpus, _LARGEST_NODE
     min_gpus, max_gpus = _limits(reading, gpus)
-    if _is_a_whole_order(gpu, gpus, instance):
-        reading.warn("Few machines have so many GPUs, so a count was read as the smallest order, in nodes of eight.")
-        min_gpus, gpus = max(min_gpus or 0, gpus), _LARGEST_NODE
     if not provider and "provider" in reading.layout.fields:
         reading.warn(f"The provider is blank, and was named {shown(context.provider)} after the file.")
-        if any(name in reading.layout.fields and not reading.cell(name) for name in ("term", "mode")):
-            reading.warn_of_worse("The provider and the term are blank. If they are those above, repeat them.")
     elif not provider and not reading.cell("gpu") and (machine := listed_instance(instance)):
         provider = machine.provider
     _sort_unread(reading, quotes)
@@ -77,7 +76,7 @@ def read_offer(reading: Reading) -> Offer:
         line=reading.row.line,
         gpus_stated=bool(count),
         discount=discount,
-        min_gpus=min_gpus,
+        min_gpus=min_gpus or whole_order,
         max_gpus=max_gpus,
         start_month=start_month,
         is_written_per_gpu_hour=all((quote.says.scope, quote.says.period) == ("gpu", "hour") for quote in quotes),
@@ -171,10 +170,15 @@ def _check_count(reading: Reading, quotes: list[Quote], count: float | None) -> 
         )
 
 
+def _counts_one_node(reading: Reading) -> bool:
+    """Whether the heading of the count of GPUs says so."""
+    layout = reading.layout
+    return "gpus" in layout.fields and bool(_NODE.search(layout.headings[layout.fields["gpus"]]))
+
+
 def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, instance: str) -> None:
     """Beside a price or a minimum for each node, a count of more GPUs than a node holds may be the whole order's."""
-    heading = reading.layout.headings[reading.layout.fields["gpus"]] if "gpus" in reading.layout.fields else ""
-    if gpus <= _LARGEST_NODE or listed_instance(instance) or _NODE.search(heading):
+    if gpus <= _LARGEST_NODE or listed_instance(instance) or _counts_one_node(reading):
         return
     mend = "Write one node's GPUs in a column headed GPUs per node, and the size of the order in min_gpus."
     for quote in quotes:
@@ -184,12 +188,14 @@ def _check_size_of_node(reading: Reading, quotes: list[Quote], gpus: float, inst
         reading.warn_of_better(f"The minimum is in nodes, but few nodes have over {_LARGEST_NODE} GPUs. {mend}")
 
 
-def _is_a_whole_order(gpu: str, gpus: float, instance: str) -> bool:
+def _is_a_whole_order(reading: Reading, gpu: str, gpus: float, instance: str) -> bool:
     """As one machine, it would seem to need no network. Only racks have so many GPUs, and a few instances have 16."""
     known = specifications().get(gpu)
     if known is None or known.full_node_gpus != _LARGEST_NODE:
         return False
-    return gpus > 2 * _LARGEST_NODE or (gpus == 2 * _LARGEST_NODE and not instance)
+    if gpus == 2 * _LARGEST_NODE:
+        return not instance and not _counts_one_node(reading)
+    return gpus > 2 * _LARGEST_NODE
 
 
 def _count_by_instance(instance: str) -> float | None:

@@ -98,6 +98,7 @@ def _read_grid(
         except CellError as error:
             _skip_row(reading, error)
             left_out.append(reading)
+    checks.doubt_blank_terms(read)
     return checks.with_currency(read, set(context.notes.unit.currencies), place), left_out
 
 

@@ -108,7 +108,7 @@ class Wording:
 
 def period_in(heading: str) -> str:
     """The unit of time that the heading of a column of terms names, if any."""
-    named = re.search(r"month|year|week|day|hour|\b(?:mo|mth|yr|wk|hr)s?\b", heading.lower())
+    named = re.search(r"month|monat|year|week|day|hour|\b(?:mo|mth|yr|wk|hr)s?\b", heading.lower())
     return _PERIOD_BY_INITIAL[named[0][0]] if named else ""
 
 

@@ -94,7 +94,11 @@ def _refuse_parts_of_a_job(table: pd.DataFrame, fields: dict[str, int], name: st
         return
     rows = table.drop_duplicates()
     ids, starts = rows.iloc[:, fields["id"]], rows.iloc[:, fields["start"]]
-    is_a_part = pd.DataFrame({"id": ids, "minute": starts.str[:16]}).duplicated() & (starts != "")
+    minutes = starts.str[:16]
+    lasted = starts != ""
+    if "end" in fields:  # a job that failed at once may start again within the minute
+        lasted &= rows.iloc[:, fields["end"]].str[:16] != minutes
+    is_a_part = pd.DataFrame({"id": ids, "minute": minutes, "lasted": lasted}).duplicated() & lasted
     problem = "has a second row with the same start. If each row is one of its workers, remove the column of ids."
     refuse_any(is_a_part, ids, name, f"{problem} If not, keep one row.")
 

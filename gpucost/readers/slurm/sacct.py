@@ -37,7 +37,11 @@ def read_sacct(
         name = clean(path.name)
         cells = _without_steps(read_jobs(path, columns, report), name, is_alone=len(paths) == 1)
         jobs = _times(cells, name, timezone, conventions, report)
-        files.append(jobs.join(_gpus(cells.loc[jobs.index], jobs["start"].notna(), name, conventions, report)))
+        cells = cells.loc[jobs.index]
+        jobs = jobs.join(_gpus(cells, jobs["start"].notna(), name, conventions, report))
+        problem = "starts a job that has stopped but has no end. Give each such job its end, or remove their rows."
+        refuse_any(jobs["lacks_its_end"] & (jobs["gpus"] > 0), cells["start"], name, problem)
+        files.append(jobs)
         periods.append(_period(jobs, name, report))
     known = known_periods(periods, report)
     jobs = pd.concat(files, ignore_index=True)
@@ -107,9 +111,7 @@ def _times(cells: pd.DataFrame, name: str, zone: str | None, reading: Convention
         report.warn(f"{name}: {is_odd.sum():,} jobs are left out, since their times disagree.", jobs.index[is_odd][0])
     jobs = jobs.assign(end=end)[~is_odd]
     is_running = jobs["start"].notna() & jobs["end"].isna()
-    has_ended = is_running & jobs["outcome"].isin(["completed", "cancelled", "failed", "timeout"])
-    problem = "starts a job that has stopped but has no end. Give each such job its end, or remove their rows."
-    refuse_any(has_ended, cells["start"].loc[jobs.index], name, problem)
+    jobs["lacks_its_end"] = is_running & jobs["outcome"].isin(["completed", "cancelled", "failed", "timeout"])
     jobs.loc[is_running, "end"] = jobs[_TIMES].max().max()
     if is_running.any():
         report.warn("Jobs that have no end were taken to run until the last time in the file.")
