@@ -183,7 +183,10 @@ def _about_the_size_of_jobs(scenario: Scenario, best: Trial) -> list[NextStep]:
     situation = best.situation
     if scenario.given("job.gpus") or not situation.demand_is_given:
         return []
-    on_offer = {rate.offer for rate in situation.rates if rate.fabric_share >= 1 - TOLERATED}  # at full speed
+    on_offer = set()  # at full speed, or with a question about the network already
+    for rate in situation.rates:
+        if rate.fabric_share >= 1 - TOLERATED or rate.assumes == ORDINARY_NETWORK:
+            on_offer.add(rate.offer)
     small = [rate for rate in rate_table(scenario, 1) if rate.offer not in on_offer]
     if not small:
         return []

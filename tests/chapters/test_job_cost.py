@@ -115,7 +115,7 @@ def test_cheaper_spot_is_named_but_not_chosen(team_of):
     ("row", "total"),
     [
         ("AWS,H100,8,gpu-hour,4,,,", "446"),  # as worked by hand above
-        ("AWS,H100,16,gpu-hour,4,,,", "798"),  # with 352 more for the spare GPUs
+        ("AWS,H100,16,gpu-hour,4,,,", "800"),  # with 352 more for the spare node, and 1.36 for its disk
         ("AWS,H100,8,gpu-hour,,,0.1,", "7,100"),  # 8 x 8,760 h x 0.10, and the same 94 of extras
     ],
 )

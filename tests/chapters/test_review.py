@@ -304,7 +304,7 @@ def test_records_that_are_now_counted_in_another_gpu_are_converted_to_the_plans(
 
 
 def test_a_purchase_in_results_without_an_outlook_is_held_or_else_refused(tmp_path):
-    may_buy = {"requirements.no_purchase": False, "money.horizon_months": 36, "owned": OWNED | {"server_price": 20_000}}
+    may_buy = {"requirements.no_purchase": False, "money.horizon_months": 36, "owned": OWNED | {"server_price": 50_000}}
     results = decide(tmp_path, may_buy)
     del results["decision"]["outlook"]
     write(tmp_path / "results.json", json.dumps(results))

@@ -274,7 +274,7 @@ def test_the_offer_that_takes_the_overflow_is_not_called_needless(team_of):
     assert (contract["is_used"], hourly["outcome"].startswith("Rent it")) == (True, True)
 
 
-@pytest.mark.parametrize("owned", [{"server_price": 9000}, {"quotes": [{"gpu": "H100", "server_price": 9000}]}])
+@pytest.mark.parametrize("owned", [{"server_price": 50_000}, {"quotes": [{"gpu": "H100", "server_price": 50_000}]}])
 def test_a_quote_for_a_server_goes_only_to_the_workloads_that_can_use_it(team_of, owned):
     owned = owned | {"delivery_months": 0, "people": 0, "gpus_per_server": 8}
     result = decided(team_of, NORTH + POOL, {"tuning": TUNING, "serving": SERVING}, {"owned": owned})
