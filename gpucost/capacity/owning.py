@@ -66,7 +66,7 @@ class Site:
     def network_per_server(self, server: Server, cluster_servers: Any) -> Any:
         if self.terms.network_per_server is not None:
             return self.terms.network_per_server
-        fits_one_server = server.machine.fabric is ONE_NODE and server.size <= 1  # racks are bought to be joined
+        fits_one_server = server.machine.fabric is ONE_NODE and server.size <= 2  # racks are bought to be joined
         if fits_one_server and not self.network_is_stated:
             return 0
         return server.size * np.interp(cluster_servers * server.size, self.network_sizes, self.network_prices, left=0)

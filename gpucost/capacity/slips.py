@@ -14,7 +14,7 @@ _LEAST_USD_OF_SALARY = 1000
 _LEAST_USD_OF_A_GPU = 100
 _LEAST_OF_LIST_PRICE = 0.15  # one GPU's price is an eighth of its server's
 _KW_PER_GPU = (0.1, 20)
-_MOST_OF_A_CONTRACT = 0.5  # of the highest price that is plausible without one
+_MOST_OF_A_CONTRACT = 0.6  # of the highest price that is plausible without one
 
 
 def check_demand(scenario: Scenario, unit_gpu: str) -> None:

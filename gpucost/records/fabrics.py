@@ -18,8 +18,8 @@ _OLDER_LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efq]dr)
 NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
 _LATER = "(?:optional|on request|planned)"
 _NOT_INCLUDED = re.compile(rf"[^(),;+]*(?:\({_LATER}\)|\b{_LATER}\b[^(),;+]*)")
-_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|storage|manage|front")
-_EACH_GPU = re.compile(r"(?:per |/)gpu\b|(?<=[gest]) ?[x×] ?8\b")  # after a speed
+_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|manage|front")
+_EACH_GPU = re.compile(r" ?(?:(?:per |/)gpu\b(?! (?:node|server|instance))|[x×] ?8\b)")  # after a speed
 _SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
 
 
@@ -48,7 +48,7 @@ def at_rate(family: str, node_gbps: float) -> float:
 
 def _included(text: str) -> str:
     """Without the clauses about extras."""
-    return _NOT_INCLUDED.sub("", re.sub(" (with|and) ", ";", text.lower()))
+    return _NOT_INCLUDED.sub("", re.sub(" (with|and|/) ", ";", text.lower()))
 
 
 def family_of(text: str) -> str | None:
@@ -63,8 +63,9 @@ def _clauses_about(family: str, text: str) -> str:
     """Those that name the family, and then those that may give its speed. RoCE runs on Ethernet."""
     clauses = re.split("[+;]", _included(text).replace(",", ""))
     naming = [clause for clause in clauses if family_of(clause) == family]
-    of_its_speed = (None, "TCP") if family == "RoCEv2" else (None,)
-    others = [clause for clause in clauses if family_of(clause) in of_its_speed and not _OTHER_HARDWARE.search(clause)]
+    others = [clause for clause in clauses if not _OTHER_HARDWARE.search(clause)]
+    if family != "RoCEv2":
+        others = [clause for clause in others if family_of(clause) != "TCP"]
     return " ".join([*naming, *others])
 
 
@@ -86,9 +87,7 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
     gbps = int(speed[1] or 1) * float(speed[2]) * (1000 if speed[3] == "t" else 1)
     is_a_usual_link = family.startswith("InfiniBand") and gbps in (200, 400)
-    next_speed = _SPEED.search(text, speed.end())
-    is_of_each_gpu = _EACH_GPU.search(text, speed.end(), next_speed.start() if next_speed else len(text))
-    if not speed[1] and (is_a_usual_link or is_of_each_gpu):
+    if not speed[1] and (is_a_usual_link or _EACH_GPU.match(text, speed.end())):
         gbps *= 8 * one_adapter_a_gpu
     exact = next((name for name, (rate, _) in presets().items() if name[:3] == family[:3] and rate == gbps), None)
     return preset(exact) if exact else Fabric(f"{family.split()[0]} {gbps:g}G", at_rate(family, gbps))

@@ -33,6 +33,7 @@ from gpucost.training.saves import saving_of
 _DERIVED = "a default that follows from the other inputs"
 _SMALLEST_MODEL = "MPT 125M"
 _CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
+_BEARABLE_HOURS = 168  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
@@ -61,9 +62,17 @@ def _derived(scenario: Scenario, key: str, value: object) -> Scenario:
 
 def _within_its_means(scenario: Scenario) -> Scenario:
     """The example's count must not pass the team's limit, nor rule out the GPUs that a team with one job holds."""
+    scenario = _with_at_most(scenario, scenario.job.max_gpus)
+    on_held_gpus = _with_at_most(scenario, _free_gpus(scenario))
+    if on_held_gpus is scenario or scenario.job.spare_gpus:
+        return on_held_gpus
+    bill, _ = current_bill(on_held_gpus, scenario.loaded.offers)
+    return on_held_gpus if bill.hours <= _BEARABLE_HOURS else scenario
+
+
+def _with_at_most(scenario: Scenario, most: int | None) -> Scenario:
     job = scenario.job
-    most = min(job.max_gpus or math.inf, _free_gpus(scenario) or math.inf)
-    if most >= job.gpus or not job_is_given(scenario):
+    if not most or most >= job.gpus or not job_is_given(scenario):
         return scenario
     least = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(job.gpu)) or 1
     for smaller in _with_fewer_gpus(scenario):

@@ -241,6 +241,11 @@ def test_numbers_that_may_not_be_gpus_in_use(read, header, cells, words):
     assert words in refusals[0] if words else not refusals
 
 
+def test_whole_nodes_that_come_and_go_are_not_the_size_of_a_cluster(read):
+    rows = [f"2026-03-{day},{8 + 8 * (day % 2)},{day}" for day in range(10, 30)]
+    assert not read(" / ".join(["date,gpus,utilization", *rows])).refusals
+
+
 def test_a_column_of_nodes_cannot_be_chosen(read):
     with pytest.raises(InputError, match="counts machines"):
         read("date,node_hours / 2026-03-01,24 / 2026-03-02,48", gpus_column="node_hours")

@@ -376,9 +376,11 @@ def test_other_headings_for_a_term(sheet, heading, cell):
     assert (prices(contract), prices(hourly)) == ({36: 2}, {"on-demand": 3})
 
 
-def test_other_headings_for_a_minimum_and_a_prepayment(sheet):
-    (offer,) = sheet(f"{HEADER},Term,Min commit (GPUs),Down payment\nA,H100,8,2,12,64,50%\n").offers
-    assert (offer.min_gpus, offer.prepaid_fraction) == (64, 0.5)
+@pytest.mark.parametrize(("down", "share"), [("50%", 0.5), ("$50000", 0)])
+def test_other_headings_for_a_minimum_and_a_prepayment(sheet, down, share):
+    (offer,) = sheet(f"{HEADER},Term,Min commit (GPUs),Down payment\nA,H100,8,2,12,64,{down}\n").offers
+    assert (offer.min_gpus, offer.prepaid_fraction or 0) == (64, share)
+    assert bool(offer.unread) == (not share)
 
 
 @pytest.mark.parametrize("heading", ["Network", "Network bandwidth"])
@@ -406,6 +408,7 @@ def test_another_network_is_not_the_one_between_nodes(sheet, headings, cells, fa
     [
         "GPU,$/GPU/hr,Boot volume\nH100,2,512 GB",
         "Vendor,Term,GPU,$/GPU/hr\n,,H200,2.3\n,,H100,1.9",
+        "Vendor,Term,GPU,$/GPU/hr\nTern,,H200,2.3\n,,H100,1.9",
         "GPU,Quoted $/GPU/hr,Discount\nH100,2.4,0%",
         "GPU,$/GPU/hr,Laufzeit (Monate)\nH100,2.4,3",
     ],

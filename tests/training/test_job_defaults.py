@@ -104,6 +104,14 @@ def test_a_model_that_is_not_the_examples_keeps_its_measured_speed_on_fewer_gpus
     assert best["gpus"] * best["hours"]["mean"] > 0.95 * 458
 
 
+def test_a_workstation_does_not_shrink_a_large_job(team_of):
+    held = {"kind": "owned", "gpu": "A100 80GB", "gpus": 4, "months_left": 36, "cost_per_month": 0}
+    team = team_of(FAST, {"job.tokens": 1e12})
+    without, with_one = (calc("project", each) for each in (team, team.replace({"holdings": [held]})))
+    assert with_one["best"]["gpus"] == without["best"]["gpus"]
+    assert with_one["deadline_hours"] == without["deadline_hours"]
+
+
 def test_the_examples_count_does_not_rule_out_the_gpus_that_are_held(team_of):
     held = {"kind": "committed", "gpu": "H100", "gpus": 8, "months_left": 6, "price_per_gpu_hour": 2}
     team = team_of(FAST, LARGE, {"training.method": "lora", "job.tokens": 2e9, "holdings": [held]})

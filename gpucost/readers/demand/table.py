@@ -38,6 +38,7 @@ _OF_JOBS = (
 )
 _TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)"
 _SHARE_IN_USE = r"(?i)^(?!.*(cpu|mem|disk)).*(util|idle|free|occup|alloc|%|pct|percent)"
+_SELDOM = 0.05  # of the rows
 _VARIES_MORE = 3  # times as many different values
 _MANY_GPUS = 500
 _MACHINES = r"(?i)^(?!.*gpu).*(node|instance|server|\.\d*xlarge)"
@@ -177,7 +178,8 @@ def _describe_pods(series: pd.DataFrame, report: Report) -> None:
 def _refuse_other_meanings(table: pd.DataFrame, gpus: pd.DataFrame, report: Report) -> None:
     """Under a plain heading, a column may hold the size of a cluster, its machines, or each day's GPU-hours."""
     total = gpus.sum(axis="columns")
-    may_be_size = not any(map(says_in_use, gpus.columns))
+    seldom_changes = (total.diff().abs() > 0).mean() < _SELDOM
+    may_be_size = seldom_changes and not any(map(says_in_use, gpus.columns))
     may_be_machines = not any("gpu" in heading.lower() for heading in gpus.columns)
     for heading in table.columns.drop(gpus.columns):
         is_a_share = may_be_size and re.search(_SHARE_IN_USE, heading)

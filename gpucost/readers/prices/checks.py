@@ -56,12 +56,11 @@ def checked(offer: Offer, reading: Reading, *, is_catalogue: bool) -> Offer:
 
 def doubt_blank_terms(read: Read) -> None:
     """People leave out a seller and its term where they are those of the row above."""
-    is_under_a_seller = False
+    stated_above: list[str] = []
     for _, reading in read:
-        lacks_a_term = any(name in reading.layout.fields and not reading.cell(name) for name in ("term", "mode"))
         if reading.cell("provider"):
-            is_under_a_seller = True
-        elif is_under_a_seller and lacks_a_term:
+            stated_above = [name for name in ("term", "mode") if reading.cell(name)]
+        elif not all(map(reading.cell, stated_above)):
             reading.warn_of_worse("The provider and the term are blank. If they are those above, repeat them.")
 
 

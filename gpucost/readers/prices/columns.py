@@ -31,7 +31,7 @@ _HEADINGS = {
     "term": "(min|minimum|reservation|reserved)?(term(months|years|weeks|days|length)?|months) min(weeks|days) "
     "(min|minimum)commit(ment)? (commitment|contract)(months|term|period|length|duration)? leasecontractlength "
     "block(length|weeks|days)? (mindest)?laufzeit",
-    "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)? downpayment",
+    "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)?",
     "fabric": "(network)?fabric interconnect network(ing)?",
     "as_of": "asof(date)? (quote|price|effective|snapshot)?date dated quoted(on)? (last)?(updated|checked) "
     "validfrom datum datequoted timestamp snapshot retrieved",
@@ -235,6 +235,8 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "gpu", _BY_CELLS
     if cells and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(str.isdecimal, cells)):
         return "term", _BY_CELLS
+    if heading_key(heading) == "downpayment" and all("%" in cell for cell in cells):  # it is often an amount
+        return "prepaid", _BY_CELLS
     if field == "fabric" and not any(map(family_of, cells)) and all(map(_WITHIN_A_NODE.search, cells)):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
     if not field and _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading)) and any(map(family_of, cells)):
