@@ -424,3 +424,9 @@ def test_a_sheet_with_nothing_unclear_raises_no_doubt(sheet, text):
 def test_what_a_row_states_outranks_a_large_count(sheet, columns, cells, node, least):
     (offer,) = sheet(f"gpu,price per gpu-hour,{columns}\nA100,2,{cells}\n").offers
     assert (offer.gpus, offer.min_gpus, offer.may_be_worse) == (node, least, ())
+
+
+def test_a_whole_order_above_the_rows_maximum_must_be_corrected(sheet):
+    found = sheet("provider,gpu,gpus,price per gpu-hour,max_gpus\nA,H100,256,2.5,64\nB,H100,8,3,\n")
+    assert [offer.provider for offer in found.offers] == ["B"]
+    assert "more than max_gpus" in found.skipped[0].reason

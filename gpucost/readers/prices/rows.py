@@ -50,11 +50,11 @@ def read_offer(reading: Reading) -> Offer:
     named |= reading.value("currency", terms.currencies) or set()
     prepaid = reading.value("prepaid", terms.share)
     start_month = reading.value("start_month", terms.months_from_now) or 0
-    whole_order = None
+    whole_order = 0.0
     if _is_a_whole_order(reading, gpu, gpus, instance):
         reading.warn("Few machines have so many GPUs, so a count was read as a whole order, in nodes of eight.")
         whole_order, gpus = gpus, _LARGEST_NODE
-    min_gpus, max_gpus = _limits(reading, gpus)
+    min_gpus, max_gpus = _limits(reading, gpus, whole_order)
     if not provider and "provider" in reading.layout.fields:
         reading.warn(f"The provider is blank, and was named {shown(context.provider)} after the file.")
     elif not provider and not reading.cell("gpu") and (machine := listed_instance(instance)):
@@ -76,7 +76,7 @@ def read_offer(reading: Reading) -> Offer:
         line=reading.row.line,
         gpus_stated=bool(count),
         discount=discount,
-        min_gpus=min_gpus or whole_order,
+        min_gpus=min_gpus,
         max_gpus=max_gpus,
         start_month=start_month,
         is_written_per_gpu_hour=all((quote.says.scope, quote.says.period) == ("gpu", "hour") for quote in quotes),
@@ -220,11 +220,12 @@ def _memory_gb(reading: Reading, gpus: float) -> tuple[float, ...]:
     return (gb,) if "per" in heading or gpus == 1 else (gb, gb / gpus)
 
 
-def _limits(reading: Reading, gpus: float) -> tuple[float | None, float | None]:
+def _limits(reading: Reading, gpus: float, whole_order: float) -> tuple[float | None, float | None]:
     least = reading.value("min_gpus", terms.gpu_limit) or 0
     most = reading.value("max_gpus", terms.gpu_limit)
     for count, unit in (aside.remark.minimum for aside in reading.asides if aside.remark.minimum):
         least = max(least, count if unit == "gpu" else count * gpus)
+    least = least or whole_order
     if most == 0:
         raise NoPriceYetError("max_gpus is 0, so none can be had; leave it blank for no limit")
     if most and least > most:
