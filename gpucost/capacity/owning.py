@@ -24,6 +24,7 @@ from gpucost.training.saves import stored_gb
 _SERVER_OVER_GPU_WATTS = 10_200 / (8 * 700)  # as for the H100 server
 # The default staff is that of a cluster of about four H100 servers. A smaller one gets a share. Illustrative.
 _FULLY_STAFFED_KW = 40
+_LARGEST_SERVER_GPUS = 16  # anything larger is a rack, which is bought to be joined to others
 _POWER_TIMES = (0.8, 1, 1.4)  # the range around a region's price
 RUNNING_COSTS = {
     "owned.people": "the people who run the servers",
@@ -66,7 +67,7 @@ class Site:
     def network_per_server(self, server: Server, cluster_servers: Any) -> Any:
         if self.terms.network_per_server is not None:
             return self.terms.network_per_server
-        fits_one_server = server.machine.fabric is ONE_NODE and server.size <= 2  # racks are bought to be joined
+        fits_one_server = server.machine.fabric is ONE_NODE and server.node_gpus <= _LARGEST_SERVER_GPUS
         if fits_one_server and not self.network_is_stated:
             return 0
         return server.size * np.interp(cluster_servers * server.size, self.network_sizes, self.network_prices, left=0)

@@ -34,10 +34,12 @@ def check_demand(scenario: Scenario, unit_gpu: str) -> None:
 def check_money(scenario: Scenario) -> None:
     if scenario.money.discount_rate == 1:
         raise InputError("money.discount_rate is a fraction, so 1 would mean 100% a year. Write 1%.")
+    if not scenario.given("holdings"):
+        return
     for item in scenario.holdings or ():
         _, most_usd = plausible_usd(item.gpu)
         price = item.price_per_gpu_hour or 0
-        if scenario.given("holdings") and price > _MOST_OF_A_CONTRACT * scenario.from_usd(most_usd):
+        if price > _MOST_OF_A_CONTRACT * scenario.from_usd(most_usd):
             raise InputError(
                 f"holdings: a price_per_gpu_hour of {price:g} for {item.gpu} looks like a whole node's. "
                 "Divide it by the GPUs in a node, or give the whole holding's cost_per_month instead."

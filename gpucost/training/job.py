@@ -129,9 +129,10 @@ def dataset_notes(scenario: Scenario, *, may_bind: bool = False) -> list[Note]:
 
 def _copying_hours(scenario: Scenario) -> float:
     """To copy the job's dataset to a seller over the internet, if it is kept on site."""
-    data, gb = scenario.locality, workload_of(scenario).dataset_gb
+    data = scenario.locality
     if not data.data_on_site or scenario.requirements.data_stays_on_site:
         return 0
+    gb = workload_of(scenario).dataset_gb
     return 24 * float(transfer_days(gb=gb, link_gbps=data.internet_gbps, usable_fraction=data.usable_fraction))
 
 

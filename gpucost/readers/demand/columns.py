@@ -25,7 +25,7 @@ def is_of_pods(heading: str) -> bool:
 
 
 def says_in_use(heading: str) -> bool:
-    return any(re.fullmatch(_USE, word) for word in words(heading))
+    return has_words(heading, _USE, allowed=".*")
 
 
 def queue_columns(headings: Sequence[str]) -> list[str]:
