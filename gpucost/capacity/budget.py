@@ -168,7 +168,7 @@ def waiting(situation: Situation) -> Wait | None:
     choice = best.policy.choice
     no_nodes = (0,) * len(choice.nodes)
     later = Choice(no_nodes, first_month=max(choice.first_month, WAIT_MONTHS))
-    ways = [later, replace(later, barred=choice.barred)]
+    ways = [later, later._replace(barred=choice.barred)]
     trials_of_waiting = [Trial(situation, Policy(best.policy.menu, way)) for way in ways]
     waited = min(trials_of_waiting, key=lambda trial: trial.mean)
     if waited.shortfall > best.shortfall:

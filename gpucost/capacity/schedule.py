@@ -79,7 +79,7 @@ def _add_months(program: Program, rule: Rule, working: dict[int, dict[int, Item]
         sizes = set(supplied.values())
         if len(sizes) == 1:  # with corners at whole nodes, the solver has little to round
             corners = _at_whole_nodes(corners, held[month], -sizes.pop())
-        costs = rule.overflow_cost(corners, np.array([max(scale, 1e-9)]), slice(month, month + 1))
+        costs = rule.overflow_cost(corners, np.array([max(scale, 1e-9)]), month)
         for width, saved in zip(np.diff(corners), -np.diff(costs), strict=True):
             rented = program.unknown(saved / width * rule.menu.rents[month], width, is_whole=False)
             supplied[rented] = -1

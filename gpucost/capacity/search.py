@@ -3,14 +3,15 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from gpucost.capacity.futures import Futures
 from gpucost.capacity.holdings import Holding, Source, stock_of
-from gpucost.capacity.ledger import Ledger, ledger, shortfalls, unserved_fractions
+from gpucost.capacity.ledger import ledger, shortfalls, unserved_fractions
 from gpucost.capacity.menu import Menu, menu_of, most_nodes_today, without_dust
 from gpucost.capacity.owning import Server
 from gpucost.capacity.reviews import Course, Rule
@@ -28,8 +29,7 @@ _STEP_SHRINKS_BY = 3
 _STEADY = 0.9  # demand that is there for this share of the time is steady
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """All that is settled today."""
 
     nodes: tuple[int, ...]  # of each item on the menu
@@ -156,7 +156,9 @@ class _Search:
         self.least = least
         self.costs: dict[Choice, float] = {}
         self._waits: dict[Choice, tuple[float, float]] = {}  # the likely shortfall, and the share of work that waits
+        self._added_later: dict[Choice, Floats] = {}  # the nodes of each item, summed over the typical futures
         self._capital = cache(situation.site.capital)
+        self._most = [most_nodes_today(situation, item) for item in menu.items]
 
     def best(self) -> Choice:
         if not self.menu.items:
@@ -196,7 +198,7 @@ class _Search:
                 useful = [
                     min(nodes, item.useful_nodes) for item, nodes in zip(self.menu.items, choice.nodes, strict=True)
                 ]
-                possible.append(self._within_limits(replace(choice, nodes=tuple(map(int, useful)))))
+                possible.append(self._within_limits(choice._replace(nodes=tuple(map(int, useful)))))
         return possible
 
     def _is_early(self, choice: Choice) -> bool:
@@ -207,19 +209,17 @@ class _Search:
         possible = list(dict.fromkeys(choices))
         new = [choice for choice in possible if choice not in self.costs]
         if new:
-            each = len(self.typical.futures)
-            costs = self._ledger(new, self.typical).present_cost
-            self.costs |= zip(new, _scores(self.situation, costs.reshape(len(new), each)).tolist(), strict=True)
+            course = _unfolded(self.typical, new)
+            costs = ledger(self.situation, course.holdings, course.futures).present_cost.reshape(len(new), -1)
+            self.costs |= zip(new, _scores(self.situation, costs).tolist(), strict=True)
+            added = course.added_at_reviews.reshape(len(self.menu.items), len(new), -1).sum(axis=2)
+            self._added_later |= zip(new, added.T, strict=True)
         if new and self.situation.can_wait:
-            book = self._ledger(new, self.likely)
+            course = _unfolded(self.likely, new)
+            book = ledger(self.situation, course.holdings, course.futures)
             waits = zip(shortfalls(self.situation, book), unserved_fractions(self.situation, book), strict=True)
             self._waits |= zip(new, waits, strict=True)
         return sorted(possible, key=self._rank)
-
-    def _ledger(self, choices: list[Choice], rule: Rule) -> Ledger:
-        """One for all, with a row for each choice in each future."""
-        course = _unfolded(rule, choices)
-        return ledger(self.situation, course.holdings, course.futures)
 
     def _rank(self, choice: Choice, slack: float = 1) -> tuple[float, ...]:
         """Serving enough comes before cost. Of two that cost the same, less waiting is better, then less signing."""
@@ -282,7 +282,7 @@ class _Search:
             nodes = list(choice.nodes)
             for place, change in by_place.items():
                 nodes[place] += change
-            return replace(choice, nodes=tuple(nodes))
+            return choice._replace(nodes=tuple(nodes))
 
         for place, item in enumerate(items):
             held = choice.nodes[place]
@@ -295,13 +295,14 @@ class _Search:
                         exchanged = max(round(removed * item.node_capacity / rival.node_capacity), 1)
                         to_reach_its_least = rival.least_nodes - choice.nodes[other]
                         yield changed({place: -removed, other: max(exchanged, to_reach_its_least)})
-            yield replace(choice, barred=choice.barred ^ {place})  # bar it, or lift its bar
+            if place in choice.barred or item.is_server or self._added_later[choice][place]:
+                yield choice._replace(barred=choice.barred ^ {place})  # bar it, or lift its bar
         if self.situation.credits:
             last_expiry = self._pauses()[-1]
             for month in self.menu.reviews[2:]:  # to pause until the first later review is not to pause
                 if month <= last_expiry:
-                    yield replace(choice, first_month=month)
-        yield replace(choice, first_month=0)
+                    yield choice._replace(first_month=month)
+        yield choice._replace(first_month=0)
 
     def _within_limits(self, choice: Choice) -> Choice:
         """Cut to the quantities on offer and to the budget."""
@@ -310,10 +311,9 @@ class _Search:
         counts = []
         servers = 0
         free_gpus: dict[object, float] = {}
-        for item, nodes, least in zip(self.menu.items, choice.nodes, self.least, strict=True):
+        for item, nodes, least, most in zip(self.menu.items, choice.nodes, self.least, self._most, strict=True):
             source = item.source
-            nodes = int(min(nodes, most_nodes_today(self.situation, item)))
-            nodes = max(nodes, least)
+            nodes = max(int(min(nodes, most)), least)
             if to_sign < math.inf:
                 while nodes and _owed(self.situation, source, nodes, servers) > to_sign * (1 + 1e-12):
                     nodes -= 1
@@ -333,4 +333,4 @@ class _Search:
                 to_sign -= _owed(self.situation, source, nodes, servers)
             servers += nodes if item.is_server else 0
             counts.append(nodes)
-        return replace(choice, nodes=tuple(counts))
+        return choice._replace(nodes=tuple(counts))

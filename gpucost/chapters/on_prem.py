@@ -166,7 +166,7 @@ def sizes(plans: Plans, cluster: Cluster) -> list[dict[str, float]]:
     for servers in sorted(counts):
         nodes = list(policy.choice.nodes)
         nodes[place] = servers
-        choice = replace(policy.choice, nodes=tuple(nodes))
+        choice = policy.choice._replace(nodes=tuple(nodes))
         trial = owning
         if choice != policy.choice:
             trial = Trial(owning.situation, replace(policy, choice=choice, fixed=None))
