@@ -154,7 +154,8 @@ def credit_notes(scenario: Scenario, spent: Mapping[str, float]) -> list[Note]:
 def holding_notes(scenario: Scenario, bill: Bill) -> list[Note]:
     if not bill.held_gpus:
         if scenario.holdings:
-            return [Note("This plan uses none of your GPUs: they are busy, ruled out, too slow or not there in time.")]
+            text = "This plan uses none of your GPUs: they are busy, ruled out, too slow or not there in time."
+            return [Note(f"{text} To try the job on a few of them, set job.gpus and job.spare_gpus.")]
         return []
     notes = [Note("The cost leaves out the GPUs that you already have, since you pay for them anyway.")]
     if bill.mode != HELD:

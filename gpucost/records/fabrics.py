@@ -13,14 +13,19 @@ _FAMILIES = (
     (r"infini|\bib\b|ndr|quantum|\b[efqx]dr\b", "InfiniBand NDR"),
     (r"\btcp\b|ethernet|gbe\b|\bnone\b", "TCP"),
 )
-_OLDER_GBPS = {"edr": 100, "fdr": 56, "qdr": 40}  # of a link
-_OLDER_LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efq]dr)\b")  # "4X" names one link's lanes
-NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without)[- ](?:infiniband|ib|rdma|roce|efa)\b")
-_LATER = "(?:optional|on request|planned)"
-_NOT_INCLUDED = re.compile(rf"[^(),;+]*(?:\({_LATER}\)|\b{_LATER}\b[^(),;+]*)")
-_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|manage|front")
-_EACH_GPU = re.compile(r" ?(?:(?:per |/)gpu\b(?! (?:node|server|instance))|[x×] ?8\b)")  # after a speed
-_SPEED = re.compile(r"(?:(\d+) ?[x×] ?)?(\d+(?:\.\d+)?) ?([gt])(?:b(?:it|e)?(?:/s|ps)?)?\b")
+_LINK_GBPS = {"ndr": 400, "hdr": 200, "edr": 100, "fdr": 56, "qdr": 40}
+_LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efhnq]dr)\b")  # "4X" names one link's lanes
+NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without|w/o)[- ](?:infiniband|ib|rdma|roce|efa)\b")
+_NOT_INCLUDED = re.compile(r"optional|request|available|planned|soon|add-?on|(?<!no )extra|not included")
+_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|sharp|manage|front|internet|uplink|\d.* storage")
+_CLAUSE_END = re.compile(r"[+;&()]|,(?!\d)| (?:with|and|or|/|[-–]) ")
+_ADAPTER = r"(?:(?:nvidia|mellanox|connectx|cx|[hn]dr)\S* )*"
+_SPEED = re.compile(
+    rf"(?:(?P<before>\d+) ?[x×*] ?{_ADAPTER})?(?P<size>\d+(?:\.\d+)?) ?(?P<unit>[gt])(?:b(?:it|e)?(?:/s|ps)?)?\b"
+    r"(?: ?[x×*] ?(?P<after>\d+)\b)?(?P<rest>[^;]*)"
+)
+_EACH_NODE = re.compile(r"(?:per |/)(?:gpu )?(?:node|server|instance)")
+_EACH_GPU = re.compile(r"(?:per |/)gpu\b")
 
 
 @dataclass(frozen=True)
@@ -46,27 +51,46 @@ def at_rate(family: str, node_gbps: float) -> float:
     return bus * node_gbps / nominal
 
 
-def _included(text: str) -> str:
-    """Without the clauses about extras."""
-    return _NOT_INCLUDED.sub("", re.sub(" (with|and|/) ", ";", text.lower()))
-
-
-def family_of(text: str) -> str | None:
-    text = NO_FAST_NETWORK.sub("none", _included(text))
+def _family(text: str) -> str | None:
     named = [name for pattern, name in _FAMILIES if re.search(pattern, text)]
     if "infini" in text:
         named = [name for name in named if name != "RoCEv2"]
     return next(iter(named), None)
 
 
-def _clauses_about(family: str, text: str) -> str:
-    """Those that name the family, and then those that may give its speed. RoCE runs on Ethernet."""
-    clauses = re.split("[+;]", _included(text).replace(",", ""))
-    naming = [clause for clause in clauses if family_of(clause) == family]
-    others = [clause for clause in clauses if not _OTHER_HARDWARE.search(clause)]
-    if family != "RoCEv2":
-        others = [clause for clause in others if family_of(clause) != "TCP"]
-    return " ".join([*naming, *others])
+def _subject(text: str) -> str:
+    """The kind of network that a text is about, or else "other" hardware, if any. Every fast network has RDMA."""
+    if family := _family(text.replace("rdma", "")):
+        return family.split()[0]
+    return "other" if _OTHER_HARDWARE.search(text) else ""
+
+
+def _included_parts(text: str) -> list[str]:
+    """The text, cut where it turns to another subject, without the parts that are extras or are still to come.
+
+    >>> _included_parts("RoCE (2x100G), InfiniBand (on request)")
+    ['roce ;2x100g;;']
+    """
+    text = re.sub(r",(?=\d{3}(?!\d))", "", NO_FAST_NETWORK.sub("none", text.lower()))  # 3,200 is 3200, and 3,2 is 3.2
+    parts = [""]
+    for clause in _CLAUSE_END.split(text):
+        if _subject(parts[-1]) and _subject(clause) not in ("", _subject(parts[-1])):
+            parts.append("")
+        parts[-1] += clause.replace(",", ".") + ";"
+    return [part for part in parts if not _NOT_INCLUDED.search(part)]
+
+
+def family_of(text: str) -> str | None:
+    return _family("".join(_included_parts(text)))
+
+
+def _parts_about(family: str, text: str) -> str:
+    """Those that name the family. RoCE runs on Ethernet, so that may give its speed."""
+    parts = _included_parts(text)
+    about_it = [part for part in parts if _family(part) == family]
+    if family == "RoCEv2":
+        about_it += [part for part in parts if _family(part) == "TCP" and not _OTHER_HARDWARE.search(part)]
+    return "".join(about_it)
 
 
 @cache
@@ -80,14 +104,16 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
     if family is None:
         return None
     one_adapter_a_gpu = 1 if family == "TCP" else min(gpus_per_node, 8) / 8
-    text = _clauses_about(family, text)
-    if (older := _OLDER_LINKS.search(text)) and not re.search("[hn]dr", text):
-        text += f" {older[1] or 1}x{_OLDER_GBPS[older[2]]}g"
-    if not (speed := _SPEED.search(text)) or not float(speed[2]):
+    text = _parts_about(family, text)
+    if (links := _LINKS.search(text)) and (links[1] or not re.search("[hn]dr", text)):
+        text += f"{links[1] or 1}x{_LINK_GBPS[links[2]]}g"
+    if not (speed := _SPEED.search(text)) or not float(speed["size"]):
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
-    gbps = int(speed[1] or 1) * float(speed[2]) * (1000 if speed[3] == "t" else 1)
+    gbps = float(speed["size"]) * (1000 if speed["unit"] == "t" else 1)
     is_a_usual_link = family.startswith("InfiniBand") and gbps in (200, 400)
-    if not speed[1] and (is_a_usual_link or _EACH_GPU.match(text, speed.end())):
+    if adapters := speed["before"] or speed["after"]:
+        gbps *= int(adapters)
+    elif (is_a_usual_link or _EACH_GPU.search(speed["rest"])) and not _EACH_NODE.search(speed["rest"]):
         gbps *= 8 * one_adapter_a_gpu
     exact = next((name for name, (rate, _) in presets().items() if name[:3] == family[:3] and rate == gbps), None)
     return preset(exact) if exact else Fabric(f"{family.split()[0]} {gbps:g}G", at_rate(family, gbps))

@@ -16,12 +16,14 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from gpucost._html import Html, bullets, folded, listing, prose
+from gpucost._text import shown
 from gpucost._words import count, duration, number, percent
 from gpucost.errors import InputError
 from gpucost.readers.detect import kind_of
 from gpucost.readers.prices.sheet import read_prices
 from gpucost.readers.text import WORKBOOK, starts_with
 from gpucost.records.conventions import Conventions
+from gpucost.records.fabrics import named_fabric
 from gpucost.records.histories import HUNG, IDLE, METRICS, Activity, AllReduce, Availability, Demand, Requests
 from gpucost.records.offers import Offer, PriceSheet
 from gpucost.records.reading import Reading
@@ -178,12 +180,19 @@ def _prices(sheet: PriceSheet) -> _Contents:
     offers = offer_table(sheet.offers)
     if len(sheet.offers) > _MOST_OFFERS_UNFOLDED:
         offers = folded("The offers", offers)
+    networks = dict.fromkeys(_network_text(offer) for offer in sheet.offers if offer.fabric)
     return _Contents(
         what=f"a price sheet with {count(len(sheet.offers), 'offer')}. Prices are per GPU-hour",
         figures={"offers": to_jsonable_python(sheet.offers)},
-        summary=offers,
+        summary=offers + bullets(networks) if networks else offers,
         records=[row for offer in sheet.offers for row in _price_rows(offer)],
     )
+
+
+def _network_text(offer: Offer) -> str:
+    """For machines of eight GPUs, so that each wording gets one line."""
+    fabric = named_fabric(offer.fabric, 8)
+    return f"The network {shown(offer.fabric)} counts as {fabric.name if fabric else 'not stated'}."
 
 
 def _price_rows(offer: Offer) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from gpucost.formulas import HOURS_PER_YEAR
+from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
 from gpucost.formulas._periods import months_between
 from gpucost.formulas.spot import best_interval_hours
 from gpucost.records.histories import USUAL_MONTHS_LEFT
@@ -29,11 +29,12 @@ from gpucost.training.machines import machine_of, measured_on
 from gpucost.training.pace import usual_tokens
 from gpucost.training.rates import ORDINARY_NETWORK, held_speed, rate_table
 from gpucost.training.saves import saving_of
+from gpucost.training.sizes import Spare, held_bills
 
 _DERIVED = "a default that follows from the other inputs"
 _SMALLEST_MODEL = "MPT 125M"
 _CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
-_BEARABLE_HOURS = 168  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
+_BEARABLE_HOURS = 336  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
@@ -63,11 +64,11 @@ def _derived(scenario: Scenario, key: str, value: object) -> Scenario:
 def _within_its_means(scenario: Scenario) -> Scenario:
     """The example's count must not pass the team's limit, nor rule out the GPUs that a team with one job holds."""
     scenario = _with_at_most(scenario, scenario.job.max_gpus)
-    on_held_gpus = _with_at_most(scenario, _free_gpus(scenario))
-    if on_held_gpus is scenario or scenario.job.spare_gpus:
-        return on_held_gpus
-    bill, _ = current_bill(on_held_gpus, scenario.loaded.offers)
-    return on_held_gpus if bill.hours <= _BEARABLE_HOURS else scenario
+    for spare in _free_holdings(scenario):
+        smaller = _with_at_most(scenario, spare.gpus)
+        if smaller is scenario or scenario.job.spare_gpus or held_bills(smaller, smaller.loaded.offers, [spare], ()):
+            return smaller
+    return scenario
 
 
 def _with_at_most(scenario: Scenario, most: int | None) -> Scenario:
@@ -81,18 +82,19 @@ def _with_at_most(scenario: Scenario, most: int | None) -> Scenario:
     return scenario
 
 
-def _free_gpus(scenario: Scenario) -> int:
-    """The largest holding that the one job fits. A deadline may need more, unless the team set those GPUs aside."""
+def _free_holdings(scenario: Scenario) -> list[Spare]:
+    """Those that the one job fits, the largest first. Each is free for as long as the job may take on it."""
     job = scenario.job
-    if not is_project(scenario) or scenario.loaded.inputs.part.name or (job.deadline_hours and not job.spare_gpus):
-        return 0
-    sizes = [0]
+    if not is_project(scenario) or scenario.loaded.inputs.part.name:
+        return []
+    spares = []
     for item in scenario.holdings or ():
         gpus = item.gpus if job.spare_gpus is None else min(item.gpus, job.spare_gpus)
         needed = fewest_gpus(workload_of(scenario), scenario.loaded.gpus.get(item.gpu)) or math.inf
+        hours = min(job.deadline_hours or _BEARABLE_HOURS, item.months_left * HOURS_PER_MONTH)
         if item.months_left and not item.start and is_allowed_gpu(job, item.gpu) and gpus >= needed:
-            sizes.append(gpus)
-    return max(sizes)
+            spares.append(Spare(item.gpu, gpus, item.provider, item.kind == "owned", hours))
+    return sorted(spares, key=lambda spare: -spare.gpus)
 
 
 def _with_a_download_that_fits(scenario: Scenario) -> Scenario:

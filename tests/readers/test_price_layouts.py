@@ -380,7 +380,27 @@ def test_other_headings_for_a_term(sheet, heading, cell):
 def test_other_headings_for_a_minimum_and_a_prepayment(sheet, down, share):
     (offer,) = sheet(f"{HEADER},Term,Min commit (GPUs),Down payment\nA,H100,8,2,12,64,{down}\n").offers
     assert (offer.min_gpus, offer.prepaid_fraction or 0) == (64, share)
-    assert bool(offer.unread) == (not share)
+    assert bool(offer.may_be_worse) == (not share)
+
+
+@pytest.mark.parametrize("nothing", ["0", "none", "-"])
+def test_a_seller_without_a_down_payment_does_not_hide_anothers(sheet, nothing):
+    first, second = sheet(f"{HEADER},Term,Down payment\nA,H100,8,2,12,100%\nB,H100,8,2.1,12,{nothing}\n").offers
+    assert (first.prepaid_fraction, second.prepaid_fraction or 0) == (1, 0)
+
+
+@pytest.mark.parametrize(("heading", "hours"), [("Duration (days)", 14 * 24), ("Length (weeks)", 14 * 168)])
+def test_a_duration_in_days_or_weeks_is_a_contract(sheet, heading, hours):
+    (offer,) = sheet(f"{HEADER},{heading}\nA,H100,8,2,14\n").offers
+    assert offer.on_demand_per_gpu_hour is None
+    assert offer.commitments[0].term_months == pytest.approx(hours / 730)
+
+
+@pytest.mark.parametrize("no_link", ["-", "None", "PCIe"])
+def test_a_card_without_nvlink_does_not_hide_the_network_between_nodes(sheet, no_link):
+    rows = f"A,H100,8,2,NVLink,25G Ethernet\nB,L40S,8,1,{no_link},10G Ethernet\n"
+    offers = sheet(f"{HEADER},Interconnect,Network\n{rows}").offers
+    assert [offer.fabric for offer in offers] == ["25G Ethernet", "10G Ethernet"]
 
 
 @pytest.mark.parametrize("heading", ["Network", "Network bandwidth"])
@@ -394,6 +414,7 @@ def test_nvlink_does_not_hide_the_network_between_nodes(sheet, heading):
     [
         ("Management network,Compute network", "10 GbE,InfiniBand", "InfiniBand"),
         ("Interconnect,Network", "3.2 Tbps,25 GbE", "3.2 Tbps"),
+        ("Network,Cluster network", "25 GbE,InfiniBand", "InfiniBand"),
         ("Storage network", "25 GbE", ""),
         ("Network fees", "None", ""),
     ],

@@ -97,7 +97,24 @@ def test_a_network_that_is_denied_is_not_counted(text, name):
         ("InfiniBand and 30 TB NVMe", "InfiniBand"),
         ("RoCE 200 Gbps, 25G/GPU", "RoCE 200G"),
         ("3.2 Tbps InfiniBand (400G x 8)", "InfiniBand 3.2T"),
+        ("100G Ethernet, 3.2T InfiniBand", "InfiniBand 3.2T"),
+        ("25GbE frontend, 3.2Tbps RoCE backend", "RoCE 3.2T"),
+        ("InfiniBand + 10 Gbps internet", "InfiniBand"),
+        ("NVLink 900GB/s, InfiniBand 3.2Tbps", "InfiniBand 3.2T"),
+        ("RoCE 2x100G, InfiniBand (available on request)", "RoCE 200G"),
+        ("100GbE w/o RDMA", "100GbE"),
+        ("8x ConnectX-7 400Gb/s RoCE", "RoCE 3.2T"),
+        ("400G RoCE per GPU", "RoCE 3.2T"),
+        ("RoCE 400G x4", "RoCE 1.6T"),
+        ("InfiniBand 400 Gbps per node", "InfiniBand 1x400G"),
+        ("1x HDR", "InfiniBand HDR 1x200G"),
+        ("InfiniBand 1,6 Tbit/s", "InfiniBand 1,600 Gbit/s"),
     ],
 )
 def test_a_speed_is_that_of_the_network_between_nodes(written, plain):
     assert named_fabric(written, 8) == named_fabric(plain, 8)
+
+
+@pytest.mark.parametrize("words", [", optional", " (available on request)", " (extra cost)", " not included"])
+def test_a_network_that_the_price_does_not_include_is_not_stated(words):
+    assert named_fabric(f"InfiniBand{words}", 8) is None

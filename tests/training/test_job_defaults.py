@@ -118,6 +118,18 @@ def test_the_examples_count_does_not_rule_out_the_gpus_that_are_held(team_of):
     assert calc("project", team)["best"]["mode"] == "held"
 
 
+@pytest.mark.parametrize(
+    ("gpu", "deadline_hours", "mode"),
+    [("H100", None, "held"), ("H100", 720, "held"), ("H100", 72, "on_demand"), ("RTX 4090", None, "on_demand")],
+)
+def test_a_few_held_gpus_are_used_if_they_are_fast_enough(team_of, gpu, deadline_hours, mode):
+    """6 x 8e9 x 45e9 FLOP take 150 h on eight H100s at 500 TFLOP/s, and over 450 h on RTX 4090s even at their peak."""
+    held = {"kind": "owned", "gpu": gpu, "gpus": 8, "months_left": 24, "cost_per_month": 2000}
+    team = team_of(FAST, {"job.tokens": 45e9, "job.deadline_hours": deadline_hours, "holdings": [held]})
+    assert calc("job_cost", team)["best"]["mode"] == mode
+    assert (calc("project", team)["best"]["mode"] == "held") == (mode == "held")
+
+
 def test_the_examples_count_keeps_to_the_teams_limit(team_of):
     assert prepared(team_of(FAST, {"job.tokens": 2e9, "job.max_gpus": 8})).job.gpus == 8
 

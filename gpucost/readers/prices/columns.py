@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from gpucost._text import heading_key, shown
-from gpucost.readers.prices.cells import CellError, Row
+from gpucost.readers.prices.cells import CellError, Row, is_missing
 from gpucost.readers.prices.remarks import MARK, OUR_OWN, bears_on_price
 from gpucost.readers.prices.units import Wording, period_in, wording
 from gpucost.records.fabrics import family_of
@@ -32,7 +32,7 @@ _HEADINGS = {
     "(min|minimum)commit(ment)? (commitment|contract)(months|term|period|length|duration)? leasecontractlength "
     "block(length|weeks|days)? (mindest)?laufzeit",
     "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)?",
-    "fabric": "(network)?fabric interconnect network(ing)?",
+    "fabric": "(network)?fabric (compute|cluster|backend|internode)network interconnect network(ing)?",
     "as_of": "asof(date)? (quote|price|effective|snapshot)?date dated quoted(on)? (last)?(updated|checked) "
     "validfrom datum datequoted timestamp snapshot retrieved",
     "memory": "(total)?(gpumemory|gpuram|gpumem|vram)(gi?b)? (memory|vram)pergpu",
@@ -45,7 +45,7 @@ _HEADINGS = {
 # "Discount (spot)" and "Max GPUs (per node)" are something else, so brackets count in these.
 _EXACT_FIELDS = ("discount", "min_gpus", "max_gpus", "start_month")
 _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
-_VAGUE_TERM_HEADING = re.compile(r"(?i)(?:duration|length|years|commit)\W*(?:months|years|yrs)?\W*")
+_VAGUE_TERM_HEADING = re.compile(r"(?i)(?:duration|length|years|commit)\W*(?:days|weeks|months|years|yrs)?\W*")
 _VAGUE_NETWORK_HEADING = re.compile(r"(compute|cluster|backend|internode|gpu)?network(ing)?(bandwidth|speed|type)?")
 _WITHIN_A_NODE = re.compile(r"(?i)nvlink|nvswitch|pci-?e|sxm")
 _VAGUE_MODE_HEADING = re.compile(r"(?i)type|pricing|billing|tier|kind|option|plan|deal|duration|length|lease|rental")
@@ -216,6 +216,12 @@ def _may_be_years(heading: str, cells: set[str]) -> bool:
     return not counts_months and not period_in(heading)
 
 
+def _is_about_one_node(cells: set[str]) -> bool:
+    """Whether a column is blank, or names the links inside a node and no fast network."""
+    names_a_link = not cells or any(map(_WITHIN_A_NODE.search, cells))
+    return names_a_link and all(family_of(cell) in (None, "TCP") for cell in cells)
+
+
 def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, int]:
     """A column's field, and its rank among other columns for that field."""
     field = field_of(heading)
@@ -235,9 +241,9 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "gpu", _BY_CELLS
     if cells and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(str.isdecimal, cells)):
         return "term", _BY_CELLS
-    if heading_key(heading) == "downpayment" and all("%" in cell for cell in cells):  # it is often an amount
-        return "prepaid", _BY_CELLS
-    if field == "fabric" and not any(map(family_of, cells)) and all(map(_WITHIN_A_NODE.search, cells)):
+    if heading_key(heading) == "downpayment" and all("%" in cell or cell == "0" or is_missing(cell) for cell in cells):
+        return "prepaid", _BY_CELLS  # it is often an amount instead
+    if field == "fabric" and _is_about_one_node(cells):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
     if not field and _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading)) and any(map(family_of, cells)):
         return "fabric", _BY_CELLS

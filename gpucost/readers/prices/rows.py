@@ -20,6 +20,10 @@ _TOTAL = re.compile(r"(?i)(?:grand |sub-? ?)?(?:totals?|sum|summe|gesamt|average
 _COUNT_IN_INSTANCE = re.compile(r"(?i)(?<![a-z\d.])([1-9]\d?) ?[x×][-_ ]*(?:nvidia )?(?:g?[abhlv]|mi|rtx.?)\d")
 _NODE = re.compile(r"(?i)node|server|machine")
 _LARGEST_NODE = 8  # GPUs, in all but a few machines
+_WHOLE_ORDER = (
+    "Few machines have so many GPUs, so a count was read as the smallest order, in nodes of eight. If no more are on "
+    "offer, give max_gpus too."
+)
 _STATE_IT = (
     "Put what that means in the columns min_term_months, min_gpus, max_gpus, start_month, prepaid, fabric or spot, or "
     f"in the price. Then delete the text, or move it to a column headed {PRIVATE}."
@@ -52,7 +56,7 @@ def read_offer(reading: Reading) -> Offer:
     start_month = reading.value("start_month", terms.months_from_now) or 0
     whole_order = 0.0
     if _is_a_whole_order(reading, gpu, gpus, instance):
-        reading.warn("Few machines have so many GPUs, so a count was read as a whole order, in nodes of eight.")
+        reading.warn(_WHOLE_ORDER)
         whole_order, gpus = gpus, _LARGEST_NODE
     min_gpus, max_gpus = _limits(reading, gpus, whole_order)
     if not provider and "provider" in reading.layout.fields:
@@ -229,7 +233,7 @@ def _limits(reading: Reading, gpus: float, whole_order: float) -> tuple[float | 
     if most == 0:
         raise NoPriceYetError("max_gpus is 0, so none can be had; leave it blank for no limit")
     if most and least > most:
-        raise CellError(f"min_gpus, {least:g}, is more than max_gpus, {most:g}; correct one of them")
+        raise CellError(f"the smallest order, {least:g} GPUs, is more than max_gpus, {most:g}; correct one of them")
     below_one = "quantity is below one instance. It counts GPUs, not instances: write the number of GPUs."
     if 1 < least < gpus:
         reading.warn_of_worse(f"The minimum {below_one}")
