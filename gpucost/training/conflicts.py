@@ -28,6 +28,7 @@ from gpucost.training.pace import (
     stated_rates,
 )
 
+_FEWEST_TOKENS = 10_000
 _MOST_OF_PEAK = 0.8
 _LOADER_KEYS = ("data.samples_per_s_per_worker", "data.read_gbytes_per_s", "data.local_gbytes_per_s")
 
@@ -38,6 +39,8 @@ def conflicts(scenario: Scenario) -> list[Note]:
     is_one_job = is_project(scenario) and not scenario.loaded.inputs.part.name
     if scenario.job.spare_gpus and not scenario.holdings and is_one_job:
         raise InputError("job.spare_gpus counts GPUs that you hold. List those under holdings, or remove that line.")
+    if scenario.given("job.tokens") and (scenario.job.tokens or _FEWEST_TOKENS) < _FEWEST_TOKENS:
+        raise InputError("job.tokens counts single tokens, and not billions. Write 100e9 for 100 billion.")
     _check_the_length_of_a_sample(scenario)
     _check_hours_against_rate(scenario)
     notes = []

@@ -195,6 +195,12 @@ def test_a_slower_network_that_is_not_used_is_pointed_out(team_of, provider):
     assert ("job.provider" in result.answer) == (provider is None)
 
 
+@pytest.mark.parametrize("chapter", ["project", "job_cost", "decision"])
+def test_tokens_in_billions_are_refused(team_of, chapter):
+    with pytest.raises(InputError, match="100e9"):
+        calc(chapter, team_of(FAST, LARGE, {"job.tokens": 100}))
+
+
 def test_spare_gpus_must_be_held(team_of):
     with pytest.raises(InputError, match="under holdings"):
         calc("project", team_of(FAST, {"job.tokens": 1e10, "job.spare_gpus": 32}))
