@@ -16,15 +16,16 @@ _FAMILIES = (
 _LINK_GBPS = {"ndr": 400, "hdr": 200, "edr": 100, "fdr": 56, "qdr": 40}
 _LINKS = re.compile(r"(?:(?!4x)\b(\d+) ?[x×] ?(?:infiniband )?)?([efhnq]dr)\b")  # "4X" names one link's lanes
 NO_FAST_NETWORK = re.compile(r"\b(?:no|not|non|without|w/o)[- ](?:infiniband|ib|rdma|roce|efa)\b")
-_NOT_INCLUDED = re.compile(r"optional|request|available|planned|soon|add-?on|(?<!no )extra|not included")
-_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|sharp|manage|front|internet|uplink|\d.* storage")
+_NOT_INCLUDED = re.compile(r"optional|request|planned|soon|add-?on|(?<!no )extra|(?:not |un)(?:included|available)")
+_AN_UPGRADE = re.compile(r"\d ?[gt]|[hnx]dr|storage|sharp")
+_OTHER_HARDWARE = re.compile(r"nvlink|nvswitch|nvme|ssd|manage|front|internet|uplink|\d.* storage")
 _CLAUSE_END = re.compile(r"[+;&()]|,(?!\d)| (?:with|and|or|/|[-–]) ")
 _ADAPTER = r"(?:(?:nvidia|mellanox|connectx|cx|[hn]dr)\S* )*"
 _SPEED = re.compile(
     rf"(?:(?P<before>\d+) ?[x×*] ?{_ADAPTER})?(?P<size>\d+(?:\.\d+)?) ?(?P<unit>[gt])(?:b(?:it|e)?(?:/s|ps)?)?\b"
     r"(?: ?[x×*] ?(?P<after>\d+)\b)?(?P<rest>[^;]*)"
 )
-_EACH_NODE = re.compile(r"(?:per |/)(?:gpu )?(?:node|server|instance)")
+_EACH_NODE = re.compile(r"\D*(?:per |/)(?:gpu )?(?:node|server|instance)")
 _EACH_GPU = re.compile(r"(?:per |/)gpu\b")
 
 
@@ -66,18 +67,18 @@ def _subject(text: str) -> str:
 
 
 def _included_parts(text: str) -> list[str]:
-    """The text, cut where it turns to another subject, without the parts that are extras or are still to come.
-
-    >>> _included_parts("RoCE (2x100G), InfiniBand (on request)")
-    ['roce ;2x100g;;']
-    """
-    text = re.sub(r",(?=\d{3}(?!\d))", "", NO_FAST_NETWORK.sub("none", text.lower()))  # 3,200 is 3200, and 3,2 is 3.2
+    """The text, cut where it turns to another subject, without the parts that are extras or are still to come."""
+    text = NO_FAST_NETWORK.sub("none", text[:500].lower())
+    text = re.sub(r",(?=\d{3}(?!\d))", "", text)  # 3,200 is 3200, and below, 3,2 is 3.2
     parts = [""]
     for clause in _CLAUSE_END.split(text):
-        if _subject(parts[-1]) and _subject(clause) not in ("", _subject(parts[-1])):
+        is_an_extra_of_its_own = _NOT_INCLUDED.search(clause) and _AN_UPGRADE.search(clause)
+        is_another_subject = _subject(clause) not in ("", _subject(parts[-1]))
+        if _subject(parts[-1]) and (is_an_extra_of_its_own or is_another_subject):
             parts.append("")
         parts[-1] += clause.replace(",", ".") + ";"
-    return [part for part in parts if not _NOT_INCLUDED.search(part)]
+    others = [part for part in parts[1:] if "available" not in part]  # as in "Ethernet (InfiniBand available)"
+    return [part for part in (parts[0], *others) if not _NOT_INCLUDED.search(part)]
 
 
 def family_of(text: str) -> str | None:
@@ -111,9 +112,10 @@ def named_fabric(text: str, gpus_per_node: int) -> Fabric | None:
         return Fabric(family, presets()[family][1] * one_adapter_a_gpu)
     gbps = float(speed["size"]) * (1000 if speed["unit"] == "t" else 1)
     is_a_usual_link = family.startswith("InfiniBand") and gbps in (200, 400)
+    is_for_one_gpu = is_a_usual_link or (speed["unit"] == "g" and _EACH_GPU.search(speed["rest"]))
     if adapters := speed["before"] or speed["after"]:
         gbps *= int(adapters)
-    elif (is_a_usual_link or _EACH_GPU.search(speed["rest"])) and not _EACH_NODE.search(speed["rest"]):
+    elif is_for_one_gpu and not _EACH_NODE.match(speed["rest"]):
         gbps *= 8 * one_adapter_a_gpu
     exact = next((name for name, (rate, _) in presets().items() if name[:3] == family[:3] and rate == gbps), None)
     return preset(exact) if exact else Fabric(f"{family.split()[0]} {gbps:g}G", at_rate(family, gbps))

@@ -34,7 +34,7 @@ from gpucost.training.sizes import Spare, held_bills
 _DERIVED = "a default that follows from the other inputs"
 _SMALLEST_MODEL = "MPT 125M"
 _CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
-_BEARABLE_HOURS = 336  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
+_BEARABLE_HOURS = 730  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
@@ -64,9 +64,10 @@ def _derived(scenario: Scenario, key: str, value: object) -> Scenario:
 def _within_its_means(scenario: Scenario) -> Scenario:
     """The example's count must not pass the team's limit, nor rule out the GPUs that a team with one job holds."""
     scenario = _with_at_most(scenario, scenario.job.max_gpus)
+    must_use_them = scenario.job.spare_gpus or scenario.requirements.data_stays_on_site
     for spare in _free_holdings(scenario):
         smaller = _with_at_most(scenario, spare.gpus)
-        if smaller is scenario or scenario.job.spare_gpus or held_bills(smaller, smaller.loaded.offers, [spare], ()):
+        if smaller is scenario or must_use_them or held_bills(smaller, smaller.loaded.offers, [spare], ()):
             return smaller
     return scenario
 

@@ -230,7 +230,7 @@ def test_a_last_week_of_under_half_the_usual_must_be_confirmed(read):
         ("gpus_in_use,gpu_util", "256,{}", None),
         ("gpus,cpu_percent", "256,{}", None),
         ("gpus,completed_jobs", "256,{}", None),
-        ("gpus,utilization_pct", "{0},{0}", "size of the cluster"),
+        ("gpus,utilization_pct", "{0},{0}", None),
         ("H100 gpus", "14{}0", None),
         ("H100", "{}", None),
     ],
@@ -239,6 +239,11 @@ def test_numbers_that_may_not_be_gpus_in_use(read, header, cells, words):
     rows = [f"2026-03-0{day},{cells.format(day)}" for day in range(1, 9)]
     refusals = read(" / ".join([f"date,{header}", *rows])).refusals
     assert words in refusals[0] if words else not refusals
+
+
+def test_whole_nodes_that_come_and_go_are_not_the_size_of_a_cluster(read):
+    rows = [f"2026-03-{day},{8 + 8 * (day % 2)},{day}" for day in range(10, 30)]
+    assert not read(" / ".join(["date,gpus,utilization", *rows])).refusals
 
 
 def test_a_cluster_that_has_grown_is_not_taken_for_demand_unless_the_team_names_its_column(read):

@@ -380,7 +380,7 @@ def test_other_headings_for_a_term(sheet, heading, cell):
 def test_other_headings_for_a_minimum_and_a_prepayment(sheet, down, share):
     (offer,) = sheet(f"{HEADER},Term,Min commit (GPUs),Down payment\nA,H100,8,2,12,64,{down}\n").offers
     assert (offer.min_gpus, offer.prepaid_fraction or 0) == (64, share)
-    assert bool(offer.may_be_worse) == (not share)
+    assert bool(offer.unread) == (not share)
 
 
 @pytest.mark.parametrize("nothing", ["0", "none", "-"])
@@ -415,6 +415,8 @@ def test_nvlink_does_not_hide_the_network_between_nodes(sheet, heading):
         ("Management network,Compute network", "10 GbE,InfiniBand", "InfiniBand"),
         ("Interconnect,Network", "3.2 Tbps,25 GbE", "3.2 Tbps"),
         ("Network,Cluster network", "25 GbE,InfiniBand", "InfiniBand"),
+        ("Interconnect,Inter-node network", "Ethernet,100 Gbps", "Ethernet"),
+        ("Interconnect,Network", "NVLink + 400G Ethernet,10 GbE", "NVLink + 400G Ethernet"),
         ("Storage network", "25 GbE", ""),
         ("Network fees", "None", ""),
     ],

@@ -120,10 +120,16 @@ def test_the_examples_count_does_not_rule_out_the_gpus_that_are_held(team_of):
 
 @pytest.mark.parametrize(
     ("gpu", "deadline_hours", "mode"),
-    [("H100", None, "held"), ("H100", 720, "held"), ("H100", 72, "on_demand"), ("RTX 4090", None, "on_demand")],
+    [
+        ("H100", None, "held"),
+        ("H100", 720, "held"),
+        ("H100", 72, "on_demand"),
+        ("A100 80GB", None, "held"),
+        ("RTX 4090", None, "on_demand"),
+    ],
 )
 def test_a_few_held_gpus_are_used_if_they_are_fast_enough(team_of, gpu, deadline_hours, mode):
-    """6 x 8e9 x 45e9 FLOP take 150 h on eight H100s at 500 TFLOP/s, and over 450 h on RTX 4090s even at their peak."""
+    """6 x 8e9 x 45e9 FLOP take 150 h at 8 x 500 TFLOP/s, 400 h on A100s at 190, and 900 h at half a 4090's 165."""
     held = {"kind": "owned", "gpu": gpu, "gpus": 8, "months_left": 24, "cost_per_month": 2000}
     team = team_of(FAST, {"job.tokens": 45e9, "job.deadline_hours": deadline_hours, "holdings": [held]})
     assert calc("job_cost", team)["best"]["mode"] == mode

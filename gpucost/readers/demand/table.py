@@ -38,6 +38,7 @@ _OF_JOBS = (
 )
 _TYPE = r"(?i)(gpu|accelerator).?(type|model|name|product)"
 _SHARE_IN_USE = r"(?i)^(?!.*(cpu|mem|disk)).*(util|idle|free|occup|alloc|%|pct|percent)"
+_SELDOM = 0.5  # of the rows: demand changes in more of them than a cluster's size does
 _MANY_GPUS = 500
 _MACHINES = r"(?i)^(?!.*gpu).*(node|instance|server|\.\d*xlarge)"
 _MULTIPLY = "Multiply a column of nodes or instances by the GPUs in each"
@@ -175,7 +176,9 @@ def _describe_pods(series: pd.DataFrame, report: Report) -> None:
 
 def _refuse_other_meanings(table: pd.DataFrame, gpus: pd.DataFrame, report: Report) -> None:
     """Under a plain heading, a column may hold the size of a cluster, its machines, or each day's GPU-hours."""
-    may_be_size = not any(map(says_in_use, gpus.columns))
+    total = gpus.sum(axis="columns")
+    seldom_changes = (total.diff().abs() > 0).mean() < _SELDOM
+    may_be_size = seldom_changes and not any(map(says_in_use, gpus.columns))
     may_be_machines = not any("gpu" in heading.lower() for heading in gpus.columns)
     for heading in table.columns.drop(gpus.columns):
         if may_be_size and re.search(_SHARE_IN_USE, heading):
@@ -187,7 +190,7 @@ def _refuse_other_meanings(table: pd.DataFrame, gpus: pd.DataFrame, report: Repo
             report.refuse(f"Beside {shown(heading)}, the numbers may count machines. {_MULTIPLY}, and head it gpus.")
     are_bare_models = all(model_of(heading) == heading for heading in gpus.columns)
     is_daily = pd.Series(gpus.index).diff().median() >= DAY
-    if are_bare_models and is_daily and gpus.sum(axis="columns").mean() > _MANY_GPUS:
+    if are_bare_models and is_daily and total.mean() > _MANY_GPUS:
         first = gpus.columns[0]
         report.refuse(f'The numbers may be GPU-hours. Write each heading like "{first} gpus" or "{first} gpu_hours".')
 

@@ -32,7 +32,7 @@ _HEADINGS = {
     "(min|minimum)commit(ment)? (commitment|contract)(months|term|period|length|duration)? leasecontractlength "
     "block(length|weeks|days)? (mindest)?laufzeit",
     "prepaid": "prepaid(fraction|share)? prepay(ment)? (paid)?upfront(payment)?",
-    "fabric": "(network)?fabric (compute|cluster|backend|internode)network interconnect network(ing)?",
+    "fabric": "(network)?fabric interconnect network(ing)?",
     "as_of": "asof(date)? (quote|price|effective|snapshot)?date dated quoted(on)? (last)?(updated|checked) "
     "validfrom datum datequoted timestamp snapshot retrieved",
     "memory": "(total)?(gpumemory|gpuram|gpumem|vram)(gi?b)? (memory|vram)pergpu",
@@ -216,12 +216,6 @@ def _may_be_years(heading: str, cells: set[str]) -> bool:
     return not counts_months and not period_in(heading)
 
 
-def _is_about_one_node(cells: set[str]) -> bool:
-    """Whether a column is blank, or names the links inside a node and no fast network."""
-    names_a_link = not cells or any(map(_WITHIN_A_NODE.search, cells))
-    return names_a_link and all(family_of(cell) in (None, "TCP") for cell in cells)
-
-
 def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, int]:
     """A column's field, and its rank among other columns for that field."""
     field = field_of(heading)
@@ -243,10 +237,12 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "term", _BY_CELLS
     if heading_key(heading) == "downpayment" and all("%" in cell or cell == "0" or is_missing(cell) for cell in cells):
         return "prepaid", _BY_CELLS  # it is often an amount instead
-    if field == "fabric" and _is_about_one_node(cells):
+    stated = [cell for cell in cells if not is_missing(cell)]
+    if field == "fabric" and not any(map(family_of, stated)) and all(map(_WITHIN_A_NODE.search, stated)):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
-    if not field and _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading)) and any(map(family_of, cells)):
-        return "fabric", _BY_CELLS
+    if not field and (vague := _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading))) and any(map(family_of, cells)):
+        is_between_nodes = vague[1] and any(map(family_of, stated))  # as "Cluster network" is, beside "Network"
+        return "fabric", -1 if is_between_nodes else _BY_CELLS
     terms = [says for says in map(wording, cells) if not says.unknown] if field in ("", "instance") else []
     has_modes = any(says.mode for says in terms) and not (heading and REMARKS.search(heading))
     has_times = any(says.term_months or says.period for says in terms) or (

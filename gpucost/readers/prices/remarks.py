@@ -54,8 +54,7 @@ _CONDITIONS = (
     rf"^(?:in |by )?(?=[a-z]){_WHEN}[\d ]*$|first (?:\d|month|year|week)\w*",
     # For whom, and at what further cost
     r"only|requir\w+|must|subject to|provided|unless|if|academic|eligib\w+|new customers?|promo\w*|intro\w*ory|trial",
-    r"prepa\w+|up-?front|in advance|deposit|down ?payment",
-    r"fees?|surcharge|extra|excl\w*|not includ\w+|discount\w*|\d+ ?% off",
+    r"prepa\w+|up-?front|in advance|deposit|fees?|surcharge|extra|excl\w*|not includ\w+|discount\w*|\d+ ?% off",
     r"best[- ]effort|reclaim\w*|not guaranteed|shared|indicative|per (?:gpu|node|instance|server|month|week)",
     NO_FAST_NETWORK.pattern,
 )
