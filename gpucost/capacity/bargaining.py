@@ -54,6 +54,8 @@ def targets(situation: Situation, most: int | None = None) -> tuple[Target, ...]
         if group[0] == winner:
             wins_at(group[0].effective_per_gpu_hour, group)
     losers = [group for group in groups if _name(group[0]) != winner_name][:_SEARCHED]
+    if winner is None:  # the contract that the plan signs later has won already
+        losers = [group for group in losers if group[0] != best.backbone]
     for group in sorted(losers, key=lambda group: -(group[0].term_months or 0)):  # the longest is often the nearest
         so_far = _ranked(levels)
         if most and len(so_far) >= most and _loses(situation, group[0], 1 - so_far[most - 1].cut):

@@ -124,7 +124,10 @@ def _typical(basis: str, mean_gpus: float) -> Profile:
 
 def _from_spending(scenario: Scenario, spend: float) -> Profile:
     """The work that a month's spend buys by the hour, at the present provider or else at the cheapest quote."""
+    unit = demand_unit(scenario).gpu
     rates = rate_table(scenario, scenario.job.gpus) or rate_table(scenario, 1)
+    if not scenario.given("job.gpus") and all(rate.gpu != unit for rate in rates):  # its small machines then compete
+        rates += tuple(rate for rate in rate_table(scenario, 1) if rate.gpu == unit)
     hourly = [rate for rate in rates if rate.mode == "on_demand"]
     present = scenario.job.provider
     theirs = [rate for rate in hourly if not present or provider_key(rate.provider) == provider_key(present)]
@@ -134,7 +137,6 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
             f"demand.spend_per_month needs an on-demand price {whose}in your sheet, for machines that can run "
             "your work, to tell what it buys."
         )
-    unit = demand_unit(scenario).gpu
     first = min(theirs, key=lambda rate: (rate.start_month, rate.gpu != unit, rate.min_gpus > rate.node_gpus))
     queue = [first, *(rate for rate in hourly if rate != first and not rate.start_month)]
     running = [item for item in scenario.holdings or () if item.months_left and not item.start]

@@ -76,7 +76,7 @@ def without_dust(cost: float) -> float:
 def menu_of(situation: Situation, sources: Sequence[Source], keep: Collection[Source] = ()) -> Menu:
     """Without the sources that can never be chosen, except those to `keep`."""
     rents = rent(situation.on_demand, situation.uncertainty.likely)[0] * situation.discounts[1:]
-    contracts = _unbeaten(situation, [source for source in sources if isinstance(source, Rate)])
+    contracts = unbeaten(situation, [source for source in sources if isinstance(source, Rate)])
     contracts += [source for source in keep if isinstance(source, Rate) and source not in contracts]
     servers = leading_servers(situation, [source for source in sources if isinstance(source, Server)])
     servers += [source for source in keep if isinstance(source, Server) and source not in servers]
@@ -116,7 +116,7 @@ def review_months(situation: Situation, contracts: Sequence[Rate], has_servers: 
     return tuple(sorted(month for month in months if 0 <= month < situation.horizon))
 
 
-def _unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
+def unbeaten(situation: Situation, contracts: list[Rate]) -> list[Rate]:
     """Without those that a cheaper one matches in every other way."""
     usual_demand = situation.demand.mean * situation.uncertainty.likely_scale.mean()
 

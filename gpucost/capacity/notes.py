@@ -176,7 +176,7 @@ def _overflow_notes(trial: Trial) -> Iterator[Note]:
 
     demand = situation.demand
     for rate in trial.rented_from:
-        node = rate.node_gpus * rate.speed
+        node = rate.node_gpus * rate.speed / rate.fabric_share  # a slow network makes a job longer, and no larger
         paid_over_used = float(ceil(demand.levels / node) @ demand.shares) * node / demand.mean
         jobs_fill_it = situation.limits.job_gpus >= rate.node_gpus
         if rate.mode != "on_demand" or rate.node_gpus == 1 or jobs_fill_it or paid_over_used <= _WASTEFUL:

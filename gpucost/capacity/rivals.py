@@ -8,10 +8,10 @@ import numpy as np
 from gpucost._words import percent
 from gpucost.capacity.holdings import Holding, Source
 from gpucost.capacity.ledger import WAITING
-from gpucost.capacity.menu import is_premature, leading_servers, start_of, without_dust
+from gpucost.capacity.menu import is_premature, leading_servers, start_of, unbeaten, without_dust
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import held_capacity
-from gpucost.capacity.plans import Trial
+from gpucost.capacity.plans import LEVEL_WITHIN, Trial
 from gpucost.capacity.search import Policy, allowed_sources, as_written, best_policy
 from gpucost.capacity.situation import Situation, once
 from gpucost.errors import InputError
@@ -61,11 +61,18 @@ def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
     return tuple(kept.values())
 
 
+def _is_a_rival(situation: Situation, source: Source, backbone: Source | None) -> bool:
+    """The same contract from another seller is one only if their prices are level."""
+    if isinstance(source, Rate) and isinstance(backbone, Rate) and source != backbone:
+        return source in unbeaten(situation, [backbone.repriced(price_factor=1 + LEVEL_WITHIN), source])
+    return source != backbone
+
+
 def _without_backbone(best: Trial) -> list[Trial]:
     """One that signs something else today is free to add the best plan's main source later, as a team would be."""
-    situation = best.situation
-    others = [source for source in allowed_sources(situation) if source != best.backbone]
-    if not best.backbone or not others:
+    situation, backbone = best.situation, best.backbone
+    others = [source for source in allowed_sources(situation) if _is_a_rival(situation, source, backbone)]
+    if not backbone or not others:
         return []
     rival = best_trial(situation, others)
     if rival.policy.main_source in (None, best.policy.main_source):

@@ -199,3 +199,9 @@ def _trend_text(flip: Flip) -> str:
     if flip.likely:
         assumed = f"a {'rise' if flip.likely > 0 else 'fall'} of {yearly(flip.likely)}"
     return f"{moves} by {by} than {strong(f'{yearly(flip.value)} a year')} (we assume {assumed})"
+
+
+def by_the_hour(plan: CapacityPlan) -> str:
+    """With its sellers, since they may not be those that the team pays today."""
+    sellers = listed(dict.fromkeys(rate.provider for rate in plan.trial.rented_from), most=2)
+    return f"by the hour from {sellers}" if sellers else "by the hour"

@@ -287,3 +287,37 @@ def test_a_small_gap_beside_held_gpus_opens_no_large_order(tmp_path, most, to_si
 def test_a_small_slow_card_does_not_price_the_overflow_of_a_large_fleet(tmp_path):
     rows = quote("A", 2.4, months=12) + quote("Small", 0.8, gpus=1, fabric="", gpu="L4")
     assert best_plan(team_of(tmp_path, rows, flat(64), {"money.horizon_months": 24})).committed_gpus == 64
+
+
+def test_a_monthly_spend_is_not_converted_at_a_dearer_cluster_of_another_gpu(team_of):
+    rows = SHEET + quote("Large", 3.43, gpu="A100 80GB", fabric="") + quote("Small", 2.69, gpus=1, fabric="")
+    team = team_of(rows, YEAR, {"demand.spend_per_month": 50_000})
+    assert contest(situation_of(team)).trials[0].mean == approx(12 * 50_000)
+
+
+def test_the_same_contract_from_a_dearer_seller_is_no_rival(team_of):
+    rows = SHEET + quote("Cheap", 2.95) + quote("Cheap", 2.15, months=12) + quote("Dear", 2.4, months=12)
+    team = team_of(rows, {"demand": dict(baseline_gpus=16, peak_gpus=32, peak_fraction=0.25)})
+    signed = {
+        rate.provider
+        for trial in contest(situation_of(team)).trials
+        for rate in trial.policy.today
+        if rate in trial.situation.contracts
+    }
+    assert signed == {"Cheap"}
+
+
+def test_the_contract_that_is_renewed_later_needs_no_cut_to_win(team_of):
+    held = {"kind": "committed", "gpu": "H100", "gpus": 64, "months_left": 4, "price_per_gpu_hour": 2.8}
+    team = team_of(
+        SHEET + quote("A", 2.95) + quote("A", 2.15, months=12), {"demand.baseline_gpus": 64, "holdings": [held]}
+    )
+    result = gpucost.calc("decision", team)
+    assert min(step["month"] for step in result["capacity"]["steps"] if step["action"] == "commit") == 4
+    assert result["targets"] == []
+
+
+@pytest.mark.parametrize(("gpus", "has_idle_gpus"), [(16, False), (9, True)])
+def test_a_slower_network_does_not_make_whole_machines_seem_partly_idle(team_of, gpus, has_idle_gpus):
+    team = team_of(SHEET + quote("A", 3, fabric="RoCE 4x200G"), YEAR, flat(gpus))
+    assert any("smaller machines" in note for note in gpucost.calc("commitments", team)["notes"]) == has_idle_gpus

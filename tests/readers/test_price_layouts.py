@@ -383,15 +383,17 @@ def test_other_headings_for_a_minimum_and_a_prepayment(sheet, down, share):
     assert bool(offer.unread) == (not share)
 
 
-@pytest.mark.parametrize("nothing", ["0", "none", "-"])
+@pytest.mark.parametrize("nothing", ["0", "0.0", "none", "-"])
 def test_a_seller_without_a_down_payment_does_not_hide_anothers(sheet, nothing):
     first, second = sheet(f"{HEADER},Term,Down payment\nA,H100,8,2,12,100%\nB,H100,8,2.1,12,{nothing}\n").offers
     assert (first.prepaid_fraction, second.prepaid_fraction or 0) == (1, 0)
 
 
+@pytest.mark.parametrize(("length", "no_length"), [("14", ""), ("14.0", ""), ("14", "-")])
 @pytest.mark.parametrize(("heading", "hours"), [("Duration (days)", 14 * 24), ("Length (weeks)", 14 * 168)])
-def test_a_duration_in_days_or_weeks_is_a_contract(sheet, heading, hours):
-    (offer,) = sheet(f"{HEADER},{heading}\nA,H100,8,2,14\n").offers
+def test_a_duration_in_days_or_weeks_is_a_contract(sheet, heading, hours, length, no_length):
+    offer, hourly = sheet(f"{HEADER},{heading}\nA,H100,8,2,{length}\nB,H100,8,3,{no_length}\n").offers
+    assert hourly.on_demand_per_gpu_hour
     assert offer.on_demand_per_gpu_hour is None
     assert offer.commitments[0].term_months == pytest.approx(hours / 730)
 

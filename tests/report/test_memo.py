@@ -80,7 +80,7 @@ def test_an_input_that_would_change_the_answer_is_put_in_words(key, likely, valu
 def test_doing_nothing_new_is_one_figure_even_where_renting_is_ruled_out(team_of):
     on_site = {"requirements.no_purchase": False, "requirements.data_stays_on_site": True, "spot.mean_up_hours": 1000}
     team = team_of("A,H100,8,gpu-hour,4,1,3,InfiniBand NDR\n", STEADY, on_site)
-    (amount,) = re.findall(r"Doing nothing new: .*: (.*)", calc("decision", team).answer)
+    (amount,) = re.findall(r"Signing nothing new: .*: (.*)", calc("decision", team).answer)
     assert f"{amount} for signing nothing new" in calc("commitments", team).answer
 
 
@@ -113,3 +113,19 @@ def test_every_memo_says_what_spot_needs_and_links_to_the_questions_for_a_seller
     assert ("restart" in sheet_of(result)) == bool(spot_price)
     assert 'href="../book/before-you-sign.html"' in sheet_of(result)
     assert "book/before-you-sign.md" in result.answer
+
+
+def test_the_saving_names_the_seller_that_it_is_measured_against(team_of):
+    rows = "Present,H100,8,gpu-hour,7,,,InfiniBand\nOther,H100,8,gpu-hour,3,,2,InfiniBand\n"
+    team = team_of(rows, {"demand.baseline_gpus": 16, "job.provider": "Present", "money.horizon_months": 12})
+    assert "renting by the hour from Other" in calc("decision", team).answer
+
+
+def test_a_trial_is_not_called_worthless_before_a_contract(team_of):
+    rows = "provider,gpu,gpus,per,price,min_term_months,fabric\nA,H100,8,gpu-hour,2.5,1,InfiniBand\n"
+    team = team_of(rows, {"job": dict(model="Llama 3.1 70B", tokens=200e9, deadline_hours=1440, max_gpus=256)})
+    estimated = calc("project", team)
+    speed = estimated["speed_trial"]["tokens_per_s_per_gpu"]
+    measured = calc("project", team.replace({"job.tokens_per_s_per_gpu": speed}))
+    assert measured["budget"]["ask"] < 0.8 * estimated["budget"]["ask"]
+    assert "before you sign, and give its speed" in calc("decision", team).answer

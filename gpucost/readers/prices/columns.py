@@ -57,6 +57,7 @@ _HARMLESS = re.compile(
     r"|watts|power|kind|providers|rating|score|rank)\b"
 )
 VARIANT = re.compile(r"(?i)(?:\d\d ?gb )?(?:sxm\d?|pci-?e|nvl|hgx)(?:[- ]\d\d ?gb)?")
+WHOLE_NUMBER = re.compile(r"\d+(?:\.0+)?")  # pandas writes 12.0 in a column with blanks
 _AMOUNT = re.compile(r"\W*(?:\d+[.,]\d.*|(?!20\d\d)\d+k?\W*)")
 _DATE = re.compile(r"20\d\d-\d\d(?:-\d\d.*)?|\d\d?[/.]\d\d?[/.]20\d\d")
 _OTHER_DATES = re.compile(
@@ -212,7 +213,7 @@ def layout_of(header: Row, rows: Sequence[Row]) -> Layout:
 
 def _may_be_years(heading: str, cells: set[str]) -> bool:
     """Terms of 1 and 3 are as likely years as months, unless the heading or a 12 beside them settles it."""
-    counts_months = any(cell.isdecimal() and float(cell) > _MOST_YEARS for cell in cells)
+    counts_months = any(WHOLE_NUMBER.fullmatch(cell) and float(cell) > _MOST_YEARS for cell in cells)
     return not counts_months and not period_in(heading)
 
 
@@ -233,11 +234,11 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
         return "gpus", _BY_CELLS
     if cells and field in ("", "gpus", "instance") and all(map(is_gpu, cells)) and "gpu" not in map(field_of, headings):
         return "gpu", _BY_CELLS
-    if cells and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(str.isdecimal, cells)):
-        return "term", _BY_CELLS
-    if heading_key(heading) == "downpayment" and all("%" in cell or cell == "0" or is_missing(cell) for cell in cells):
-        return "prepaid", _BY_CELLS  # it is often an amount instead
     stated = [cell for cell in cells if not is_missing(cell)]
+    if stated and not field and _VAGUE_TERM_HEADING.fullmatch(heading) and all(map(WHOLE_NUMBER.fullmatch, stated)):
+        return "term", _BY_CELLS
+    if heading_key(heading) == "downpayment" and all("%" in cell or not cell.strip("0.") for cell in stated):
+        return "prepaid", _BY_CELLS  # it is often an amount instead
     if field == "fabric" and not any(map(family_of, stated)) and all(map(_WITHIN_A_NODE.search, stated)):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
     if not field and (vague := _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading))) and any(map(family_of, cells)):

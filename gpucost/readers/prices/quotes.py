@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gpucost._text import shown
 from gpucost.readers.prices import terms
 from gpucost.readers.prices.cells import STRUCK, CellError, is_missing
-from gpucost.readers.prices.columns import FLAGS, PriceColumn
+from gpucost.readers.prices.columns import FLAGS, WHOLE_NUMBER, PriceColumn
 from gpucost.readers.prices.context import LIMITING, Aside, NotOnOfferError, Reading
 from gpucost.readers.prices.remarks import read_remark
 from gpucost.readers.prices.units import BINDING_PERIODS, HOURS, WHOLE_TERM, Wording, first_stated, months_in, wording
@@ -41,7 +41,7 @@ def read_quotes(reading: Reading) -> list[Quote]:
         return []
     per = reading.value("per", terms.unit) or Wording()
     term = reading.value("term", terms.term)
-    if term and term.term_months and reading.cell("term").isdecimal() and reading.layout.terms_may_be_years:
+    if term and term.term_months and WHOLE_NUMBER.fullmatch(reading.cell("term")) and reading.layout.terms_may_be_years:
         reading.warn_of_worse("A term may be in months or in years. Write its unit, as in 3 months or 3 years.")
     kind = _kind(reading)
     is_one_deal = len({column.deal for column in amounts}) == 1  # a remark does not say which of several it means

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gpucost._text import from_pasted, shown
 from gpucost.readers.prices import terms
 from gpucost.readers.prices.cells import STRUCK, CellError, check_calculated, is_missing, moment, quantity
-from gpucost.readers.prices.columns import PRIVATE, VARIANT, hints_at_price, is_amount
+from gpucost.readers.prices.columns import PRIVATE, VARIANT, WHOLE_NUMBER, hints_at_price, is_amount
 from gpucost.readers.prices.context import Aside, NoPriceYetError, NotOnOfferError, Reading, asides
 from gpucost.readers.prices.quotes import Quote, per_gpu_hour, read_quotes
 from gpucost.readers.prices.remarks import bears_on_price, read_remark, split_name
@@ -165,8 +165,7 @@ def _check_count(reading: Reading, quotes: list[Quote], count: float | None) -> 
         warn = reading.warn_of_better if is_per_node or "gpus" in reading.layout.fields else reading.warn
         warn("A price was taken for one GPU. If it is, write gpu-hour under per. If not, give the count in gpus.")
     ordered = reading.cell("quantity")
-    is_the_count = ordered == f"{count or 0:g}"
-    if ordered.isdecimal() and float(ordered) > 1 and (is_per_node or not is_the_count):
+    if WHOLE_NUMBER.fullmatch(ordered) and float(ordered) > 1 and (is_per_node or float(ordered) != count):
         warn = reading.warn_of_worse if all(quote.says.scope == "gpu" for quote in quotes) else reading.warn_of_better
         warn(
             "A quantity may count nodes. Replace its column with gpus, for the GPUs in one node, and min_gpus, for "

@@ -9,6 +9,7 @@ from gpucost.capacity.holdings import Step
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import CapacityPlan
 from gpucost.capacity.words import (
+    by_the_hour,
     holding_text,
     month_text,
     more_later_text,
@@ -79,7 +80,8 @@ def _against_nothing_new(result: Decision) -> str:
         return f"{text}."
     if not result.capacity.signed_today:
         return f"{text}. That assumes you sign later, which costs {strong(f'{amount} less')} than never signing."
-    return f"{text}, which is {strong(f'{amount} less')} than signing nothing new and renting by the hour."
+    renting = f"renting {by_the_hour(result.nothing_new)}"
+    return f"{text}, which is {strong(f'{amount} less')} than signing nothing new and {renting}."
 
 
 def _what_it_pays_for(plan: CapacityPlan) -> str:

@@ -7,13 +7,13 @@ from gpucost._words import count, money, percent
 from gpucost.capacity.ledger import WAITING
 from gpucost.capacity.notes import level_notes
 from gpucost.capacity.plans import CapacityPlan, win_shares
-from gpucost.capacity.words import plan_label
+from gpucost.capacity.words import by_the_hour, plan_label
 from gpucost.chapters.decision import Decision
 from gpucost.report.memo.bars import Bar, bars
 
 _OWN_PLANS = 2
 _MUCH_IDLE = 0.2
-_NOTHING_NEW = "Doing nothing new"
+_NOTHING_NEW = "Signing nothing new"
 _WITHOUT_BUYING = "Without buying"
 
 
@@ -40,7 +40,7 @@ def _label(role: str, plan: CapacityPlan, result: Decision) -> str:
         return f"{plan_label(plan)}; never buy"
     if role != _NOTHING_NEW:
         return plan_label(plan) + _difference(plan, result)
-    label = "rent by the hour"
+    label = f"rent {by_the_hour(plan)}"
     if "spot" in plan.trial.ledger.payments:
         label += ", partly on spot"
     return label if plan.allowed else f"{label} (ruled out)"

@@ -46,7 +46,7 @@ def target_text(target: Target, currency: str) -> str:
     cut = f"from {money(target.price_per_gpu_hour, currency)} to {strong(money(price, currency))} a GPU-hour"
     if target.term_months:
         term = term_text(target.term_months)
-        return f"If {target.provider} cuts its {target.gpu} on a {term} {cut}, make that your main contract."
+        return f"If {target.provider} cuts its {target.gpu} on a {term} {cut}, sign that today as your main contract."
     if target.mode == "spot":
         return f"If {target.provider} cuts its spot {target.gpu} {cut}, use it for jobs that restart automatically."
     return f"If {target.provider} cuts its on-demand {target.gpu} {cut}, move your on-demand work there."

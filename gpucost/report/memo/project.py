@@ -165,7 +165,12 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     """What to do first, the most useful at the top."""
     scenario, seller = project.team, choice.plan.provider
     checks = []
-    if budget.speed_trial:
+    if budget.speed_trial and choice.plan.bill.term_months:  # the doubt is then in the order, not in the contingency
+        checks.append(
+            f"{strong('Time the job before you sign')}, and give its speed as job.tokens_per_s_per_gpu. This order "
+            "allows for a slow run, so a measured speed may make it much smaller."
+        )
+    elif budget.speed_trial:
         checks.append(_speed_trial(scenario, budget.speed_trial, budget))
     if choice.size.supply.offer in scenario.loaded.list_offers:
         checks.append(f"{strong('Get a quote')} from {seller}: this is a list price, and you may not get it.")
