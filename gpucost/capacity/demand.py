@@ -25,6 +25,7 @@ from gpucost.records.histories import Demand
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
+from gpucost.training.job import job_is_given
 from gpucost.training.rates import Rate, demand_unit, held_speed, rate_table
 
 _MOST_LEVELS = 400
@@ -124,11 +125,14 @@ def _typical(basis: str, mean_gpus: float) -> Profile:
 
 def _from_spending(scenario: Scenario, spend: float) -> Profile:
     """The work that a month's spend buys by the hour, at the present provider or else at the cheapest quote."""
-    unit = demand_unit(scenario).gpu
     rates = rate_table(scenario, scenario.job.gpus) or rate_table(scenario, 1)
-    if not scenario.given("job.gpus") and all(rate.gpu != unit for rate in rates):  # its small machines then compete
-        rates += tuple(rate for rate in rate_table(scenario, 1) if rate.gpu == unit)
     hourly = [rate for rate in rates if rate.mode == "on_demand"]
+    unit = demand_unit(scenario).gpu
+    is_described = scenario.given("job.gpus") or job_is_given(scenario)
+    if not is_described and all(rate.gpu != unit for rate in rates):  # small machines of that GPU then compete
+        cheapest = min((rate.effective_per_gpu_hour for rate in hourly), default=math.inf)
+        small = [rate for rate in rate_table(scenario, 1) if rate.gpu == unit and rate.mode == "on_demand"]
+        hourly = [rate for rate in small if rate.effective_per_gpu_hour < cheapest] + hourly
     present = scenario.job.provider
     theirs = [rate for rate in hourly if not present or provider_key(rate.provider) == provider_key(present)]
     if not theirs:

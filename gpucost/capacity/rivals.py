@@ -62,10 +62,14 @@ def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
 
 
 def _is_a_rival(situation: Situation, source: Source, backbone: Source | None) -> bool:
-    """The same contract from another seller is one only if their prices are level."""
-    if isinstance(source, Rate) and isinstance(backbone, Rate) and source != backbone:
-        return source in unbeaten(situation, [backbone.repriced(price_factor=1 + LEVEL_WITHIN), source])
-    return source != backbone
+    """The same contract from another seller is one only if their prices are level, or there is no other way to rent."""
+    if source == backbone:
+        return False
+    if not (isinstance(source, Rate) and isinstance(backbone, Rate) and situation.hourly):
+        return True
+    if (source.gpu, source.prepaid_fraction) != (backbone.gpu, backbone.prepaid_fraction):
+        return True
+    return source in unbeaten(situation, [backbone.repriced(price_factor=1 + LEVEL_WITHIN), source])
 
 
 def _without_backbone(best: Trial) -> list[Trial]:

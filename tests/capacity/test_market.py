@@ -289,9 +289,12 @@ def test_a_small_slow_card_does_not_price_the_overflow_of_a_large_fleet(tmp_path
     assert best_plan(team_of(tmp_path, rows, flat(64), {"money.horizon_months": 24})).committed_gpus == 64
 
 
-def test_a_monthly_spend_is_not_converted_at_a_dearer_cluster_of_another_gpu(team_of):
-    rows = SHEET + quote("Large", 3.43, gpu="A100 80GB", fabric="") + quote("Small", 2.69, gpus=1, fabric="")
-    team = team_of(rows, YEAR, {"demand.spend_per_month": 50_000})
+@pytest.mark.parametrize(
+    ("cluster", "single", "job"), [(3.43, 2.69, {}), (1.8, 6.98, {}), (1.8, 2.69, {"job.model": "Llama 3.1 8B"})]
+)
+def test_a_monthly_spend_is_converted_at_the_quote_that_would_do_the_work(team_of, cluster, single, job):
+    rows = SHEET + quote("Large", cluster, gpu="A100 80GB") + quote("Small", single, gpus=1, fabric="")
+    team = team_of(rows, YEAR, job, {"demand.spend_per_month": 50_000})
     assert contest(situation_of(team)).trials[0].mean == approx(12 * 50_000)
 
 
@@ -307,11 +310,20 @@ def test_the_same_contract_from_a_dearer_seller_is_no_rival(team_of):
     assert signed == {"Cheap"}
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [quote("A", 2.95) + quote("B", 2.3, months=12, gpu="H200"), quote("B", 2.3, months=12)],
+    ids=["GPU", "alone"],
+)
+def test_a_dearer_contract_is_a_rival_if_its_gpu_differs_or_nothing_is_rented_by_the_hour(team_of, rows):
+    team = team_of(SHEET + quote("A", 2.15, months=12) + rows, YEAR, flat(32), {"demand.speeds": {"H200": 1}})
+    assert contest(situation_of(team)).trials[1].backbone.provider == "B"
+
+
 def test_the_contract_that_is_renewed_later_needs_no_cut_to_win(team_of):
     held = {"kind": "committed", "gpu": "H100", "gpus": 64, "months_left": 4, "price_per_gpu_hour": 2.8}
-    team = team_of(
-        SHEET + quote("A", 2.95) + quote("A", 2.15, months=12), {"demand.baseline_gpus": 64, "holdings": [held]}
-    )
+    demand = dict(baseline_gpus=64, peak_gpus=96, peak_fraction=0.2)
+    team = team_of(SHEET + quote("A", 2.95) + quote("A", 2.15, months=12), {"demand": demand, "holdings": [held]})
     result = gpucost.calc("decision", team)
     assert min(step["month"] for step in result["capacity"]["steps"] if step["action"] == "commit") == 4
     assert result["targets"] == []

@@ -419,6 +419,8 @@ def test_nvlink_does_not_hide_the_network_between_nodes(sheet, heading):
         ("Network,Cluster network", "25 GbE,InfiniBand", "InfiniBand"),
         ("Interconnect,Inter-node network", "Ethernet,100 Gbps", "Ethernet"),
         ("Interconnect,Network", "NVLink + 400G Ethernet,10 GbE", "NVLink + 400G Ethernet"),
+        ("fabric,Compute network", "RoCE,100GbE", "RoCE"),
+        ("Network,Compute network speed", "RoCE,100GbE", "RoCE"),
         ("Storage network", "25 GbE", ""),
         ("Network fees", "None", ""),
     ],

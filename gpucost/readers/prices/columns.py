@@ -65,6 +65,7 @@ _OTHER_DATES = re.compile(
 )
 _MOST_YEARS = 5  # of any usual contract
 _BY_CELLS = 100  # the rank of a column that is known by its cells, which is after any that is known by its heading
+_BEFORE_NETWORK = 1.5  # a rank between those of "Interconnect" and "Network"
 FLAGS = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
 
 
@@ -190,7 +191,7 @@ def layout_of(header: Row, rows: Sequence[Row]) -> Layout:
             raise CellError(f"the columns {both} seem to hold the same thing, and they differ. Remove or rename one")
 
     roles = [_role(heading, cells, headings) for heading, cells in zip(headings, values, strict=True)]
-    places: dict[str, int] = {}
+    places: dict[str, float] = {}
     for (field, place), index in sorted((role, index) for index, role in enumerate(roles) if role[0]):
         if places.setdefault(field, place) == place and (place < _BY_CELLS or field not in taken):
             take(field, index)
@@ -217,7 +218,7 @@ def _may_be_years(heading: str, cells: set[str]) -> bool:
     return not counts_months and not period_in(heading)
 
 
-def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, int]:
+def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, float]:
     """A column's field, and its rank among other columns for that field."""
     field = field_of(heading)
     if heading.lower() == PRIVATE:
@@ -242,8 +243,8 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
     if field == "fabric" and not any(map(family_of, stated)) and all(map(_WITHIN_A_NODE.search, stated)):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
     if not field and (vague := _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading))) and any(map(family_of, cells)):
-        is_between_nodes = vague[1] and any(map(family_of, stated))  # as "Cluster network" is, beside "Network"
-        return "fabric", -1 if is_between_nodes else _BY_CELLS
+        is_between_nodes = vague[1] and not vague[3] and any(map(family_of, stated))  # such as "Cluster network"
+        return "fabric", _BEFORE_NETWORK if is_between_nodes else _BY_CELLS
     terms = [says for says in map(wording, cells) if not says.unknown] if field in ("", "instance") else []
     has_modes = any(says.mode for says in terms) and not (heading and REMARKS.search(heading))
     has_times = any(says.term_months or says.period for says in terms) or (

@@ -12,6 +12,7 @@ from gpucost.report.inputs import price_age, quotes_as_read
 from gpucost.report.memo.bars import Bar, bars
 from gpucost.report.memo.shared import ASK_THE_SELLER, limit_text, one_page
 from gpucost.scenario import Scenario
+from gpucost.training.bills import instances_paid
 from gpucost.training.job import measured_gpus, model_is_given, size_is_given, workload_of
 from gpucost.training.run import work_of
 from gpucost.training.sizing import SizedPlan
@@ -165,13 +166,8 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     """What to do first, the most useful at the top."""
     scenario, seller = project.team, choice.plan.provider
     checks = []
-    if budget.speed_trial and choice.plan.bill.term_months:  # the doubt is then in the order, not in the contingency
-        checks.append(
-            f"{strong('Time the job before you sign')}, and give its speed as job.tokens_per_s_per_gpu. This order "
-            "allows for a slow run, so a measured speed may make it much smaller."
-        )
-    elif budget.speed_trial:
-        checks.append(_speed_trial(scenario, budget.speed_trial, budget))
+    if budget.speed_trial:
+        checks.append(_speed_trial(scenario, choice, budget.speed_trial, budget))
     if choice.size.supply.offer in scenario.loaded.list_offers:
         checks.append(f"{strong('Get a quote')} from {seller}: this is a list price, and you may not get it.")
     elif choice.plan.bill.mode == "held":
@@ -187,10 +183,16 @@ def _checks(project: Project, choice: SizedPlan, budget: Budget) -> list[str]:
     return checks
 
 
-def _speed_trial(scenario: Scenario, trial: SpeedTrial, budget: Budget) -> str:
+def _speed_trial(scenario: Scenario, choice: SizedPlan, trial: SpeedTrial, budget: Budget) -> str:
     currency = scenario.currency
     saving = money(trial.saving, currency)
     if trial.saving <= max(trial.cost or 0, _WORTH_A_TRIAL * budget.p50):
+        bill = choice.plan.bill
+        if bill.term_months and bill.instances > instances_paid(bill.offer, 1):  # the doubt is in the order's size
+            return (
+                f"{strong('Time the job before you sign')}, and give its speed as job.tokens_per_s_per_gpu. This "
+                "order allows for a slow run, so a measured speed may make it smaller."
+            )
         return (
             f"{strong('Time the first steps')} of the run, since its speed is only an estimate. An hour's trial "
             f"beforehand would take just {saving} off the budget."
