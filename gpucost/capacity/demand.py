@@ -25,7 +25,7 @@ from gpucost.records.histories import Demand
 from gpucost.records.offers import provider_key
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.history import wanted
-from gpucost.training.job import job_is_given
+from gpucost.training.job import job_is_described
 from gpucost.training.rates import Rate, demand_unit, held_speed, rate_table
 
 _MOST_LEVELS = 400
@@ -128,7 +128,7 @@ def _from_spending(scenario: Scenario, spend: float) -> Profile:
     rates = rate_table(scenario, scenario.job.gpus) or rate_table(scenario, 1)
     hourly = [rate for rate in rates if rate.mode == "on_demand"]
     unit = demand_unit(scenario).gpu
-    is_described = scenario.given("job.gpus") or job_is_given(scenario)
+    is_described = job_is_described(scenario)
     if not is_described and all(rate.gpu != unit for rate in rates):  # small machines of that GPU then compete
         cheapest = min((rate.effective_per_gpu_hour for rate in hourly), default=math.inf)
         small = [rate for rate in rate_table(scenario, 1) if rate.gpu == unit and rate.mode == "on_demand"]

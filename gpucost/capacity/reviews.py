@@ -309,25 +309,27 @@ class _Window:
         saved = cost(before, scale, months) - cost(before + added, scale, months)
         return saved, self.rents @ np.minimum(saved, self.hurdle.most_saved * added)
 
-    def paying_nodes(self, futures: Columns, capacity: Floats, hurdles: Columns, room: Floats) -> Floats:
+    def paying_nodes(self, futures: Columns, capacity: Floats, hurdle_rows: Columns, room: Floats) -> Floats:
         """Each further node saves less than the one before, so the last that pays is found by halving."""
-        lacking = self._useful[:, hurdles, futures] - capacity[: self.hurdle.first_months]
+        lacking = self._useful[:, hurdle_rows, futures] - capacity[: self.hurdle.first_months]
         most = np.minimum(room, _nodes_for(lacking, self.node_capacity[futures]))
         least = np.zeros(most.size)
         columns = most.nonzero()[0]
         while columns.size:
             middle = np.ceil((least[columns] + most[columns]) / 2)
-            pays = self._last_node_pays(futures[columns], capacity.take(columns, axis=1), middle, hurdles[columns])
+            pays = self._last_node_pays(futures[columns], capacity.take(columns, axis=1), middle, hurdle_rows[columns])
             least[columns[pays]] = middle[pays]
             most[columns[~pays]] = middle[~pays] - 1
             columns = (least < most).nonzero()[0]
         return least
 
-    def _last_node_pays(self, futures: Columns, capacity: Floats, nodes: Floats, hurdles: Columns) -> NDArray[np.bool_]:
+    def _last_node_pays(
+        self, futures: Columns, capacity: Floats, nodes: Floats, hurdle_rows: Columns
+    ) -> NDArray[np.bool_]:
         """It must save its cost over the whole term, and clear the hurdle of each month on the way."""
         cost = self.item.cost[self.review]
         saved, saved_in_all = self.savings(futures, capacity, nodes - 1, 1)
-        clears = self._rents_so_far @ saved >= self._to_clear.take(hurdles, axis=1)
+        clears = self._rents_so_far @ saved >= self._to_clear.take(hurdle_rows, axis=1)
         pays: NDArray[np.bool_] = (saved_in_all > cost * (1 + 1e-9)) & clears.all(axis=0)
         return pays
 

@@ -61,7 +61,7 @@ def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
     return tuple(kept.values())
 
 
-def _is_a_rival(situation: Situation, source: Source, backbone: Source | None) -> bool:
+def _is_a_rival(situation: Situation, source: Source, backbone: Source) -> bool:
     """The same contract from another seller is one only if their prices are level, or there is no other way to rent."""
     if source == backbone:
         return False
@@ -75,8 +75,10 @@ def _is_a_rival(situation: Situation, source: Source, backbone: Source | None) -
 def _without_backbone(best: Trial) -> list[Trial]:
     """One that signs something else today is free to add the best plan's main source later, as a team would be."""
     situation, backbone = best.situation, best.backbone
+    if backbone is None:
+        return []
     others = [source for source in allowed_sources(situation) if _is_a_rival(situation, source, backbone)]
-    if not backbone or not others:
+    if not others:
         return []
     rival = best_trial(situation, others)
     if rival.policy.main_source in (None, best.policy.main_source):

@@ -180,7 +180,8 @@ def _prices(sheet: PriceSheet) -> _Contents:
     offers = offer_table(sheet.offers)
     if len(sheet.offers) > _MOST_OFFERS_UNFOLDED:
         offers = folded("The offers", offers)
-    networks = dict.fromkeys(_network_text(offer) for offer in sheet.offers if offer.fabric)
+    wordings = dict.fromkeys(offer.fabric for offer in sheet.offers if offer.fabric)
+    networks = dict.fromkeys(map(_network_text, wordings))
     return _Contents(
         what=f"a price sheet with {count(len(sheet.offers), 'offer')}. Prices are per GPU-hour",
         figures={"offers": to_jsonable_python(sheet.offers)},
@@ -189,10 +190,10 @@ def _prices(sheet: PriceSheet) -> _Contents:
     )
 
 
-def _network_text(offer: Offer) -> str:
+def _network_text(wording: str) -> str:
     """For machines of eight GPUs, so that each wording gets one line."""
-    fabric = named_fabric(offer.fabric, 8)
-    return f"The network {shown(offer.fabric)} counts as {fabric.name if fabric else 'not stated'}."
+    fabric = named_fabric(wording, 8)
+    return f"The network {shown(wording)} counts as {fabric.name if fabric else 'not stated'}."
 
 
 def _price_rows(offer: Offer) -> list[dict[str, Any]]:

@@ -27,6 +27,7 @@ from gpucost.training.job import (
     MOST_BATCH_TOKENS,
     dataset_notes,
     description_advice,
+    job_is_described,
     job_is_given,
     measured_gpus,
     refuse_unknown,
@@ -375,8 +376,7 @@ def _may_illustrate(scenario: Scenario, unfit: dict[str, list[Offer]]) -> bool:
     if is_only_an_example(scenario) or scenario.requirements.data_stays_on_site:
         return True
     refuse_unknown(scenario, (offer.gpu for offer in scenario.loaded.offers))
-    is_described = job_is_given(scenario) or scenario.given("job.gpus")
-    return not is_described and not unfit.keys() & BARRED
+    return not job_is_described(scenario) and not unfit.keys() & BARRED
 
 
 def check_tariffs(scenario: Scenario) -> None:

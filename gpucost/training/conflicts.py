@@ -39,7 +39,7 @@ def conflicts(scenario: Scenario) -> list[Note]:
     is_one_job = is_project(scenario) and not scenario.loaded.inputs.part.name
     if scenario.job.spare_gpus and not scenario.holdings and is_one_job:
         raise InputError("job.spare_gpus counts GPUs that you hold. List those under holdings, or remove that line.")
-    if scenario.given("job.tokens") and (scenario.job.tokens or _FEWEST_TOKENS) < _FEWEST_TOKENS:
+    if scenario.given("job.tokens") and scenario.job.tokens and scenario.job.tokens < _FEWEST_TOKENS:
         raise InputError("job.tokens counts single tokens, and not billions. Write 100e9 for 100 billion.")
     _check_the_length_of_a_sample(scenario)
     _check_hours_against_rate(scenario)

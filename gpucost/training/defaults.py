@@ -18,6 +18,7 @@ from gpucost.training.bills import can_run, current_bill
 from gpucost.training.job import (
     is_allowed_gpu,
     is_project,
+    job_is_described,
     job_is_given,
     measured_gpus,
     model_slices,
@@ -34,7 +35,8 @@ from gpucost.training.sizes import Spare, held_bills
 _DERIVED = "a default that follows from the other inputs"
 _SMALLEST_MODEL = "MPT 125M"
 _CHECKPOINTS_DOWNLOADED = 3  # at most. Illustrative.
-_BEARABLE_HOURS = 730  # on as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
+# On as few GPUs as are held, for a job that states neither count nor deadline. Illustrative.
+_BEARABLE_HOURS = HOURS_PER_MONTH
 _BEARABLE_PAUSES = 0.05  # of the time between checkpoints. Illustrative.
 
 
@@ -199,7 +201,7 @@ def _like_the_machines_paid_for(scenario: Scenario) -> Scenario:
         gpus = [rate.gpu for rate in rates if rate.mode == "on_demand" and rate.offer in hourly]
         scenario = with_default(scenario, "demand.gpu", gpus[0] if gpus else hourly[0].gpu)
         hourly = [offer for offer in hourly if offer.gpu == scenario.demand.gpu]
-    is_described = job_is_given(scenario) or scenario.given("job.gpus")
+    is_described = job_is_described(scenario)
     if job.provider and not is_described and not any(machine_of(scenario, offer).is_cluster for offer in hourly):
         scenario = with_default(scenario, "job.gpus", int(max(offer.gpus for offer in hourly)))
         scenario = with_default(scenario, "job.model", _SMALLEST_MODEL)

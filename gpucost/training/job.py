@@ -106,6 +106,11 @@ def job_is_given(scenario: Scenario) -> bool:
     return any(map(scenario.given, (*_SIZE, *_MODEL, *_LIMITS)))
 
 
+def job_is_described(scenario: Scenario) -> bool:
+    """Even if only by its number of GPUs."""
+    return job_is_given(scenario) or scenario.given("job.gpus")
+
+
 def model_slices(training: Training) -> int:
     return (training.tensor_parallel or 1) * (training.pipeline_parallel or 1)
 

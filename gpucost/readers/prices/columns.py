@@ -46,7 +46,9 @@ _HEADINGS = {
 _EXACT_FIELDS = ("discount", "min_gpus", "max_gpus", "start_month")
 _VAGUE_GPU_HEADINGS = ("model", "type", "gpus", "accelerators", "product")
 _VAGUE_TERM_HEADING = re.compile(r"(?i)(?:duration|length|years|commit)\W*(?:days|weeks|months|years|yrs)?\W*")
-_VAGUE_NETWORK_HEADING = re.compile(r"(compute|cluster|backend|internode|gpu)?network(ing)?(bandwidth|speed|type)?")
+_VAGUE_NETWORK_HEADING = re.compile(
+    r"(?P<whose>compute|cluster|backend|internode|gpu)?network(ing)?(?P<detail>bandwidth|speed|type)?"
+)
 _WITHIN_A_NODE = re.compile(r"(?i)nvlink|nvswitch|pci-?e|sxm")
 _VAGUE_MODE_HEADING = re.compile(r"(?i)type|pricing|billing|tier|kind|option|plan|deal|duration|length|lease|rental")
 REMARKS = re.compile(r"(?i)^$|note|remark|comment|detail|descr|condition|terms|bemerk")
@@ -243,7 +245,7 @@ def _role(heading: str, cells: set[str], headings: Sequence[str]) -> tuple[str, 
     if field == "fabric" and not any(map(family_of, stated)) and all(map(_WITHIN_A_NODE.search, stated)):
         return "fabric", _BY_CELLS + 1  # a column for the network between nodes may follow
     if not field and (vague := _VAGUE_NETWORK_HEADING.fullmatch(heading_key(heading))) and any(map(family_of, cells)):
-        is_between_nodes = vague[1] and not vague[3] and any(map(family_of, stated))  # such as "Cluster network"
+        is_between_nodes = vague["whose"] and not vague["detail"] and any(map(family_of, stated))
         return "fabric", _BEFORE_NETWORK if is_between_nodes else _BY_CELLS
     terms = [says for says in map(wording, cells) if not says.unknown] if field in ("", "instance") else []
     has_modes = any(says.mode for says in terms) and not (heading and REMARKS.search(heading))
