@@ -11,8 +11,8 @@ import numpy as np
 # The models' classes hold more than is published. Of those not named here, every field is.
 _PUBLISHED = {
     "Bill": "provider instance region gpu mode term_months price_per_gpu_hour instances fabric fabric_assumed hours "
-    "billed_hours compute_cost disk_cost object_storage_cost egress_cost between_regions_cost total_cost "
-    "meets_deadline held_gpus credit_used",
+    "billed_hours overrun_hours compute_cost disk_cost object_storage_cost egress_cost between_regions_cost "
+    "total_cost meets_deadline held_gpus credit_used",
     "Plan": "provider instance gpu policy interval_minutes interval_steps cost hours late_chance over_budget_chance "
     "milestones saves_only_at_end",
     "Rate": "provider gpu mode term_months price_per_gpu_hour speed effective_per_gpu_hour",

@@ -115,9 +115,9 @@ def speed_to_win(rival: Bill, best: Bill) -> float | None:
 def price_to_win(rival: Bill, best: Bill) -> float | None:
     """The price of a GPU-hour at which a rival draws level, at its likely speed. None if no price would do."""
     excess = rival.total_cost - best.total_cost
-    if rival.held_gpus or excess >= rival.compute_cost - rival.credit_used:
+    if rival.held_gpus or excess >= min(rival.cost_at_its_price, rival.compute_cost - rival.credit_used):
         return None
-    return rival.price_per_gpu_hour * (1 - excess / rival.compute_cost)
+    return rival.price_per_gpu_hour * (1 - excess / rival.cost_at_its_price)
 
 
 def verdict(team: Scenario, *, bills: Sequence[Bill], leaders: Sequence[Bill]) -> Result:

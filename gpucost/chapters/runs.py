@@ -85,7 +85,7 @@ class Run:
     def signed_for(self) -> float:
         """What is owed for it from today."""
         is_signed_today = bool(self.terms) and self.terms[0].signed_month == 0
-        return self.chosen.plan.bill.compute_cost if is_signed_today else 0
+        return self.chosen.plan.bill.cost_at_its_price if is_signed_today else 0
 
     @property
     def meets_its_limits(self) -> bool:
@@ -123,7 +123,7 @@ class Run:
 
     def cost_of_contract(self) -> float:
         bill = self.chosen.plan.bill
-        return bill.compute_cost * (self.contract_end - self.start) / self.terms[0].months
+        return bill.cost_at_its_price * (self.contract_end - self.start) / self.terms[0].months
 
     def payments(self, horizon: int) -> list[Payment]:
         """The first is that which depends on how long the run takes. What falls due after the horizon is paid there."""
@@ -135,8 +135,8 @@ class Run:
             months = (self.start, *self.carried)
             payments = [Payment("Storage and traffic", month, month + 1, self._other_costs) for month in months]
         else:
-            rest = mean_cost - plan.bill.compute_cost
-            payments = [Payment("Storage, traffic and the risk of a further term", self.start, self.start + 1, rest)]
+            rest = mean_cost - plan.bill.cost_at_its_price
+            payments = [Payment("Storage, traffic and any time beyond the term", self.start, self.start + 1, rest)]
         return [
             replace(each, priced_month=min(each.priced_month, horizon - 1), paid_month=min(each.paid_month, horizon))
             for each in [*payments, *self._contract_payments()]
@@ -148,7 +148,7 @@ class Run:
             return []
         bill = self.chosen.plan.bill
         prepaid = bill.offer.prepaid_fraction or 0
-        monthly = bill.compute_cost / self.terms[0].months
+        monthly = bill.cost_at_its_price / self.terms[0].months
         due = []
         for term in self.terms:
             if prepaid:

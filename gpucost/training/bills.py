@@ -5,17 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from statistics import median
+from statistics import median_low
 from typing import NoReturn
-
-from numpy.typing import ArrayLike
 
 from gpucost._notes import Condition, NextStep, Note, StandIn, caution
 from gpucost._words import count, duration, large, listed, money, span, times
 from gpucost.errors import InputError
 from gpucost.formulas import HOURS_PER_MONTH, HOURS_PER_YEAR
-from gpucost.formulas._checks import Floats
-from gpucost.formulas.billing import billed_hours, storage_cost, whole_instances
+from gpucost.formulas.billing import storage_cost, whole_instances
 from gpucost.records.fabrics import preset
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
@@ -42,6 +39,7 @@ from gpucost.training.run import Run, hours_at, run_at, spot_run
 from gpucost.training.saves import Saving, saving_of, stored_gb
 from gpucost.training.step_model import validated_gpus
 from gpucost.training.tariffs import Tariff, provider_key, tariff_of
+from gpucost.training.terms import hours_paid, overrun_factor
 
 HELD = "held"  # the mode of a run on the team's own GPUs alone
 _DUST_HOURS = 1e-6
@@ -76,7 +74,9 @@ class Bill:
     fabric: str | None  # None on one node
     fabric_assumed: bool
     hours: float
-    billed_hours: float
+    billed_hours: float  # at that price
+    overrun_hours: float  # on demand, after a contract has ended
+    overrun_factor: float  # their price over the contract's, or 0 if the run cannot go on by the hour
     compute_cost: float
     disk_cost: float
     object_storage_cost: float
@@ -98,6 +98,11 @@ class Bill:
     @property
     def cost_before_credit(self) -> float:
         return self.total_cost + self.credit_used
+
+    @property
+    def cost_at_its_price(self) -> float:
+        """The rent without any overrun. It is what a contract owes."""
+        return self.billed_hours * self.gpus_paid * self.price_per_gpu_hour
 
     @property
     def storage_cost_per_hour(self) -> float:
@@ -169,15 +174,6 @@ def _run_and_wait(scenario: Scenario, offer: Offer, mode: str, speed: Pace) -> t
     return run_at(speed, saving_of(scenario, speed.nodes)), 0.0
 
 
-def hours_paid(hours: ArrayLike, term_months: float | None, tariff: Tariff) -> Floats:
-    """A commitment is paid in whole terms, and anything else in the provider's steps."""
-    if term_months:
-        term_hours = round(term_months * HOURS_PER_MONTH, 9)  # a week is 168 hours exactly
-        return billed_hours(hours=hours, minimum_hours=term_hours, step_hours=term_hours)
-    minimum_hours = tariff.minimum_minutes / 60
-    return billed_hours(hours=hours, minimum_hours=minimum_hours, step_hours=tariff.step_seconds / 3600)
-
-
 def instances_paid(offer: Offer, job_gpus: int) -> int:
     """Enough for the job, and for the least that the seller rents."""
     gpus = max(job_gpus, offer.min_gpus or 0)
@@ -191,8 +187,10 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
     instances = instances_paid(offer, scenario.job.gpus)
     tariff = tariff_of(scenario, offer.provider)
     many_nodes = speed.nodes > 1
-    billed = float(hours_paid(run.hours, price.term_months, tariff))
-    compute = billed * instances * offer.gpus * price.per_gpu_hour
+    factor = overrun_factor(scenario, offer, price.term_months, instances * offer.gpus)
+    billed = float(hours_paid(run.hours, price.term_months, tariff, factor))
+    overrun = max(run.hours - billed, 0) if factor else 0
+    compute = (billed + factor * overrun) * instances * offer.gpus * price.per_gpu_hour
     extras = partial(_extras, scenario.storage, stored_gb(scenario), tariff, instances)
     disk, stored, egress, between = extras(hours)
     return Bill(
@@ -208,6 +206,8 @@ def bill(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> Bill:
         fabric_assumed=many_nodes and machine.fabric.assumed,
         hours=hours,
         billed_hours=billed,
+        overrun_hours=overrun,
+        overrun_factor=factor,
         compute_cost=compute,
         disk_cost=disk,
         object_storage_cost=stored,
@@ -230,7 +230,7 @@ def with_credits(original: Bill, credits: Iterable[Credit]) -> Bill:
     usable = credits_at(credits, original.provider)
     if not usable:
         return original
-    paying_hours = original.billed_hours if original.term_months else original.hours
+    paying_hours = max(original.billed_hours, original.hours) if original.term_months else original.hours
     used = float(credit_spent(usable, rent=original.compute_cost, hours=paying_hours))
     return replace(original, credits=usable, credit_used=used, total_cost=original.cost_before_credit - used)
 
@@ -289,7 +289,7 @@ def objection(scenario: Scenario, offer: Offer, price: Price, speed: Pace) -> st
 def owes_too_much(requirements: Requirements, found: Bill) -> bool:
     limit = requirements.signing_budget
     is_signed_today = bool(found.term_months) and found.offer.is_signed_today
-    return is_signed_today and limit is not None and found.compute_cost > limit
+    return is_signed_today and limit is not None and found.cost_at_its_price > limit
 
 
 def _pace_today(scenario: Scenario, offer: Offer) -> Pace | str:
@@ -440,7 +440,7 @@ def unread_notes(offer: Offer) -> list[Note]:
 
 
 def low_price_notes(provider: str, gpu: str, price: float, rival_prices: list[float]) -> list[Note]:
-    if len(rival_prices) < 2 or price >= _SUSPECT_SHARE * median(rival_prices):
+    if len(rival_prices) < 2 or price >= _SUSPECT_SHARE * median_low(rival_prices):
         return []
     return [caution(f"{provider} asks far less than the others do for {gpu}. Check that the price is real.")]
 
@@ -495,7 +495,15 @@ def _layout_notes(scenario: Scenario, speed: Pace) -> Iterator[Note]:
 def renewal_text(bill: Bill) -> str:
     """For a job that outlasts its term."""
     terms = round(bill.billed_hours / HOURS_PER_MONTH / bill.term_months) if bill.term_months else 0
-    return f"The job needs {terms:,} contracts in a row. Check that you can renew at this price." if terms > 1 else ""
+    sentences = []
+    if terms > 1:
+        sentences.append(f"The job needs {terms:,} contracts in a row. Check that you can renew at this price.")
+    if bill.overrun_hours:
+        sentences.append(
+            f"The job should end about {duration(bill.overrun_hours)} after its contract, and the cost includes that "
+            f"time on demand. Check that {bill.provider} will let you keep the nodes."
+        )
+    return " ".join(sentences)
 
 
 def asking_notes(asked: Bill, cost: float, best_cost: float, currency: str) -> list[Note]:

@@ -19,7 +19,7 @@ from gpucost.formulas.spot_simulation import Runs, Switched, simulate
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario
 from gpucost.scenario.fields import Spot
-from gpucost.training.bills import Bill, current_bill, hours_paid
+from gpucost.training.bills import Bill, current_bill
 from gpucost.training.credits import CREDIT_WEIGHT, credit_spent
 from gpucost.training.pace import Pace
 from gpucost.training.run import (
@@ -32,6 +32,7 @@ from gpucost.training.run import (
     work_factors_at,
 )
 from gpucost.training.saves import Saving, saving_of
+from gpucost.training.terms import hours_paid
 from gpucost.training.zones import Zone, by_trial, zone_is_known
 
 _MOST_SPELLS = 2e7  # simulated for one offer, over all its trials
@@ -159,7 +160,8 @@ def plans_of(scenario: Scenario, bill: Bill, deadline: float) -> list[Plan]:
     hours = _firm_hours(bill.pace, bill.saving, scenario.spot.trials, scenario.seed)
     ends = np.isfinite(hours)
     paid = hours.copy()
-    paid[ends] = hours_paid(hours[ends], bill.term_months, bill.tariff)
+    paid[ends] = hours_paid(hours[ends], bill.term_months, bill.tariff, bill.overrun_factor)
+    paid[ends] += bill.overrun_factor * np.maximum(hours[ends] - paid[ends], 0)
     rent = paid * bill.gpus_paid * bill.price_per_gpu_hour
     return [_plan(scenario, bill, deadline, bill.mode, bill.saving.interval_hours, rent, hours)]
 

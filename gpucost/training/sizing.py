@@ -60,8 +60,8 @@ def sizes_of(scenario: Scenario, supplies: Sequence[Supply]) -> list[Size]:
 
 
 def _overrun(plan: Plan) -> float:
-    """What a term costs in a bad case (P90) beyond its mean. A run that outlasts one buys a whole further one."""
-    if not plan.bill.term_months or plan.minimises_p90:
+    """What a term costs in a bad case (P90) beyond its mean. A run that outlasts one may have to buy another."""
+    if not plan.bill.term_months or plan.bill.overrun_factor or plan.minimises_p90:
         return 0
     return max(plan.cost.p90 - plan.cost.mean, 0)
 

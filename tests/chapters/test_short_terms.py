@@ -5,9 +5,9 @@ from helpers import FLAT, PLAIN, make_team
 from pytest import approx
 
 import gpucost
-from gpucost.training.bills import hours_paid
 from gpucost.training.rates import planned_months
 from gpucost.training.tariffs import tariff_of
+from gpucost.training.terms import hours_paid
 
 HEADER = "provider,gpu,gpus,per,price,term,fabric\n"
 HOURLY = "Hourly,H100,8,gpu-hour,4,,\n"

@@ -128,4 +128,4 @@ def test_a_trial_is_not_called_worthless_before_a_contract(team_of):
     speed = estimated["speed_trial"]["tokens_per_s_per_gpu"]
     measured = calc("project", team.replace({"job.tokens_per_s_per_gpu": speed}))
     assert measured["budget"]["ask"] < 0.8 * estimated["budget"]["ask"]
-    assert "before you sign, and give its speed" in calc("decision", team).answer
+    assert "Time the job before you sign" in calc("decision", team).answer

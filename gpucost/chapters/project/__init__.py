@@ -13,7 +13,7 @@ from gpucost.chapters.result import Inputs, Result
 from gpucost.explorers import project as calculator
 from gpucost.formulas._step_time import flops_per_token
 from gpucost.scenario import Scenario, load
-from gpucost.training.bills import HELD, hours_paid, rebill
+from gpucost.training.bills import HELD, rebill
 from gpucost.training.job import workload_of
 from gpucost.training.layout import transformer_of
 from gpucost.training.plans import Plan
@@ -22,6 +22,7 @@ from gpucost.training.saves import startup_hours
 from gpucost.training.sizes import bill_of, scenario_of
 from gpucost.training.sizing import SizedPlan, cheapest, plans_at, plans_on, sizes_of
 from gpucost.training.tariffs import tariff_of
+from gpucost.training.terms import hours_paid
 from gpucost.training.whole_run import MEASURED
 from gpucost.training.words import late_text, trial_text, way_text
 

@@ -104,7 +104,11 @@ def _price(scenario: Scenario, choice: SizedPlan) -> str:
     if choice.plan.bill.mode == "spot":
         return f"{text} The seller can take spot nodes back at any time, and these figures allow for that."
     if choice.plan.bill.mode == "committed":
-        return f"{text} You pay for the contract's whole term, however soon the run ends."
+        text += " You pay for the contract's whole term, however soon the run ends."
+        if factor := choice.plan.bill.overrun_factor:
+            on_demand = money(factor * size.supply.price.per_gpu_hour, scenario.currency)
+            text += f" If it ends later, finish on demand at {on_demand}, or renew if that costs less."
+        return text
     return f"{text} You pay only while it runs."
 
 
@@ -190,20 +194,20 @@ def _speed_trial(scenario: Scenario, choice: SizedPlan, trial: SpeedTrial, budge
         bill = choice.plan.bill
         if bill.term_months and bill.instances > instances_paid(bill.offer, 1):  # the doubt is in the order's size
             return (
-                f"{strong('Time the job before you sign')}, and give its speed as job.tokens_per_s_per_gpu. This "
-                "order allows for a slow run, so a measured speed may make it smaller."
+                f"{strong('Time the job before you sign')}, on {count(choice.size.gpus, 'GPU')}, and set job.gpus and "
+                "job.tokens_per_s_per_gpu. This order allows for a slow run, so a measured speed may make it smaller."
             )
         return (
-            f"{strong('Time the first steps')} of the run, since its speed is only an estimate. An hour's trial "
-            f"beforehand would take just {saving} off the budget."
+            f"{strong('Time the first steps')} of the run, since its speed on these GPUs is only an estimate. "
+            f"An hour's trial beforehand would take just {saving} off the budget."
         )
     action = strong("Try the job for an hour")
     if trial.cost:
         action += f", for about {money(trial.cost, currency)}"
     speed = speed_text(scenario, trial.tokens_per_s_per_gpu)
     return (
-        f"{action}. Its speed is only an estimate. If the trial confirms {speed} a second per GPU, the budget "
-        f"falls by {strong(saving)}, to {money(budget.ask - trial.saving, currency)}. A slower run costs more."
+        f"{action}. Its speed on these GPUs is only an estimate. If the trial confirms {speed} a second per GPU, the "
+        f"budget falls by {strong(saving)}, to {money(budget.ask - trial.saving, currency)}. A slower run costs more."
     )
 
 
