@@ -27,12 +27,13 @@ from gpucost.capacity.payments import payments_of
 from gpucost.capacity.situation import Credit, Limits, Situation
 from gpucost.capacity.slips import check_demand, check_money, check_owning
 from gpucost.errors import InputError
+from gpucost.formulas import HOURS_PER_YEAR
 from gpucost.records.offers import Offer
 from gpucost.scenario import Scenario, remembered
 from gpucost.scenario.model import demand_is_given
 from gpucost.scenario.records import HeldGpus, PlannedStep
 from gpucost.scenario.types import Range
-from gpucost.training.job import is_project
+from gpucost.training.job import is_project, size_is_given
 from gpucost.training.pace import measured_rates
 from gpucost.training.rates import Rate, demand_unit, gpu_speed, held_speed, required_speed, slow_end, speed_basis
 from gpucost.training.step_model import likely_range
@@ -148,7 +149,17 @@ def _limits(scenario: Scenario) -> Limits:
         signing_budget=math.inf if required.signing_budget is None else required.signing_budget,
         served_fraction=required.served_fraction,
         job_gpus=scenario.job.gpus if scenario.given("job.gpus") else 0,
+        cluster_gpus=scenario.job.gpus if _needs_a_cluster(scenario) else 0,
     )
+
+
+def _needs_a_cluster(scenario: Scenario) -> bool:
+    """Demand is divisible, unless the team says that one job runs for most of the year, and holds nothing for it."""
+    job, unit = scenario.job, demand_unit(scenario)
+    is_stated = scenario.given("job.gpus") and scenario.given("job.runs_per_year") and size_is_given(scenario)
+    if not is_stated or not demand_is_given(scenario) or scenario.holdings or unit.gpu != job.gpu:
+        return False
+    return job.runs_per_year * unit.pace.work_hours > HOURS_PER_YEAR / 2 and profile(scenario).peak >= job.gpus
 
 
 def _held(scenario: Scenario, item: HeldGpus) -> Holding:

@@ -89,7 +89,7 @@ def _without_backbone(best: Trial) -> list[Trial]:
 
 
 def _committing(situation: Situation, so_far: list[Trial]) -> list[Trial]:
-    """A plan built on a contract, if none of those so far is."""
+    """Plans built on the cheapest contract and on the shortest, if none of those so far is built on any."""
     starts_in_time = [rate for rate in situation.contracts if rate.start_month < situation.horizon]
     if not starts_in_time or any(trial.backbone in situation.contracts for trial in so_far):
         return []
@@ -98,7 +98,9 @@ def _committing(situation: Situation, so_far: list[Trial]) -> list[Trial]:
         """Months owed beyond the horizon make a term dearer."""
         return rate.effective_per_gpu_hour * max(rate.term_months or 0, situation.horizon)
 
-    return [built_on(situation, min(starts_in_time, key=dearness), [])]
+    cheapest = min(starts_in_time, key=dearness)
+    shortest = min(starts_in_time, key=lambda rate: (rate.term_months, dearness(rate)))
+    return [built_on(situation, rate, []) for rate in dict.fromkeys([cheapest, shortest])]
 
 
 def renting_plans(situation: Situation) -> tuple[Trial, ...]:

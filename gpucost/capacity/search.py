@@ -192,7 +192,7 @@ class _Search:
     def _possible(self, choices: Iterable[Choice]) -> list[Choice]:
         """Each also without the nodes that would be idle until the next review."""
         possible = []
-        for choice in dict.fromkeys(choices):
+        for choice in dict.fromkeys(map(self._with_room_for_the_job, choices)):
             possible.append(self._within_limits(choice))
             if self._is_early(choice):
                 useful = [
@@ -200,6 +200,17 @@ class _Search:
                 ]
                 possible.append(self._within_limits(choice._replace(nodes=tuple(map(int, useful)))))
         return possible
+
+    def _with_room_for_the_job(self, choice: Choice) -> Choice:
+        """A job cannot be split between sellers, so the main order grows until it can do the whole job's work."""
+        gpus = self.situation.limits.cluster_gpus
+        main = _main_source(self.menu, choice) if gpus else None
+        if main is None:
+            return choice
+        place = [item.source for item in self.menu.items].index(main)
+        nodes = list(choice.nodes)
+        nodes[place] = max(nodes[place], math.ceil(gpus / max(main.speed, 1) / main.node_gpus - 1e-9))
+        return choice._replace(nodes=tuple(nodes))
 
     def _is_early(self, choice: Choice) -> bool:
         return any(nodes > item.useful_nodes for item, nodes in zip(self.menu.items, choice.nodes, strict=True))

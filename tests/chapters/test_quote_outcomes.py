@@ -76,3 +76,13 @@ def test_a_renewal_can_be_signed_in_the_month_in_which_it_starts(decide):
     changes = {"holdings": [held], "money.horizon_months": 18, "requirements.signing_budget": 1000}
     result = decide(quote("South", 2, 12, start=6), changes)
     assert result["present_cost"]["mean"] == approx(16 * 730 * (6 * 2.4 + 12 * 2))
+
+
+def test_the_next_best_plan_may_be_a_short_contract(team_of):
+    # The GPUs arrive in month 3. Until then, 16 cost 16 x 2,190 x 0.10 more on a 3-month term than on demand.
+    held = dict(kind="committed", provider="North", gpu="H100", gpus=16, start_month=3, months_left=12)
+    rows = HEADER + quote("North", 3) + quote("North", 3.1, 3) + quote("North", 2, 12)
+    result = calc("decision", team_of(rows, YEAR, {"holdings": [held | {"price_per_gpu_hour": 2}]}))
+    assert result["runner_up"]["term_months"] == 3
+    extra = result["runner_up"]["present_cost"]["mean"] - result["present_cost"]["mean"]
+    assert 0 < extra <= 16 * 2190 * 0.1 + 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gpucost._notes import Note
 from gpucost._words import chance, count, duration, money, percent, times
-from gpucost.capacity.holdings import Step
+from gpucost.capacity.holdings import Source, Step
 from gpucost.capacity.owning import Server
 from gpucost.capacity.plans import CapacityPlan, Trial
 from gpucost.chapters import spot
@@ -16,6 +16,7 @@ from gpucost.training.job import is_project, job_is_given
 from gpucost.training.machines import ONE_NODE, Machine, machine_of
 from gpucost.training.pace import TOLERATED, Pace, pace
 from gpucost.training.plans import Plan
+from gpucost.training.rates import Rate
 from gpucost.training.run import Run, best_interval, hours_at, run_at
 from gpucost.training.saves import saving_of
 from gpucost.training.tryouts import Tryout, is_named
@@ -127,9 +128,14 @@ def _signed_places(scenario: Scenario, trial: Trial) -> list[Place]:
         speed = pace(scenario, node)
         if isinstance(speed, Pace):
             saving = saving_of(scenario, speed.nodes)
-            gpus = today[source] * source.node_gpus
+            gpus = sum(nodes * other.node_gpus for other, nodes in today.items() if _are_one_cluster(source, other))
             places.append(Place(name, gpus, node, speed, run_at(speed, saving), best_interval(speed, saving)))
     return places
+
+
+def _are_one_cluster(source: Source, other: Source) -> bool:
+    """Contracts of different terms for the same machines are."""
+    return source == other or (isinstance(source, Rate) and isinstance(other, Rate) and source.name == other.name)
 
 
 def checks(scenario: Scenario, trial: Trial, job: Job | None) -> tuple[Check, ...]:

@@ -40,6 +40,8 @@ def job_in_hand(scenario: Scenario, job: Job) -> Html:
         only_terms = "No quote of yours can run it without a contract."
     if plan.policy == "committed" and there:
         return prose(there, interval, only_terms)
+    if job.places and not there:
+        there = f"{name}, needs more GPUs in one cluster than you sign for today."
     lead = "To run it separately, rent" if there else f"{name}, should run on"
     return prose(there, *_renting_the_job(scenario, job.rental, lead), only_terms)
 
@@ -64,7 +66,7 @@ def _renting_the_job(scenario: Scenario, rental: Rental, lead: str) -> list[str]
     if plan.milestones:
         sentences.append("Check that you can get on-demand nodes at short notice.")
     if plan.policy == "committed":
-        sentences.append("That cost is for the whole term of the contract.")
+        sentences.append("That cost includes the whole term of the contract.")
     misses_deadline = has_deadline and plan.late_chance > scenario.spot.accepted_risk
     misses_budget = (plan.over_budget_chance or 0) > scenario.spot.accepted_risk
     if misses_deadline or misses_budget:
