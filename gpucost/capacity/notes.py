@@ -74,7 +74,16 @@ def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
         *_horizon_notes(trial),
         *_evidence_notes(trial),
         *_server_notes(trial),
+        *_inference_notes(scenario),
     ]
+
+
+def _inference_notes(scenario: Scenario) -> Iterator[Note]:
+    has_traffic = scenario.given("inference.file") or scenario.given("inference.peak_requests_per_s")
+    if has_traffic and not scenario.given("demand.include_inference") and not scenario.loaded.inputs.part.name:
+        yield Condition(
+            "Your inference traffic is not added to this demand. To add it, set demand.include_inference: true."
+        )
 
 
 def sources_used(trial: Trial) -> list[Kept | Source]:

@@ -30,6 +30,7 @@ _OF_SCALING = ("cold_start_minutes", "idle_minutes", "unserved_fraction")
 INPUTS = Inputs([f"inference.{key}" for key in (*_OF_LOAD, *_OF_SCALING)], ["inference"], shows_job=False)
 _BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
 _LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
+_WORTH_RESERVING = 0.99  # of the cost on demand
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,25 +259,37 @@ def verdict(
     )
 
 
+def _reserved_costs(service: Service, best: PoolSetting, fixed: PoolSetting, term: Commitment) -> dict[int, float]:
+    """A month's cost by the nodes that are reserved. The pool scales on demand above those, unless it is all fixed."""
+    pool = simulate(service, best.policy, lead_minutes=best.lead_minutes, buffer=[best.buffer_fraction])
+    sizes, minutes = np.unique(pool.billed_nodes[0, service.scored], return_counts=True)
+    costs = {}
+    for nodes in {min(int(size), fixed.most_nodes) for size in sizes if size} | {fixed.most_nodes}:
+        beyond = np.average(np.maximum(sizes - nodes, 0), weights=minutes)
+        on_demand = 0 if nodes == fixed.most_nodes else float(beyond)
+        an_hour = nodes * service.offer.gpus * term.per_gpu_hour + on_demand * service.price_per_node_hour
+        costs[nodes] = an_hour * HOURS_PER_MONTH
+    return costs
+
+
 def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> str:
-    """The shortest contract that the seller quotes, if the fixed pool on it beats the best setting on demand."""
-    ours = service.offer
-    gpus = fixed.most_nodes * ours.gpus
-    contracts: list[Commitment] = []
-    for offer in team.loaded.offers:
-        is_enough = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or math.inf)
-        if offer_name(offer) == offer_name(ours) and is_enough and not offer.start_month:
-            contracts += offer.commitments
+    """The best number of nodes on the shortest contract that the seller quotes, if that beats on-demand alone."""
+    offers = [offer for offer in team.loaded.offers if offer_name(offer) == offer_name(service.offer)]
+    contracts = [(offer, term) for offer in offers for term in offer.commitments if not offer.start_month]
     budget = team.requirements.signing_budget
-    for term in sorted(contracts, key=lambda term: term.term_months):
-        cost = gpus * HOURS_PER_MONTH * term.per_gpu_hour
-        is_allowed = not ruled_out(team.requirements, "committed", term.term_months)
-        if is_allowed and cost < best.cost_per_month and (budget is None or cost * term.term_months <= budget):
-            reserve = f"reserve a fixed pool of {count(fixed.most_nodes, 'node')} on the {term_text(term.term_months)}"
-            return (
-                f"If this traffic will last, {strong(reserve)} instead: at the seller's price, it "
-                f"costs only {money(cost, team.currency, beside=best.cost_per_month)} a month."
-            )
+    for offer, term in sorted(contracts, key=lambda pair: (pair[1].term_months, pair[1].per_gpu_hour)):
+        if ruled_out(team.requirements, "committed", term.term_months):
+            continue
+        costs = _reserved_costs(service, best, fixed, term)
+        for nodes in sorted(costs, key=lambda nodes: (costs[nodes], nodes)):
+            gpus = nodes * offer.gpus
+            owed = gpus * term.per_gpu_hour * HOURS_PER_MONTH * term.term_months
+            is_open = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or gpus) and (budget is None or owed <= budget)
+            if is_open and costs[nodes] < _WORTH_RESERVING * best.cost_per_month:
+                reserve = strong(f"reserve {count(nodes, 'node')} on the {term_text(term.term_months)}")
+                rest = "as a fixed pool" if nodes == fixed.most_nodes else "and scale the rest on demand"
+                cost = money(costs[nodes], team.currency, beside=best.cost_per_month)
+                return f"If this traffic and today's prices will last, {reserve} {rest}, for only {cost} a month."
     if best.cost_per_month >= fixed.cost_per_month:
         return "That is the on-demand price, so ask what the same nodes cost if you reserve them."
     return (

@@ -157,8 +157,10 @@ def payback(team: Scenario, plans: dict[str, Plan], firm: Plan | None, *, engine
     safe = [plan for plan in plans.values() if plan.bill.mode == "spot" and plan.risk <= team.spot.accepted_risk]
     if firm is None or not safe:
         return None
+    if firm.credit.mean:  # it may have been chosen only for its credit
+        firm = best_way(team.replace({"credits": []})).firm or firm
     on_spot = min(safe, key=lambda plan: plan.advice_score(team.job.value_of_a_day))
-    unused = firm.bill.compute_cost * (1 - firm.bill.hours / firm.bill.billed_hours)
+    unused = firm.bill.compute_cost * max(1 - firm.bill.hours / firm.bill.billed_hours, 0)
     without_spot = (firm.cost.mean + firm.credit.mean - unused) * share_left_when_tuned(team, firm)
     saved_a_run = without_spot - (on_spot.cost.mean + on_spot.credit.mean)
     runs_a_month = team.job.runs_per_year / 12

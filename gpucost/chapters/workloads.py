@@ -138,16 +138,22 @@ class Whole:
 
     @property
     def quotes(self) -> list[Quote]:
-        """Each once for every workload that uses it, or else once for the one whose work it does most cheaply."""
+        """Each for every workload that uses it, or else for the one that it serves most cheaply, and for a run."""
         by_name: dict[tuple[str, float], list[Quote]] = {}
+        priced_runs = set()
         for answer in self.answers:
             for quote in answer.quotes:
                 named = replace(quote, outcome=f"For {answer.name}: {quote.outcome[0].lower()}{quote.outcome[1:]}")
                 by_name.setdefault((quote.name, quote.price), []).append(named)
+                if answer.runs and quote.cost is not None:
+                    priced_runs.add(named)
         quotes = []
         for alike in by_name.values():
             cheapest = min(alike, key=lambda quote: math.inf if quote.cost is None else quote.cost)
-            quotes += [quote for quote in alike if quote.is_used] or [cheapest]
+            shown = [quote for quote in alike if quote.is_used] or [cheapest]
+            if priced_runs.isdisjoint(shown):
+                shown += [quote for quote in alike if quote in priced_runs][:1]
+            quotes += shown
         return quotes
 
 

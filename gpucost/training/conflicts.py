@@ -1,7 +1,7 @@
 """Measurements of a job that contradict one another, or the model."""
 
 from gpucost._notes import Note
-from gpucost._words import duration, listed, number, percent, times
+from gpucost._words import duration, number, percent, times
 from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.training.job import (
@@ -81,9 +81,14 @@ def _check_hours_against_rate(scenario: Scenario) -> None:
 def _rate_against_loader(scenario: Scenario, gpu: str) -> list[Note]:
     if scales_of(scenario, gpu).load != 0:
         return []
-    stated = [key for key in _LOADER_KEYS if scenario.given(key)]
-    if stated and rate_is_the_teams(scenario, gpu):
-        raise InputError(f"Your measured speed needs data faster than {listed(stated)} allows. Correct one of them.")
+    if any(map(scenario.given, _LOADER_KEYS)) and rate_is_the_teams(scenario, gpu):
+        data = scenario.data
+        key = "data.local_gbytes_per_s" if data.stage_locally else "data.read_gbytes_per_s"
+        samples_per_s = measured_rates(scenario)[gpu] / workload_of(scenario).seq_len
+        if 0 < max(data.workers_per_gpu, 1) * (data.samples_per_s_per_worker or 0) < samples_per_s:
+            key = "data.samples_per_s_per_worker"
+        limit = f"{key} allows, at {number(scenario.value(key))}"
+        raise InputError(f"Your measured speed needs data faster than {limit}. Correct one of them.")
     return [Note("Your measured speed shows that your storage is faster than our default, so we ignore that limit.")]
 
 

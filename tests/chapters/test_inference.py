@@ -99,3 +99,23 @@ def test_a_quoted_contract_is_set_against_scaling(team_of, tmp_path):
     assert "$3,28" not in calc("inference", barred).answer
     capped = team_of(row, steady_pool(tmp_path), {"requirements.signing_budget": 39_000})
     assert "$3,28" not in calc("inference", capped).answer
+
+
+def test_only_the_nodes_that_run_for_long_enough_are_reserved(team_of):
+    # One node runs all day and two more for half of it. At 1.50 against 2, a node must run for 75% of the time.
+    # So reserve one: 730 x (1.50 + 2 x 2 / 2) = 2,555 a month, against 2,920 on demand and 3,285 for all three.
+    team = team_of("A,H100,1,gpu-hour,2,,1.5,\n")
+    day = {"requests_per_s": np.repeat([10.0, 30.0], 720), "scored": np.ones(1440, dtype=bool)}
+    service = replace(inference.service_of(team), **day)
+    policies = inference.shortlist(inference.try_settings(service), 0.01)
+    result = inference.verdict(team, service=service, policies=policies, best=policies[1], target=0.01)
+    assert "reserve 1 node on" in result.answer
+    assert "$2,55" in result.answer
+
+
+def test_the_memo_says_when_it_leaves_out_traffic_that_was_given(team_of, tmp_path):
+    changes = {"demand.baseline_gpus": 8, "money.horizon_months": 12, **steady_pool(tmp_path)}
+    row = "A,H100,8,gpu-hour,2,,,InfiniBand\n"
+    assert "demand.include_inference" in calc("decision", team_of(row, FLAT, changes)).answer
+    declined = team_of(row, FLAT, changes, {"demand.include_inference": False})
+    assert "demand.include_inference" not in calc("decision", declined).answer

@@ -7,6 +7,7 @@ from helpers import PLAIN, TARIFFS, page_of
 from pytest import approx
 
 from gpucost import calc
+from gpucost.errors import InputError
 from gpucost.training.credits import Credit, credit_spent
 
 CHAPTERS = ["job_cost", "spot", "project"]
@@ -150,3 +151,16 @@ def test_the_seed_does_not_size_a_project(team_of):
     rng = random.Random(0)
     team = team_of(sheet(random_quotes(rng)), random_job(rng))
     assert len({calc("project", team.replace({"seed": seed}))["best"]["gpus"] for seed in (1, 2, 3)}) == 1
+
+
+def test_one_very_dear_rival_does_not_make_an_ordinary_price_suspect(team_of):
+    rows = "A,H100,8,gpu-hour,2.69,,,\nB,H100,8,gpu-hour,2.95,,,\nC,H100,8,gpu-hour,11,,,\n"
+    assert "far less" not in calc("job_cost", team_of(rows, PLAIN)).answer
+
+
+def test_a_refusal_names_the_part_of_the_loader_that_is_too_slow(team_of):
+    # The workers give 1,200 images a second, but 7,200 images of 0.4 MB need 2.9 GB/s of the storage.
+    job = dict(model="ViT-B/16", gpus=8, samples=5e6, samples_per_s_per_gpu=900, batch_samples=1024)
+    data = dict(dataset_gb=2000, workers_per_gpu=8, samples_per_s_per_worker=150)
+    with pytest.raises(InputError, match=r"faster than data\.read_gbytes_per_s"):
+        calc("job_cost", team_of("A,H100,8,gpu-hour,4,,,\n", {"job": job, "data": data}))

@@ -5,6 +5,7 @@ from helpers import FLAT
 from pytest import approx
 
 from gpucost import calc
+from gpucost.errors import InputError
 
 HEADER = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
 YEAR = FLAT | {"money.horizon_months": 12, "money.futures": 100, "demand.spot_fraction": 0}
@@ -55,4 +56,23 @@ def test_a_rivals_network_does_not_shrink_what_the_spend_buys(decide):
     # 73,000 a month at 2.00 is 50 GPUs. A contract at 2.60 would cost more, however fast its network.
     result = decide("North,H100,8,gpu-hour,2,,,\nSouth,H100,8,gpu-hour,2.6,12,,InfiniBand NDR\n", SPEND)
     assert result["capacity"]["committed_gpus"] == 0
+    assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)
+
+
+HELD = {"holdings": [dict(kind="committed", provider="South", gpu="H100", gpus=32, months_left=12, cost_per_month=1)]}
+TUNING = {"job": {"gpus": 8}, "demand": {"spend_per_month": 73_000}}
+RUN = {"job": {"gpus": 32, "hours": 100, "deadline_hours": 300}}
+
+
+@pytest.mark.parametrize("month", [0, 7])
+def test_held_gpus_that_a_spend_or_a_run_may_be_using_must_be_placed(decide, month):
+    with pytest.raises(InputError, match="under the workload"):
+        decide(FAST, HELD, {"workloads": {"tuning": TUNING, "run": RUN | {"start_months": [month]}}})
+
+
+def test_held_gpus_that_no_other_fleet_needs_are_busy_beside_the_spend(decide):
+    # The spend is on top of the 24 GPUs that the steady fleet leaves, so they are not idle.
+    steady = {"job": {"gpus": 8}, "demand": {"baseline_gpus": 8}}
+    result = decide(FAST, HELD, {"workloads": {"steady": steady, "tuning": TUNING}})
+    assert [each["holdings"][0]["gpus"] for each in result["workloads"]] == [8, 24]
     assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)

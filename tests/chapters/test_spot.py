@@ -170,3 +170,10 @@ def test_the_nearest_plan_to_a_budget_is_one_that_can_keep_to_it(team_of):
     assert choice.firm.over_budget_chance == 1
     assert choice.best.cost.p90 > choice.firm.cost.p90
     assert choice.best.over_budget_chance < 1
+
+
+def test_the_tooling_is_not_repaid_against_a_price_that_only_a_credit_makes_attractive(team_of):
+    # Once the credit is gone, B on demand at 1.50 beats A's spot at 2.
+    credit = {"credits": [{"provider": "A", "amount": 100_000, "months_left": 12}], "job.deadline_hours": 3000}
+    result = calc("spot", team_of(ROW + "B,H100,8,gpu-hour,1.5,,,\n", DALY, CALM, credit))
+    assert result["tooling"]["a_month"]["saved"] == approx(-3.75 / 12 * 1000 * 8 * 0.5, rel=0.01)

@@ -482,3 +482,21 @@ def test_fleets_reach_a_minimum_together_under_a_signing_budget(team_of):
     result = calc("decision", team_of(sheet, limits, {"workloads": {"tuning": tuning, "serving": serving}}))
     contracts = [gpus for steps in signed(result).values() for action, gpus in steps if action == "commit"]
     assert (len(contracts), sum(contracts)) == (2, 64)
+
+
+@pytest.mark.parametrize("more", [{}, {"start_months": [1]}])
+def test_daily_runs_are_not_priced_as_one(team_of, more):
+    daily = {"job": {"gpus": 8, "hours": 6, "runs_per_year": 365}} | more
+    with pytest.raises(InputError, match="runs_per_year does not repeat"):
+        decided(team_of, NORTH, {"tuning": daily})
+
+
+def test_runs_a_year_that_agree_with_their_months_are_accepted(team_of):
+    twice = {"job": RUN["job"] | {"runs_per_year": 2}, "start_months": [2, 8]}
+    assert total(decided(team_of, NORTH, {"run": twice}, FREE_JOB)) == approx(2 * 64 * 100 * 4, rel=0.01)
+
+
+def test_a_quote_that_a_fleet_signs_also_says_why_it_lost_for_the_run(team_of):
+    result = decided(team_of, NORTH, {"tuning": TUNING, "run": RUN}, FREE_JOB)
+    costs = [quote["cost"] for quote in result["quotes"] if quote["price"] == 3]
+    assert costs == approx([3, 64 * 8760 * 3], rel=0.01)

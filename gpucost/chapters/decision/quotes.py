@@ -215,6 +215,8 @@ def of_a_project(found: Project, chosen: SizedPlan | None) -> list[Quote]:
             outcome = "It is too likely to go over your budget" if sized else "It cannot meet the deadline"
         elif chosen and sized.plan.cost.mean < chosen.plan.cost.mean:
             outcome = "It is cheaper on average, but its speed or cost is too uncertain"
+            if sized.plan.credit.mean > chosen.plan.credit.mean and sized.plan.cost.p90 < chosen.plan.cost.p90:
+                outcome = "It takes a little less cash, but uses up more of your credit"
             if team.job.value_of_a_day and sized.plan.hours.mean > chosen.plan.hours.mean:
                 outcome = "It is cheaper, but slower by more than it saves"
             if sized.size.supply.start_month > chosen.size.supply.start_month:

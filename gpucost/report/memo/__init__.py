@@ -30,7 +30,7 @@ def memo_of(decision: Decision, whole: workloads.Whole | None = None) -> Result:
     elif decision.project:
         of_the_job = [note for note in notes if note != EXAMPLE_FLEET]
         page = project_memo(decision.project, decision.budget, of_the_job, decision.limit_costs)
-        page += box("detail", quotes_table(decision.quotes, decision.team.currency, "the whole run"))
+        page += box("detail", quotes_table(decision.quotes, decision.team.currency, "the whole run, on average"))
     else:
         page = _fleet_memo(decision)
     return Result(

@@ -76,7 +76,7 @@ def workloads_memo(whole: Whole) -> Html:
             detail += heading(f"What comes next for {answer.name}") + outlook(plan) + prose(next_review(plan))
     detail += heading("Notes") + bullets(note.text for note in notes if type(note) is Note and not note.is_caution)
     detail = folded("The dates and notes behind this memo", detail)
-    work = "an hour's work of the workload's usual GPU, or for a whole run"
+    work = "an hour's work of the workload's usual GPU, or for a whole run on average"
     return one_page(page) + box("detail", quotes_table(whole.quotes, currency, work) + detail)
 
 
