@@ -200,6 +200,10 @@ def history_profile(series: Demand, months: int, *, count_queued: bool = False) 
     if 0 < mean_lately < _QUIETER * shape.mean:
         both = np.append(gpus, gpus * shape.mean / mean_lately)
         shape = _profile_of("file", both, np.append(hours / hours.sum(), lately / lately.sum()))
+    if series.hides_its_shape:
+        swings = _typical("file", 1)
+        levels = np.outer(shape.levels, swings.levels).ravel()
+        shape = _profile_of("file", levels, np.outer(shape.shares, swings.shares).ravel())
     readings = readings_of(series, gpus)
     scale = readings.today / shape.mean
     return replace(

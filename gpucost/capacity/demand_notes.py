@@ -53,7 +53,12 @@ def history_notes(scenario: Scenario, series: Demand) -> list[Note]:
 
     is_full = series.gpus >= _NEARLY_FULL * series.gpus.max()
     full = series.hours[is_full].sum() / known
-    if full > _OFTEN_FULL and series.bill is None:
+    if series.hides_its_shape:
+        text = "Weekly or monthly totals hide the peaks, so we assume that demand swings as on a typical cluster."
+        notes.append(NextStep(f"{text} Give hourly figures: if yours is steadier, a larger commitment pays."))
+    elif series.total_days >= 1:
+        notes.append(NextStep("Give hourly figures. Daily totals hide idle nights, which make reserving less useful."))
+    elif full > _OFTEN_FULL and series.bill is None:
         notes.append(
             Note(
                 f"Use sits at a ceiling of about {count(series.gpus.max(), 'GPU')} for {percent(full)} of the time. A "

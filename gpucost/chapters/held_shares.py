@@ -8,7 +8,6 @@ import numpy as np
 
 from gpucost.capacity.demand_notes import leaves_out
 from gpucost.capacity.inputs import renting_situation
-from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import naming
@@ -41,15 +40,7 @@ def shared_holdings(
                 wanted -= sum(held.gpus * (held_speed(team, held.gpu) or 0) for held in beside)
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
-        spenders = [name for name in takers if name not in in_need]
-        if spenders and not item.start and given.total() < item.gpus:  # whoever rents keeps what it holds busy
-            if has_projects:
-                raise InputError(
-                    f"holdings: write the {item.gpus:,} {item.gpu} under the workload that uses them. A monthly spend "
-                    f"does not show whether {spenders[0]} keeps them busy, or leaves them free for the runs."
-                )
-            given += _surplus(given, item.gpus, spenders)
-        elif takers and not has_projects:
+        if takers and not has_projects:
             training = [name for name in takers if not fleets[name].demand.include_inference]
             given += _surplus(given, item.gpus, training or takers)
         for name in +given:

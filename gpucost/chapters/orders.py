@@ -72,8 +72,6 @@ def _changes_that_may_matter(team: Scenario) -> list[dict[str, Any]]:
 def _possible_blocks(team: Scenario) -> list[tuple[int, ...]]:
     """The places of holdings that start in the month of a run: those that end soonest, and then ever more of them."""
     months = run_months(team)
-    if any(fleet.team.demand.spend_per_month for fleet in fleets_of(team, Order())):
-        months -= {0}  # what is held today may be part of that fleet's demand, which would vanish with it
     lengths = {}
     for place, item in enumerate(team.holdings or ()):
         if item.start in months:

@@ -80,6 +80,12 @@ class Demand(Reading):
     gpu_hours_by_outcome: dict[str, float] = field(default_factory=dict)  # from a scheduler's records
     start: datetime | None = None  # of hour 0, in UTC or on the file's own clock; None if the file has no dates
     bill: Spending | None = None  # if the history is a cloud bill
+    total_days: float = 0  # the usual length of a row, in a table of GPU time
+
+    @property
+    def hides_its_shape(self) -> bool:
+        """Weekly or monthly totals say how much work there is, but not how it swings."""
+        return self.total_days >= 7
 
     @property
     def gpu_hours_by_type(self) -> dict[str, float]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from gpucost._text import clean
@@ -82,6 +83,7 @@ def _joined(periods: Sequence[Period], report: Report) -> Demand:
         queued=None if queued is None else queued.fillna(0).to_numpy()[is_known],
         gpus_by_type={} if list(by_type) == [UNTYPED] else by_type,
         start=calendar_time(starts[0]),
+        total_days=float(np.median(lengths)) / DAY if holds_time else 0,
         **report.fields(),
     )
 

@@ -92,8 +92,9 @@ def _what_it_pays_for(plan: CapacityPlan) -> str:
     when = " around the clock"
     if situation.demand.levels.size > 1:
         peak = situation.demand.peak * scale[0]
-        if situation.demand.readings and situation.demand.series:  # its shape may be that of quieter months
-            peak = min(peak, max(situation.demand.series.gpus.max(), situation.demand.mean * scale[0]))
+        series = situation.demand.series
+        if situation.demand.readings and series and not series.hides_its_shape:  # it may have a quieter time's shape
+            peak = min(peak, max(series.gpus.max(), situation.demand.mean * scale[0]))
         when = f" on average, and we allow for peaks of {number(peak)}"
     text = f"Today's demand is {today} {situation.unit_gpu} GPUs{when}"
     if today == mean:
