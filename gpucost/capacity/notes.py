@@ -41,7 +41,8 @@ _SAME_LEVEL = 0.05
 _A_LULL = 0.5  # of the usual level
 _TREND_WORTH_SAYING = 0.01  # of the mean demand, in a month
 _HELD_AS_ADVISED = Condition(
-    "This review assumes that you signed what was last advised. If not, list what you signed under holdings."
+    "This review assumes that you signed what was last advised, or plan A if there were two. If not, list what you "
+    "signed under holdings."
 )
 _HELD_AS_BILLED = Condition(
     "We count the contracts on the last day of your bill, for a year where it shows no end. To correct them, list "

@@ -86,3 +86,11 @@ def test_the_next_best_plan_may_be_a_short_contract(team_of):
     assert result["runner_up"]["term_months"] == 3
     extra = result["runner_up"]["present_cost"]["mean"] - result["present_cost"]["mean"]
     assert 0 < extra <= 16 * 2190 * 0.1 + 1
+
+
+@pytest.mark.parametrize(("price", "is_cheaper"), [(1.5, True), (2, False)])
+def test_a_proposal_that_beats_the_advice_is_named_above_it(decide, price, is_cheaper):
+    step = dict(action="commit", provider="North", gpu="H100", gpus=16, term_months=12, price_per_gpu_hour=price)
+    result = decide(quote("West", 2, 12), {"plans": {"the offer": [step]}})
+    assert any("$70,100 less" in text for text in result["cautions"]) == is_cheaper  # 16 x 8,760 x 0.50
+    assert ("prefer it" in result.answer) == is_cheaper

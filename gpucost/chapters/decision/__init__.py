@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gpucost._notes import Note
+from gpucost._notes import Note, caution
+from gpucost._words import money
 from gpucost.capacity.bargaining import Target, targets
 from gpucost.capacity.deciding import deciding_defaults
 from gpucost.capacity.flip_search import Flip, flips, near_changes
 from gpucost.capacity.inputs import own_plans, situation_of
 from gpucost.capacity.notes import plan_notes
 from gpucost.capacity.outlook import outlook_of
-from gpucost.capacity.plans import CapacityPlan, Trial, described, is_close
+from gpucost.capacity.plans import LEVEL_WITHIN, CapacityPlan, Trial, described, is_close
 from gpucost.capacity.rivals import Contest, all_on_demand, contest, is_allowed, is_open, nothing_new, own_trial
 from gpucost.capacity.worth_asking import GpuTrial, ServerToQuote, gpu_trial, questions, server_to_quote
 from gpucost.chapters.decision.guesses import Guess, guesses
@@ -166,7 +167,7 @@ def advise(team: Scenario, found: Contest) -> Decision:
         shown.append(unchanged)
 
     job = job_in_hand(team, plans[0])
-    notes = [*plan_notes(team, best), *_job_notes(job)]
+    notes = [*_better_plan_notes(team, plans[0], own), *plan_notes(team, best), *_job_notes(job)]
     sized, budget = None, None
     if is_project(team):
         sized = search(team)
@@ -190,6 +191,19 @@ def advise(team: Scenario, found: Contest) -> Decision:
         project=sized,
         budget=budget,
     )
+
+
+def _better_plan_notes(team: Scenario, best: CapacityPlan, own: Sequence[CapacityPlan]) -> list[Note]:
+    """A plan of the team's own may have a price or a start that the sheet lacks, and so beat the search."""
+    rival = min((plan for plan in own if plan.allowed), key=lambda plan: plan.trial.score, default=best)
+    saving = best.trial.score - rival.trial.score
+    if saving <= LEVEL_WITHIN * best.trial.score:
+        return []
+    text = (
+        f"Your plan “{rival.name}” costs {money(saving, team.currency)} less than the advice below, so prefer it. To "
+        "find its best size, add its price to your sheet."
+    )
+    return [caution(text)]
 
 
 def _job_notes(job: Job | None) -> list[Note]:

@@ -26,7 +26,8 @@ def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
     if result.capacity.owned_gpus and all(plan.trial.purchases for _, plan in shown):
         # What buying itself saves is measured against this one.
         shown += [(_WITHOUT_BUYING, plan) for plan in result.plans if plan.trial is result.found.renting]
-    shown += [("Your plan", plan) for plan in result.own_plans[:_OWN_PLANS]]
+    own_plans = sorted(result.own_plans, key=lambda plan: plan.present_cost.mean)
+    shown += [("Your plan", plan) for plan in own_plans[:_OWN_PLANS]]
     unchanged = result.nothing_new
     is_shown = any(math.isclose(plan.present_cost.mean, unchanged.present_cost.mean) for _, plan in shown)
     if unchanged.trial.serves_enough and not is_shown:

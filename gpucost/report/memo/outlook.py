@@ -15,7 +15,7 @@ def outlook(plan: CapacityPlan) -> Html:
     lines = [f"{strong(month_text(month))}: {'; '.join(events[month])}." for month in sorted(events)]
     later = "You would not need to sign anything more."
     if plan.later_steps:
-        later = "These later steps are a forecast, so do not sign them now."
+        later = "These later steps are a forecast, so do not sign them now. They assume that the quotes stay on offer."
     return bullets(lines) + prose(later, _idle(plan))
 
 
