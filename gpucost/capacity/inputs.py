@@ -40,6 +40,7 @@ from gpucost.training.step_model import likely_range
 from gpucost.training.tariffs import provider_key
 
 _MOST_FUTURE_MONTHS = 3_600_000  # futures times months: 100,000 futures of three years
+_NEARLY_ALL = 0.8
 _JUDGED_KEYS = (LEVEL, GROWTH, RENTS, LIFE, RESALE, POWER, STAFF, *RUNNING_COSTS)
 
 
@@ -154,12 +155,15 @@ def _limits(scenario: Scenario) -> Limits:
 
 
 def _needs_a_cluster(scenario: Scenario) -> bool:
-    """Demand is divisible, unless the team says that one job runs for most of the year, and holds nothing for it."""
+    """Demand is divisible, unless the team says that one job is nearly all of it, and holds nothing for it."""
     job, unit = scenario.job, demand_unit(scenario)
     is_stated = scenario.given("job.gpus") and scenario.given("job.runs_per_year") and size_is_given(scenario)
     if not is_stated or not demand_is_given(scenario) or scenario.holdings or unit.gpu != job.gpu:
         return False
-    return job.runs_per_year * unit.pace.work_hours > HOURS_PER_YEAR / 2 and profile(scenario).peak >= job.gpus
+    demand = profile(scenario)
+    share_of_year = job.runs_per_year * unit.pace.work_hours / HOURS_PER_YEAR
+    is_nearly_all = share_of_year * job.gpus > _NEARLY_ALL * demand.mean
+    return is_nearly_all and share_of_year > 0.5 and demand.peak >= job.gpus
 
 
 def _held(scenario: Scenario, item: HeldGpus) -> Holding:

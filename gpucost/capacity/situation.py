@@ -42,7 +42,7 @@ class Limits:
     signing_budget: float = math.inf  # for all that is signed today
     served_fraction: float = 0  # of each month's likely work, that must find a GPU at once
     job_gpus: int = 0  # of a job that the team stated, which servers must hold where nothing may be rented
-    cluster_gpus: int = 0  # of a job that is most of the demand, which today's main order must hold
+    cluster_gpus: int = 0  # of a job that is nearly all of the demand, which today's main order must hold
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,9 +8,11 @@ import numpy as np
 
 from gpucost.capacity.demand_notes import leaves_out
 from gpucost.capacity.inputs import renting_situation
+from gpucost.errors import InputError
 from gpucost.scenario import Scenario
 from gpucost.scenario.records import HeldGpus
-from gpucost.scenario.workloads import naming
+from gpucost.scenario.workloads import Workload, naming
+from gpucost.training.job import is_allowed_gpu
 from gpucost.training.rates import demand_unit, held_speed
 
 # Shares of the time for which a held GPU would be busy.
@@ -19,7 +21,7 @@ _AT_PEAKS = (0.3, 0.1, 0)
 
 
 def shared_holdings(
-    holdings: Sequence[HeldGpus], fleets: dict[str, Scenario], *, has_projects: bool, covers_peaks: bool
+    holdings: Sequence[HeldGpus], fleets: dict[str, Scenario], projects: Sequence[Workload], *, covers_peaks: bool
 ) -> tuple[dict[str, list[HeldGpus]], list[HeldGpus]]:
     """Each fleet's held GPUs, and those that none gets. They go first where they would be busiest."""
     shares: dict[str, list[HeldGpus]] = {name: [] for name in fleets}
@@ -40,7 +42,13 @@ def shared_holdings(
                 wanted -= sum(held.gpus * (held_speed(team, held.gpu) or 0) for held in beside)
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
-        if takers and not has_projects:
+        suits_a_run = any(_could_use(project, item) for project in projects)
+        if suits_a_run and takers and not in_need and not item.start:
+            raise InputError(
+                f"holdings: write the {item.gpus:,} {item.gpu} under the workload that uses them. A monthly spend "
+                f"does not show whether {takers[0]} keeps them busy, or leaves them free for the runs."
+            )
+        if takers and not suits_a_run:
             training = [name for name in takers if not fleets[name].demand.include_inference]
             given += _surplus(given, item.gpus, training or takers)
         for name in +given:
@@ -48,6 +56,10 @@ def shared_holdings(
         if given.total() < item.gpus:
             left.append(item.part(item.gpus - given.total()))
     return shares, left
+
+
+def _could_use(project: Workload, item: HeldGpus) -> bool:
+    return project.start_months[0] < item.months_left and is_allowed_gpu(project.team.job, item.gpu)
 
 
 def _demand_exceeded(fleet: Scenario, item: HeldGpus, share: float) -> float:

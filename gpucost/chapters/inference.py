@@ -17,7 +17,7 @@ from gpucost.explorers import inference as calculator
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
 from gpucost.formulas.autoscaling import Pool, forecast, run_pool
-from gpucost.records.offers import Commitment, Offer
+from gpucost.records.offers import Commitment, Offer, provider_key
 from gpucost.scenario import Scenario
 from gpucost.scenario.workloads import replica_gpus
 from gpucost.training.bills import offer_name, unread_notes
@@ -30,7 +30,7 @@ _OF_SCALING = ("cold_start_minutes", "idle_minutes", "unserved_fraction")
 INPUTS = Inputs([f"inference.{key}" for key in (*_OF_LOAD, *_OF_SCALING)], ["inference"], shows_job=False)
 _BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
 _LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
-_WORTH_RESERVING = 0.99  # of the cost on demand
+_WORTH_RESERVING = 0.9  # of the cost on demand
 
 
 @dataclass(frozen=True, eq=False)
@@ -272,14 +272,26 @@ def _reserved_costs(service: Service, best: PoolSetting, fixed: PoolSetting, ter
     return costs
 
 
+def _open_contracts(team: Scenario, ours: Offer) -> list[tuple[Offer, Commitment]]:
+    """For the same nodes from today, within the horizon and the requirements, the shortest first."""
+    contracts = []
+    for offer in team.loaded.offers:
+        if offer_name(offer) == offer_name(ours) and not offer.start_month:
+            for term in offer.commitments:
+                is_allowed = not ruled_out(team.requirements, "committed", term.term_months)
+                if is_allowed and term.term_months <= team.money.horizon_months:
+                    contracts.append((offer, term))
+    return sorted(contracts, key=lambda contract: (contract[1].term_months, contract[1].per_gpu_hour))
+
+
 def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> str:
-    """The best number of nodes on the shortest contract that the seller quotes, if that beats on-demand alone."""
-    offers = [offer for offer in team.loaded.offers if offer_name(offer) == offer_name(service.offer)]
-    contracts = [(offer, term) for offer in offers for term in offer.commitments if not offer.start_month]
+    """The best number of nodes on the shortest contract that clearly beats on-demand alone."""
+    ours = service.offer
+    holds_some = any(item.gpu == ours.gpu for item in team.holdings or ())
+    if holds_some or any(provider_key(each.provider) == provider_key(ours.provider) for each in team.credits or ()):
+        return "That ignores your credits and held GPUs, which the memo counts with demand.include_inference: true."
     budget = team.requirements.signing_budget
-    for offer, term in sorted(contracts, key=lambda pair: (pair[1].term_months, pair[1].per_gpu_hour)):
-        if ruled_out(team.requirements, "committed", term.term_months):
-            continue
+    for offer, term in _open_contracts(team, ours):
         costs = _reserved_costs(service, best, fixed, term)
         for nodes in sorted(costs, key=lambda nodes: (costs[nodes], nodes)):
             gpus = nodes * offer.gpus

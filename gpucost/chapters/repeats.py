@@ -75,7 +75,9 @@ def _outcomes(run: Run, market: Situation) -> Floats:
 @lru_cache(maxsize=1024)
 def _ways(alone: Run, later_months: tuple[int, ...]) -> list[Run]:
     """The run's own plan first, and then each contract that would carry later runs."""
-    needs_a_contract = bool(alone.terms)
+    size = alone.chosen.size
+    has_gpus_for_another = 2 * size.rented_gpus <= (size.supply.offer.max_gpus or math.inf)
+    needs_a_contract = bool(alone.terms) and not (alone.chosen.plan.bill.overrun_factor and has_gpus_for_another)
     ways = [next(_carrying(alone, later_months, needs_a_contract)) if needs_a_contract else alone]
     for sized in _contracts(alone, later_months):
         ways += [way for way in _carrying(replace(alone, chosen=sized), later_months, needs_a_contract) if way.carried]
@@ -108,8 +110,8 @@ def _contracts(alone: Run, later_months: Sequence[int]) -> Iterator[SizedPlan]:
 def _carrying(run: Run, later_months: Sequence[int], needs_a_contract: bool) -> Iterator[Run]:
     """The contract with the later runs that it can carry, as it is and then renewed for a run that outlasts it.
 
-    A run waits for the one before it if its deadline allows. Where a run by itself needs a contract too, one that
-    starts within a term is never left to sign another.
+    A run waits for the one before it if its deadline allows. Where a run `needs_a_contract` and may not get a second,
+    one that starts within a term is never left to sign another.
     """
     supply = run.chosen.size.supply
     term = supply.price.term_months or 0

@@ -178,8 +178,8 @@ def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], li
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
             _check_contracts_are_listed(team, fleets[workload.name])
-    has_projects = bool(run_months(team))
-    shares, left = shared_holdings(others, fleets, has_projects=has_projects, covers_peaks=not order.peaks_are_rented)
+    projects = [each for each in all_workloads(team) if each.start_months]
+    shares, left = shared_holdings(others, fleets, projects, covers_peaks=not order.peaks_are_rented)
     return shares, [*blocks, *left]
 
 

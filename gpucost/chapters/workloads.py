@@ -41,7 +41,7 @@ from gpucost.scenario.fields import SIZES_OF_DEMAND
 from gpucost.scenario.model import plain
 from gpucost.scenario.records import HeldGpus
 from gpucost.scenario.workloads import has_workloads, naming
-from gpucost.training.bills import OwnNetworkStep, asking_notes
+from gpucost.training.bills import OwnNetworkStep, asking_notes, renewal_text
 from gpucost.training.plans import Odds
 from gpucost.training.requirements import without_each_limit
 from gpucost.training.sizes import may_be_counted_slow, scenario_of
@@ -259,6 +259,8 @@ def _of_a_project(name: str, runs: list[Run], market: Situation) -> Answer:
     notes = []
     for run in runs:
         notes += project_notes(replace(run.project, nearest=run.chosen), 0, credit_spent)
+        if run.carried and run.chosen.plan.bill.overrun_hours:  # the contract is renewed instead
+            notes.remove(Condition(renewal_text(run.chosen.plan.bill)))
         if not run.meets_its_limits:
             problem, *remedies = plan_sentences(run.project)  # the memo's table has the way to be on time
             notes.append(caution(problem if run.project.limit == "budget" else " ".join([problem, *remedies])))

@@ -107,14 +107,19 @@ def _workload(team: Scenario, name: str, layer: list[Setting]) -> Workload:
         if not any(map(scenario.given, _OF_A_RUN)):
             raise InputError(f"workloads.{name} states no work. Give it demand.baseline_gpus, or job.tokens for a run.")
         start_months = (0,)
-    runs_in_a_year = scenario.job.runs_per_year * min(team.money.horizon_months / 12, 1)
-    if "job.runs_per_year" in own and 0 < len(start_months) <= runs_in_a_year - 1:
+    if "job.runs_per_year" in own and len(start_months) == 1:
+        _check_it_runs_once(name, scenario, start_months[0])
+    return Workload(name, scenario, start_months)
+
+
+def _check_it_runs_once(name: str, scenario: Scenario, month: int) -> None:
+    years_left = (scenario.money.horizon_months - month) / 12
+    if scenario.job.runs_per_year * min(years_left, 1) >= 2:
         raise InputError(
             f"workloads.{name}: job.runs_per_year does not repeat a run. List the month of each run, as in "
             "start_months: [0, 3, 6, 9]. Describe frequent runs as demand, with their share of the time: "
             "demand: {baseline_gpus: 0, peak_gpus: 8, peak_fraction: 25%}."
         )
-    return Workload(name, scenario, start_months)
 
 
 def _layered(team: Scenario, name: str, left_out: tuple[str, ...], layer: list[Setting]) -> Scenario:

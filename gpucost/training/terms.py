@@ -27,7 +27,10 @@ def hours_paid(hours: ArrayLike, term_months: float | None, tariff: Tariff, over
 
 
 def overrun_factor(scenario: Scenario, offer: Offer, term_months: float | None, gpus: float) -> float:
-    """The seller's on-demand price over the contract's, for as many of the same machines. 0 if it quotes none."""
+    """The seller's on-demand price over the contract's, for as many of the same machines. 0 if it quotes none.
+
+    It is a ratio because a bill's price is a mean over the rented GPUs and any held ones, which cost nothing.
+    """
     if not term_months:
         return 0
     prices = [offer.on_demand_per_gpu_hour]

@@ -119,3 +119,17 @@ def test_the_memo_says_when_it_leaves_out_traffic_that_was_given(team_of, tmp_pa
     assert "demand.include_inference" in calc("decision", team_of(row, FLAT, changes)).answer
     declined = team_of(row, FLAT, changes, {"demand.include_inference": False})
     assert "demand.include_inference" not in calc("decision", declined).answer
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"holdings": [dict(kind="committed", provider="A", gpu="H100", gpus=3, months_left=10, cost_per_month=3000)]},
+        {"credits": [dict(provider="A", amount=100_000, months_left=12)]},
+        {"money.horizon_months": 6},
+    ],
+)
+def test_no_contract_is_advised_to_a_team_that_may_not_need_it(team_of, tmp_path, changes):
+    assert (
+        "$3,28" not in calc("inference", team_of("A,H100,1,gpu-hour,2,,1.5,\n", steady_pool(tmp_path), changes)).answer
+    )

@@ -81,3 +81,11 @@ def test_no_other_number_of_terms_costs_less():
     for hours, factor in zip(random.uniform(1, 8000, 200), random.uniform(1, 5, 200), strict=True):
         best = terms[np.argmin(terms + factor * np.maximum(hours - terms, 0))]
         assert hours_paid(hours, 1, tariff, factor) == best
+
+
+def test_runs_that_overlap_are_not_forced_onto_one_renewed_contract(team_of):
+    # Each run signs for three months and pays 110 hours on demand. One contract would need three terms for both.
+    rows = HEADER + "A,H100,8,gpu-hour,2.2,3 months,,InfiniBand\nA,H100,8,gpu-hour,2.7,,,InfiniBand\n"
+    runs = {"workloads": {"run": {"start_months": [0, 2]}}, "money.horizon_months": 12}
+    result = calc("decision", team_of(rows, FLAT, job(2300), runs))
+    assert result["present_cost"]["mean"] == approx(2 * 8 * (2190 * 2.2 + 110 * 2.7), rel=0.005)

@@ -64,15 +64,22 @@ TUNING = {"job": {"gpus": 8}, "demand": {"spend_per_month": 73_000}}
 RUN = {"job": {"gpus": 32, "hours": 100, "deadline_hours": 300}}
 
 
-@pytest.mark.parametrize("month", [0, 7])
-def test_held_gpus_that_a_spend_or_a_run_may_be_using_must_be_placed(decide, month):
+def test_held_gpus_that_a_spend_or_a_run_may_be_using_must_be_placed(decide):
     with pytest.raises(InputError, match="under the workload"):
-        decide(FAST, HELD, {"workloads": {"tuning": TUNING, "run": RUN | {"start_months": [month]}}})
+        decide(FAST, HELD, {"workloads": {"tuning": TUNING, "run": RUN | {"start_months": [7]}}})
 
 
-def test_held_gpus_that_no_other_fleet_needs_are_busy_beside_the_spend(decide):
-    # The spend is on top of the 24 GPUs that the steady fleet leaves, so they are not idle.
+def test_held_gpus_that_end_before_the_run_are_busy_beside_the_spend(decide):
+    # From month 6, the work of the 32 held GPUs, which are busy most of the time, is rented too.
+    held = {"holdings": [HELD["holdings"][0] | {"months_left": 6}]}
+    result = decide(FAST, held, {"workloads": {"tuning": TUNING, "run": RUN | {"start_months": [7]}}})
+    without_the_run = decide(FAST, held, SPEND, {"job.gpus": 8})["present_cost"]["mean"]
+    assert result["workloads"][0]["present_cost"]["mean"] == approx(without_the_run)
+    assert without_the_run > 12 * 73_000 + 6 * 730 * 24 * 4
+
+
+def test_a_spend_does_not_turn_another_fleets_spare_gpus_into_work(decide):
+    held = {"holdings": [HELD["holdings"][0] | {"months_left": 6}]}
     steady = {"job": {"gpus": 8}, "demand": {"baseline_gpus": 8}}
-    result = decide(FAST, HELD, {"workloads": {"steady": steady, "tuning": TUNING}})
-    assert [each["holdings"][0]["gpus"] for each in result["workloads"]] == [8, 24]
-    assert result["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)
+    result = decide(FAST, held, {"workloads": {"steady": steady, "tuning": TUNING}})
+    assert result["workloads"][1]["present_cost"]["mean"] == approx(12 * 73_000, rel=0.001)

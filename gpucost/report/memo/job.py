@@ -41,7 +41,7 @@ def job_in_hand(scenario: Scenario, job: Job) -> Html:
     if plan.policy == "committed" and there:
         return prose(there, interval, only_terms)
     if job.places and not there:
-        there = f"{name}, needs more GPUs in one cluster than you sign for today."
+        there = f"{name}, would have to shrink to fit on the new GPUs alone."
     lead = "To run it separately, rent" if there else f"{name}, should run on"
     return prose(there, *_renting_the_job(scenario, job.rental, lead), only_terms)
 

@@ -195,7 +195,7 @@ def _speed_trial(scenario: Scenario, choice: SizedPlan, trial: SpeedTrial, budge
         if bill.term_months and bill.instances > instances_paid(bill.offer, 1):  # the doubt is in the order's size
             return (
                 f"{strong('Time the job before you sign')}, on {count(choice.size.gpus, 'GPU')}, and set job.gpus and "
-                "job.tokens_per_s_per_gpu. This order allows for a slow run, so a measured speed may make it smaller."
+                "job.tokens_per_s_per_gpu. The right size for this order depends on that speed."
             )
         return (
             f"{strong('Time the first steps')} of the run, since its speed on these GPUs is only an estimate. "
