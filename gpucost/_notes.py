@@ -29,6 +29,13 @@ class NextStep(Note):
 
 
 @dataclass(frozen=True)
+class BetterPlan(Note):
+    """That a plan of the team's own beats the search. The memo on a fleet opens with it."""
+
+    is_caution: bool = True
+
+
+@dataclass(frozen=True)
 class Scope(Note):
     """Which of a team's workloads an answer is about."""
 

@@ -12,7 +12,7 @@ from gpucost._files import data_rows
 from gpucost._notes import Condition, Note, StandIn
 from gpucost._search import threshold
 from gpucost._words import count, money, number
-from gpucost.capacity.demand_notes import history_notes, is_too_short
+from gpucost.capacity.demand_notes import history_notes, says_too_little
 from gpucost.capacity.generated import generated
 from gpucost.capacity.gpu_mix import in_demand_units
 from gpucost.capacity.pool import pool_notes
@@ -51,7 +51,7 @@ class Profile:
     notes: tuple[Note, ...]
     readings: Readings | None = None  # of a history that sets the level of demand, and not only its shape
     counts_queue: bool = False  # whether the GPUs that jobs of the series waited for count as demand
-    is_too_short: bool = False  # whether it rests on a history of a few days alone
+    says_too_little: bool = False  # whether it rests on a few days of history, or on weekly or monthly totals
 
     @cached_property
     def mean(self) -> float:
@@ -106,7 +106,7 @@ def profile(scenario: Scenario) -> Profile:
             found,
             notes=(*history_notes(scenario, series), *conversion_notes),
             readings=None if given.forecast else found.readings,
-            is_too_short=is_too_short(scenario, series),
+            says_too_little=says_too_little(scenario, series),
         )
     if given.forecast:
         return _typical("forecast", next(gpus for gpus in given.forecast.values() if gpus))
@@ -200,10 +200,6 @@ def history_profile(series: Demand, months: int, *, count_queued: bool = False) 
     if 0 < mean_lately < _QUIETER * shape.mean:
         both = np.append(gpus, gpus * shape.mean / mean_lately)
         shape = _profile_of("file", both, np.append(hours / hours.sum(), lately / lately.sum()))
-    if series.hides_its_shape:
-        swings = _typical("file", 1)
-        levels = np.outer(shape.levels, swings.levels).ravel()
-        shape = _profile_of("file", levels, np.outer(shape.shares, swings.shares).ravel())
     readings = readings_of(series, gpus)
     scale = readings.today / shape.mean
     return replace(

@@ -1,6 +1,6 @@
 """What a team should know about its history of demand."""
 
-from gpucost._notes import NextStep, Note
+from gpucost._notes import Condition, NextStep, Note
 from gpucost._words import count, duration, percent
 from gpucost.errors import InputError
 from gpucost.records.histories import Demand
@@ -10,6 +10,7 @@ from gpucost.training.logs import log_notes
 
 _TOO_SHORT_HOURS = 14 * 24
 _SHORT_HOURS = 60 * 24
+_COARSE_DAYS = 7
 _NEARLY_FULL = 0.96  # of the highest use
 _OFTEN_FULL = 0.1  # of the time: more than this at the highest use is a ceiling
 
@@ -19,8 +20,10 @@ def _states_today(scenario: Scenario) -> bool:
     return 0 in (scenario.demand.forecast or {})
 
 
-def is_too_short(scenario: Scenario, series: Demand) -> bool:
-    """Whether a history says too little of what will last. A team that states its demand has said it."""
+def says_too_little(scenario: Scenario, series: Demand) -> bool:
+    """Whether a history hides how demand swings, or how much of it will last. A team may have stated the latter."""
+    if series.total_days >= _COARSE_DAYS:
+        return True
     is_stated = _states_today(scenario) or scenario.origin("demand.level") in ("team file", "override")
     return not is_stated and float(series.hours.sum()) < _TOO_SHORT_HOURS
 
@@ -45,20 +48,20 @@ def history_notes(scenario: Scenario, series: Demand) -> list[Note]:
     notes = log_notes(series, "the demand history")
     known = float(series.hours.sum())
     covers = f"The demand history covers only {duration(known)}"
-    if is_too_short(scenario, series):
-        text = "so we advise no purchase and no contract over three months, if you can rent instead"
+    text = "so we advise no purchase and no contract over three months, if you can rent instead"
+    if series.total_days >= _COARSE_DAYS:
+        cure = "Give hourly figures, or demand.baseline_gpus and a peak, since more may be worth signing."
+        notes.insert(0, Condition(f"Weekly or monthly totals hide the hours in which GPUs are idle, {text}. {cure}"))
+    elif says_too_little(scenario, series):
         notes.insert(0, NextStep(f"{covers}, {text}. Record two weeks or more, or state demand.forecast from month 0."))
     elif known < _SHORT_HOURS:
         notes.insert(0, Note(f"{covers}. Several months would show better how much of the demand lasts."))
+    if 1 <= series.total_days < _COARSE_DAYS:
+        notes.append(NextStep("Give hourly figures. Daily totals hide any idle nights, which a contract pays for."))
 
     is_full = series.gpus >= _NEARLY_FULL * series.gpus.max()
     full = series.hours[is_full].sum() / known
-    if series.hides_its_shape:
-        text = "Weekly or monthly totals hide the peaks, so we assume that demand swings as on a typical cluster."
-        notes.append(NextStep(f"{text} Give hourly figures: if yours is steadier, a larger commitment pays."))
-    elif series.total_days >= 1:
-        notes.append(NextStep("Give hourly figures. Daily totals hide idle nights, which make reserving less useful."))
-    elif full > _OFTEN_FULL and series.bill is None:
+    if full > _OFTEN_FULL and series.bill is None:
         notes.append(
             Note(
                 f"Use sits at a ceiling of about {count(series.gpus.max(), 'GPU')} for {percent(full)} of the time. A "

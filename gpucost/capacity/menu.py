@@ -175,9 +175,9 @@ def leading_servers(situation: Situation, servers: list[Server]) -> list[Server]
 
 
 def is_premature(situation: Situation, source: Source) -> bool:
-    """A few days of history size no purchase and no long term, as long as the work can be rented meanwhile."""
+    """A short or coarse history sizes no purchase and no long term, as long as the work can be rented meanwhile."""
     is_long = isinstance(source, Server) or (source.term_months or 0) > QUARTER
-    return is_long and situation.demand.is_too_short and not situation.can_wait
+    return is_long and situation.demand.says_too_little and not situation.can_wait
 
 
 def most_nodes_today(situation: Situation, item: Item) -> float:

@@ -216,7 +216,7 @@ def _advice(team: Scenario, best: CapacityPlan, terms: Sequence[Term]) -> str:
         reason = requirement_text(team.requirements, "requirements.longest_term_months", team.currency)
     elif not terms:
         reason = "your price sheet has no reserved contract that can run the job"
-    elif situation.demand.is_too_short:
+    elif situation.demand.says_too_little:
         reason = "your history of demand is too short to justify a long contract"
     elif best.later_steps:
         reason = f"we expect it to cost less to wait until {month_text(best.later_steps[0].signed_month)}"

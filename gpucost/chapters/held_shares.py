@@ -42,13 +42,15 @@ def shared_holdings(
                 wanted -= sum(held.gpus * (held_speed(team, held.gpu) or 0) for held in beside)
                 lacking = math.ceil(wanted / speeds[name] - 1e-9) - given[name]
                 given[name] += min(max(lacking, 0), item.gpus - given.total())
-        suits_a_run = any(_could_use(project, item) for project in projects)
-        if suits_a_run and takers and not in_need and not item.start:
+        jobs = [project.team.job for project in projects if project.start_months[0] < item.months_left]
+        is_beside_a_spend = bool(takers) and not in_need and not item.start
+        if is_beside_a_spend and any(job.gpu == item.gpu for job in jobs):
             raise InputError(
                 f"holdings: write the {item.gpus:,} {item.gpu} under the workload that uses them. A monthly spend "
                 f"does not show whether {takers[0]} keeps them busy, or leaves them free for the runs."
             )
-        if takers and not suits_a_run:
+        suits_a_run = any(is_allowed_gpu(job, item.gpu) for job in jobs)
+        if is_beside_a_spend or (takers and not suits_a_run):
             training = [name for name in takers if not fleets[name].demand.include_inference]
             given += _surplus(given, item.gpus, training or takers)
         for name in +given:
@@ -56,10 +58,6 @@ def shared_holdings(
         if given.total() < item.gpus:
             left.append(item.part(item.gpus - given.total()))
     return shares, left
-
-
-def _could_use(project: Workload, item: HeldGpus) -> bool:
-    return project.start_months[0] < item.months_left and is_allowed_gpu(project.team.job, item.gpu)
 
 
 def _demand_exceeded(fleet: Scenario, item: HeldGpus, share: float) -> float:

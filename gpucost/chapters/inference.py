@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,10 +18,10 @@ from gpucost.explorers import inference as calculator
 from gpucost.formulas import HOURS_PER_MONTH
 from gpucost.formulas._checks import Floats
 from gpucost.formulas.autoscaling import Pool, forecast, run_pool
-from gpucost.records.offers import Commitment, Offer, provider_key
+from gpucost.records.offers import Commitment, Offer
 from gpucost.scenario import Scenario
 from gpucost.scenario.workloads import replica_gpus
-from gpucost.training.bills import offer_name, unread_notes
+from gpucost.training.bills import offer_name, quoted_price_notes, unread_notes
 from gpucost.training.machines import STANDARD_GPUS
 from gpucost.training.requirements import renting_notes, ruled_out
 from gpucost.training.tariffs import tariff_of
@@ -30,7 +31,7 @@ _OF_SCALING = ("cold_start_minutes", "idle_minutes", "unserved_fraction")
 INPUTS = Inputs([f"inference.{key}" for key in (*_OF_LOAD, *_OF_SCALING)], ["inference"], shows_job=False)
 _BUFFERS = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2)
 _LEADS = (0.5, 1, 1.5, 2, 3, 4, 6)  # in cold starts
-_WORTH_RESERVING = 0.9  # of the cost on demand
+_SAVES_MUCH = 0.9  # of the cost on demand
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,12 @@ class PoolSetting:
         if self.policy == "reactive":
             return f"reactive scaling with {spare} spare capacity"
         return f"predictive scaling with a {self.lead_minutes}-minute lead time and {spare} spare capacity"
+
+
+class _Reservation(NamedTuple):
+    cost_per_month: float
+    term_months: float
+    nodes: int
 
 
 def calc(team: Scenario) -> Result:
@@ -237,7 +244,7 @@ def verdict(
         cost += f", against {money(fixed.cost_per_month, team.currency)} for a fixed pool sized for the peak"
 
     notes = [*team.loaded.notes, *pool_notes(team), *service.notes, *unread_notes(service.offer)]
-    notes += renting_notes(team.requirements)
+    notes += renting_notes(team.requirements) + quoted_price_notes(team)
     if not team.given("inference.requests_per_s_per_replica"):
         text = "We guessed how fast your model serves. Measure it, and set inference.requests_per_s_per_replica."
         notes.append(caution(text))
@@ -273,7 +280,7 @@ def _reserved_costs(service: Service, best: PoolSetting, fixed: PoolSetting, ter
 
 
 def _open_contracts(team: Scenario, ours: Offer) -> list[tuple[Offer, Commitment]]:
-    """For the same nodes from today, within the horizon and the requirements, the shortest first."""
+    """For the same nodes from today, within the horizon and the requirements."""
     contracts = []
     for offer in team.loaded.offers:
         if offer_name(offer) == offer_name(ours) and not offer.start_month:
@@ -281,27 +288,33 @@ def _open_contracts(team: Scenario, ours: Offer) -> list[tuple[Offer, Commitment
                 is_allowed = not ruled_out(team.requirements, "committed", term.term_months)
                 if is_allowed and term.term_months <= team.money.horizon_months:
                     contracts.append((offer, term))
-    return sorted(contracts, key=lambda contract: (contract[1].term_months, contract[1].per_gpu_hour))
+    return contracts
 
 
-def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> str:
-    """The best number of nodes on the shortest contract that clearly beats on-demand alone."""
-    ours = service.offer
-    holds_some = any(item.gpu == ours.gpu for item in team.holdings or ())
-    if holds_some or any(provider_key(each.provider) == provider_key(ours.provider) for each in team.credits or ()):
-        return "That ignores your credits and held GPUs, which the memo counts with demand.include_inference: true."
+def _reservation(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> _Reservation | None:
+    """The best on the shortest contract that saves much, or else the cheapest that saves anything."""
     budget = team.requirements.signing_budget
-    for offer, term in _open_contracts(team, ours):
-        costs = _reserved_costs(service, best, fixed, term)
-        for nodes in sorted(costs, key=lambda nodes: (costs[nodes], nodes)):
+    found = []
+    for offer, term in _open_contracts(team, service.offer):
+        for nodes, cost in _reserved_costs(service, best, fixed, term).items():
             gpus = nodes * offer.gpus
             owed = gpus * term.per_gpu_hour * HOURS_PER_MONTH * term.term_months
             is_open = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or gpus) and (budget is None or owed <= budget)
-            if is_open and costs[nodes] < _WORTH_RESERVING * best.cost_per_month:
-                reserve = strong(f"reserve {count(nodes, 'node')} on the {term_text(term.term_months)}")
-                rest = "as a fixed pool" if nodes == fixed.most_nodes else "and scale the rest on demand"
-                cost = money(costs[nodes], team.currency, beside=best.cost_per_month)
-                return f"If this traffic and today's prices will last, {reserve} {rest}, for only {cost} a month."
+            if is_open and cost < best.cost_per_month:
+                found.append(_Reservation(cost, term.term_months, nodes))
+    saving_much = [each for each in found if each.cost_per_month < _SAVES_MUCH * best.cost_per_month]
+    if saving_much:
+        return min(saving_much, key=lambda each: (each.term_months, each))
+    return min(found, default=None)
+
+
+def _reserving_text(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> str:
+    if found := _reservation(team, service, best, fixed):
+        in_all = " in all" if team.holdings else ""
+        reserve = strong(f"reserve {count(found.nodes, 'node')}{in_all} on the {term_text(found.term_months)}")
+        rest = "as a fixed pool" if found.nodes == fixed.most_nodes else "and scale the rest on demand"
+        cost = money(found.cost_per_month, team.currency, beside=best.cost_per_month)
+        return f"If this traffic and today's prices will last, {reserve} {rest}, for only {cost} a month."
     if best.cost_per_month >= fixed.cost_per_month:
         return "That is the on-demand price, so ask what the same nodes cost if you reserve them."
     return (

@@ -283,7 +283,7 @@ def obstacle(team: Scenario, plans: Plans) -> str:
         return "nobody has quoted you a server for this work"
     if not plans.rival.trial.serves_enough:
         return f"{percent(plans.rival.unserved_fraction)} of the work would otherwise wait for a GPU"
-    if not plans.buy and situation.demand.is_too_short:
+    if not plans.buy and situation.demand.says_too_little:
         return "your history of demand is too short to justify a purchase"
     return requirement_text(
         team.requirements,

@@ -83,11 +83,6 @@ class Demand(Reading):
     total_days: float = 0  # the usual length of a row, in a table of GPU time
 
     @property
-    def hides_its_shape(self) -> bool:
-        """Weekly or monthly totals say how much work there is, but not how it swings."""
-        return self.total_days >= 7
-
-    @property
     def gpu_hours_by_type(self) -> dict[str, float]:
         return {name: float(gpus @ self.hours) for name, gpus in self.gpus_by_type.items()}
 

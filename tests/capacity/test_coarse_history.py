@@ -20,14 +20,14 @@ def history(folder, period, heading="gpu_hours"):
 
 
 @pytest.mark.parametrize("period", ["W", "MS"])
-def test_totals_are_planned_as_a_forecast_of_the_same_mean_is(team_of, tmp_path, period):
+def test_totals_sign_no_long_term_and_ask_for_hours(team_of, tmp_path, period):
     result = calc("decision", team_of(ROW, YEAR, history(tmp_path, period)))
-    forecast = calc("decision", team_of(ROW, YEAR, {"demand.forecast": {0: 64}}))
-    assert result["capacity"]["committed_gpus"] == forecast["capacity"]["committed_gpus"] < 64
+    assert result["capacity"]["committed_gpus"] == 0
     assert result["all_on_demand"]["present_cost"]["mean"] == approx(64 * 8760 * 3, rel=0.01)
+    assert "Give hourly figures" in result.answer
 
 
 @pytest.mark.parametrize(("period", "heading"), [("D", "gpu_hours"), ("MS", "gpus")])
-def test_days_and_counts_keep_their_own_shape(team_of, tmp_path, period, heading):
+def test_days_and_counts_size_a_contract(team_of, tmp_path, period, heading):
     result = calc("decision", team_of(ROW, YEAR, history(tmp_path, period, heading)))
     assert result["capacity"]["committed_gpus"] == 64

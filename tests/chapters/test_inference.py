@@ -122,14 +122,10 @@ def test_the_memo_says_when_it_leaves_out_traffic_that_was_given(team_of, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "changes",
-    [
-        {"holdings": [dict(kind="committed", provider="A", gpu="H100", gpus=3, months_left=10, cost_per_month=3000)]},
-        {"credits": [dict(provider="A", amount=100_000, months_left=12)]},
-        {"money.horizon_months": 6},
-    ],
+    ("one_year", "horizon", "advice"),
+    [(1.5, 36, "1-year term"), (1.9, 36, "3-year term"), (1.9, 12, "1-year term"), (1.5, 6, "ask what")],
 )
-def test_no_contract_is_advised_to_a_team_that_may_not_need_it(team_of, tmp_path, changes):
-    assert (
-        "$3,28" not in calc("inference", team_of("A,H100,1,gpu-hour,2,,1.5,\n", steady_pool(tmp_path), changes)).answer
-    )
+def test_the_shortest_contract_that_saves_much_within_the_horizon(team_of, tmp_path, one_year, horizon, advice):
+    rows = f"provider,gpu,gpus,per,on_demand,committed_1y,committed_3y\nA,H100,1,gpu-hour,2,{one_year},1.2\n"
+    team = team_of(rows, steady_pool(tmp_path), {"money.horizon_months": horizon})
+    assert advice in calc("inference", team).answer

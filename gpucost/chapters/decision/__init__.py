@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gpucost._notes import Note, caution
+from gpucost._notes import BetterPlan, Note
 from gpucost._words import money
 from gpucost.capacity.bargaining import Target, targets
 from gpucost.capacity.deciding import deciding_defaults
@@ -197,13 +197,14 @@ def _better_plan_notes(team: Scenario, best: CapacityPlan, own: Sequence[Capacit
     """A plan of the team's own may have a price or a start that the sheet lacks, and so beat the search."""
     rival = min((plan for plan in own if plan.allowed), key=lambda plan: plan.trial.score, default=best)
     saving = best.trial.score - rival.trial.score
-    if saving <= LEVEL_WITHIN * best.trial.score:
+    if saving <= LEVEL_WITHIN * best.trial.score or best.trial.situation.demand.says_too_little:
         return []
+    when = "in a bad case" if best.trial.situation.minimises_p90 else "on average"
     text = (
-        f"Your plan “{rival.name}” costs {money(saving, team.currency)} less than the advice below, so prefer it. To "
-        "find its best size, add its price to your sheet."
+        f"Take your own plan “{rival.name}”: {when}, it costs {money(saving, team.currency)} less than the best that "
+        "we found. If your sheet lacks its price, add that, so that we can size it."
     )
-    return [caution(text)]
+    return [BetterPlan(text)]
 
 
 def _job_notes(job: Job | None) -> list[Note]:

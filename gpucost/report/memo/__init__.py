@@ -1,7 +1,7 @@
 """The one-page memo on a fleet, for whoever signs, with its detail folded below. That on one job is in `project`."""
 
 from gpucost._html import Html, box, bullets, folded, heading, prose, strong
-from gpucost._notes import Note, StandIn
+from gpucost._notes import BetterPlan, Note, StandIn
 from gpucost._words import count, listed
 from gpucost.capacity.notes import offers_used
 from gpucost.chapters import workloads
@@ -77,5 +77,5 @@ def _warning(result: Decision) -> Html:
         defaults = f"{strong('This memo uses defaults, not your own numbers,')} for {names}. Do not spend on it yet."
     elif result.defaults:
         defaults = f"{strong('This memo still uses defaults')} for {names}."
-    cautions = [note.text for note in result.notes if note.is_caution and not isinstance(note, StandIn)]
+    cautions = [note.text for note in result.notes if note.is_caution and not isinstance(note, StandIn | BetterPlan)]
     return prose(defaults) + bullets(cautions)

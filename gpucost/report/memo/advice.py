@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpucost._html import Html, bullets, prose, strong
-from gpucost._notes import Condition
+from gpucost._notes import BetterPlan, Condition
 from gpucost._words import count, listed, money, number, percent
 from gpucost.capacity.holdings import Step
 from gpucost.capacity.owning import Server
@@ -33,13 +33,16 @@ def advice(result: Decision) -> Html:
         rest.insert(0, f"Keep {listed(map(holding_text, best.kept))}.")
     conditions = [note.text for note in result.notes if isinstance(note, Condition)]
     cost = [_against_nothing_new(result), _what_it_pays_for(best), more_later_text(best), *conditions]
+    better = [strong(note.text) for note in result.notes if isinstance(note, BetterPlan)]
+    opening = "Otherwise" if better else f"For {result.team.team}"
     if not result.is_a_toss_up:
-        return prose(f"For {result.team.team}: {today}.", *rest) + prose(*cost)
+        return prose(*better) + prose(f"{opening}: {today}.", *rest) + prose(*cost)
 
     margin = money(abs(result.runner_up.present_cost.mean - best.present_cost.mean), currency)
-    lead = f"For {result.team.team}, it is {strong('too close to call')} between two plans, {margin} apart on average."
+    lead = f"{opening}, it is {strong('too close to call')} between two plans, {margin} apart on average."
     plans = bullets([f"Plan A: {today}.", f"Plan B: {strong(option_text(result.runner_up))}."])
-    return prose(lead) + plans + prose(_how_to_choose(best, result.runner_up, currency)) + prose(*rest, *cost)
+    choosing = prose(_how_to_choose(best, result.runner_up, currency))
+    return prose(*better) + prose(lead) + plans + choosing + prose(*rest, *cost)
 
 
 def _how_to_choose(first: CapacityPlan, second: CapacityPlan, currency: str) -> str:
@@ -92,9 +95,8 @@ def _what_it_pays_for(plan: CapacityPlan) -> str:
     when = " around the clock"
     if situation.demand.levels.size > 1:
         peak = situation.demand.peak * scale[0]
-        series = situation.demand.series
-        if situation.demand.readings and series and not series.hides_its_shape:  # it may have a quieter time's shape
-            peak = min(peak, max(series.gpus.max(), situation.demand.mean * scale[0]))
+        if situation.demand.readings and situation.demand.series:  # its shape may be that of quieter months
+            peak = min(peak, max(situation.demand.series.gpus.max(), situation.demand.mean * scale[0]))
         when = f" on average, and we allow for peaks of {number(peak)}"
     text = f"Today's demand is {today} {situation.unit_gpu} GPUs{when}"
     if today == mean:

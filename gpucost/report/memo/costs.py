@@ -3,6 +3,7 @@
 import math
 
 from gpucost._html import Html, prose, strong
+from gpucost._notes import BetterPlan
 from gpucost._words import count, money, percent
 from gpucost.capacity.ledger import WAITING
 from gpucost.capacity.notes import level_notes
@@ -19,7 +20,10 @@ _WITHOUT_BUYING = "Without buying"
 
 def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
     """The plans that the memo shows, each with its role."""
-    roles = ["Plan A", "Plan B"] if result.is_a_toss_up else ["Recommended", "Next best"]
+    is_beaten = any(isinstance(note, BetterPlan) for note in result.notes)
+    roles = ["Best that we found" if is_beaten else "Recommended", "Next best"]
+    if result.is_a_toss_up:
+        roles = ["Plan A", "Plan B"]
     shown = [(roles[0], result.capacity)]
     if result.runner_up.allowed:
         shown.append((roles[1], result.runner_up))
