@@ -217,7 +217,7 @@ def _advice(team: Scenario, best: CapacityPlan, terms: Sequence[Term]) -> str:
     elif not terms:
         reason = "your price sheet has no reserved contract that can run the job"
     elif situation.demand.says_too_little:
-        reason = "your history of demand is too short to justify a long contract"
+        reason = "your history of demand is too short or too coarse to justify a long contract"
     elif best.later_steps:
         reason = f"we expect it to cost less to wait until {month_text(best.later_steps[0].signed_month)}"
     elif any(term.gpus_if_certain for term in terms):

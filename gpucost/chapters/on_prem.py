@@ -284,7 +284,7 @@ def obstacle(team: Scenario, plans: Plans) -> str:
     if not plans.rival.trial.serves_enough:
         return f"{percent(plans.rival.unserved_fraction)} of the work would otherwise wait for a GPU"
     if not plans.buy and situation.demand.says_too_little:
-        return "your history of demand is too short to justify a purchase"
+        return "your history of demand is too short or too coarse to justify a purchase"
     return requirement_text(
         team.requirements,
         "requirements.longest_term_months" if plans.buy else "requirements.purchase_budget",

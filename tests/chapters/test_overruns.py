@@ -89,3 +89,12 @@ def test_runs_that_overlap_are_not_forced_onto_one_renewed_contract(team_of):
     runs = {"workloads": {"run": {"start_months": [0, 2]}}, "money.horizon_months": 12}
     result = calc("decision", team_of(rows, FLAT, job(2300), runs))
     assert result["present_cost"]["mean"] == approx(2 * 8 * (2190 * 2.2 + 110 * 2.7), rel=0.005)
+
+
+def test_a_contract_that_is_renewed_for_the_next_run_has_no_overrun(team_of):
+    # The seller has only these eight, so the runs follow one another for 4,600 hours, on three terms.
+    rows = "provider,gpu,gpus,per,on_demand,committed_3m,max_gpus\nA,H100,8,gpu-hour,4,2,8\n"
+    runs = {"workloads": {"run": {"start_months": [0, 2]}}, "money.horizon_months": 12}
+    result = calc("decision", team_of(rows, FLAT, job(2300), runs))
+    assert result["present_cost"]["mean"] == approx(3 * 2190 * 8 * 2, rel=0.005)
+    assert "after its contract" not in result.answer
