@@ -111,9 +111,14 @@ def billed_gpus(team: Scenario) -> list[float]:
     """The GPUs that the cheapest setting of the pool pays for, in each minute that counts."""
     service, target = service_of(team), team.inference.unserved_fraction
     best = cheapest(shortlist(try_settings(service), target), target)
-    pool = simulate(service, best.policy, lead_minutes=best.lead_minutes, buffer=[best.buffer_fraction])
-    gpus: list[float] = (service.offer.gpus * pool.billed_nodes[0, service.scored]).tolist()
+    gpus: list[float] = (service.offer.gpus * _billed_nodes(service, best)).tolist()
     return gpus
+
+
+def _billed_nodes(service: Service, setting: PoolSetting) -> Floats:
+    """In each minute that counts."""
+    pool = simulate(service, setting.policy, lead_minutes=setting.lead_minutes, buffer=[setting.buffer_fraction])
+    return pool.billed_nodes[0, service.scored]
 
 
 def _services(team: Scenario, offers: Sequence[Offer]) -> list[Service]:
@@ -266,10 +271,9 @@ def verdict(
     )
 
 
-def _reserved_costs(service: Service, best: PoolSetting, fixed: PoolSetting, term: Commitment) -> dict[int, float]:
+def _reserved_costs(service: Service, billed_nodes: Floats, fixed: PoolSetting, term: Commitment) -> dict[int, float]:
     """A month's cost by the nodes that are reserved. The pool scales on demand above those, unless it is all fixed."""
-    pool = simulate(service, best.policy, lead_minutes=best.lead_minutes, buffer=[best.buffer_fraction])
-    sizes, minutes = np.unique(pool.billed_nodes[0, service.scored], return_counts=True)
+    sizes, minutes = np.unique(billed_nodes, return_counts=True)
     costs = {}
     for nodes in {min(int(size), fixed.most_nodes) for size in sizes if size} | {fixed.most_nodes}:
         beyond = np.average(np.maximum(sizes - nodes, 0), weights=minutes)
@@ -293,10 +297,14 @@ def _open_contracts(team: Scenario, ours: Offer) -> list[tuple[Offer, Commitment
 
 def _reservation(team: Scenario, service: Service, best: PoolSetting, fixed: PoolSetting) -> _Reservation | None:
     """The best on the shortest contract that saves much, or else the cheapest that saves anything."""
+    contracts = _open_contracts(team, service.offer)
+    if not contracts:
+        return None
+    billed_nodes = _billed_nodes(service, best)
     budget = team.requirements.signing_budget
     found = []
-    for offer, term in _open_contracts(team, service.offer):
-        for nodes, cost in _reserved_costs(service, best, fixed, term).items():
+    for offer, term in contracts:
+        for nodes, cost in _reserved_costs(service, billed_nodes, fixed, term).items():
             gpus = nodes * offer.gpus
             owed = gpus * term.per_gpu_hour * HOURS_PER_MONTH * term.term_months
             is_open = (offer.min_gpus or 0) <= gpus <= (offer.max_gpus or gpus) and (budget is None or owed <= budget)

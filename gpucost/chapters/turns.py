@@ -163,6 +163,10 @@ def fleets_of(team: Scenario, order: Order) -> tuple[Workload, ...]:
     return tuple(sorted(fleets, key=lambda fleet: not fleet.team.requirements.data_stays_on_site))
 
 
+def _projects_of(team: Scenario) -> list[Workload]:
+    return [each for each in all_workloads(team) if each.start_months]
+
+
 def run_months(team: Scenario) -> set[int]:
     return {month for each in all_workloads(team) for month in each.start_months}
 
@@ -178,8 +182,7 @@ def _shares(team: Scenario, order: Order) -> tuple[dict[str, list[HeldGpus]], li
         with naming(workload.name):
             fleets[workload.name] = with_enough_gpus(workload.team)
             _check_contracts_are_listed(team, fleets[workload.name])
-    projects = [each for each in all_workloads(team) if each.start_months]
-    shares, left = shared_holdings(others, fleets, projects, covers_peaks=not order.peaks_are_rented)
+    shares, left = shared_holdings(others, fleets, _projects_of(team), covers_peaks=not order.peaks_are_rented)
     return shares, [*blocks, *left]
 
 
@@ -196,8 +199,7 @@ def _check_contracts_are_listed(team: Scenario, fleet: Scenario) -> None:
 def outside_the_fleets(team: Scenario, order: Order) -> list[HeldGpus]:
     """The held GPUs that no fleet's cost includes."""
     _, left = _shares(team, order)
-    projects = [each for each in all_workloads(team) if each.start_months]
-    return [*left, *(item for each in projects for item in each.team.holdings or ())]
+    return [*left, *(item for each in _projects_of(team) for item in each.team.holdings or ())]
 
 
 def cost_outside_the_fleets(team: Scenario, order: Order, market: Situation) -> float:
