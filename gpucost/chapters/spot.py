@@ -47,7 +47,7 @@ class Tooling:
 def calc(team: Scenario) -> Result:
     choice = best_way(team)
     offer = worked_offer(team, choice)
-    tooling = payback(team, policies(team, choice, offer), choice.firm, engineering_cost=team.spot.engineering_cost)
+    tooling = payback(team, policies(team, choice, offer), choice, engineering_cost=team.spot.engineering_cost)
     return verdict(
         team,
         choice=choice,
@@ -148,17 +148,18 @@ def break_evens(team: Scenario, offer: Bill, firm: Plan | None) -> dict[str, flo
     return {"break_even_discount": discount, "break_even_mean_up_hours": mean_up_hours}
 
 
-def payback(team: Scenario, plans: dict[str, Plan], firm: Plan | None, *, engineering_cost: float) -> Tooling | None:
+def payback(team: Scenario, plans: dict[str, Plan], choice: Choice, *, engineering_cost: float) -> Tooling | None:
     """The cheapest spot policy within the accepted risk, against the best plan without spot. None if either is missing.
 
     Credits are left out, since they are spent only once, and so are the hours of a contract that a run does not use.
     So is what a better checkpoint interval would save without spot.
     """
+    firm = choice.firm
     safe = [plan for plan in plans.values() if plan.bill.mode == "spot" and plan.risk <= team.spot.accepted_risk]
     if firm is None or not safe:
         return None
     if firm.credit.mean:  # it may have been chosen only for its credit
-        firm = best_way(team.replace({"credits": []})).firm or firm
+        firm = best_way(team.replace({"credits": []}), choice.deadline_hours).firm or firm
     on_spot = min(safe, key=lambda plan: plan.advice_score(team.job.value_of_a_day))
     unused = firm.bill.compute_cost * max(1 - firm.bill.hours / firm.bill.billed_hours, 0)
     without_spot = (firm.cost.mean + firm.credit.mean - unused) * share_left_when_tuned(team, firm)

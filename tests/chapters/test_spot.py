@@ -177,3 +177,12 @@ def test_the_tooling_is_not_repaid_against_a_price_that_only_a_credit_makes_attr
     credit = {"credits": [{"provider": "A", "amount": 100_000, "months_left": 12}], "job.deadline_hours": 3000}
     result = calc("spot", team_of(ROW + "B,H100,8,gpu-hour,1.5,,,\n", DALY, CALM, credit))
     assert result["tooling"]["a_month"]["saved"] == approx(-3.75 / 12 * 1000 * 8 * 0.5, rel=0.01)
+
+
+def test_a_deadline_that_is_edited_in_the_notebook_reaches_the_tooling(team_of):
+    # B's A100 would beat spot, but needs more than the 1,200 h that the reader now allows.
+    credit = {"credits": [{"provider": "A", "amount": 100_000, "months_left": 12}], "job.deadline_hours": 9000}
+    team = team_of(ROW + "B,A100 80GB,8,gpu-hour,0.4,,,\n", DALY, CALM, credit)
+    choice = spot.best_way(team, 1200)
+    plans = spot.policies(team, choice, spot.worked_offer(team, choice))
+    assert spot.payback(team, plans, choice, engineering_cost=0).a_month["saved"] == approx(5000, rel=0.01)
