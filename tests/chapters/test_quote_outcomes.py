@@ -93,4 +93,5 @@ def test_a_proposal_that_beats_the_advice_is_named_above_it(decide, price, is_ch
     step = dict(action="commit", provider="North", gpu="H100", gpus=16, term_months=12, price_per_gpu_hour=price)
     result = decide(quote("West", 2, 12), {"plans": {"the offer": [step]}})
     assert any("$70,100 less" in text for text in result["cautions"]) == is_cheaper  # 16 x 8,760 x 0.50
+    assert any("commits you to $210,000" in text for text in result["cautions"]) == is_cheaper  # 16 x 8,760 x 1.50
     assert ("Recommended" in result.answer) != is_cheaper

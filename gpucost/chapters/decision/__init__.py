@@ -122,6 +122,11 @@ class Decision:
         """Plans that are too close to call, but sign the same today, leave nothing to choose yet."""
         return self.too_close_to_call and self.runner_up.signed_today != self.capacity.signed_today
 
+    @property
+    def is_beaten(self) -> bool:
+        """Whether a plan of the team's own is better than `capacity`."""
+        return any(isinstance(note, BetterPlan) for note in self.notes)
+
 
 def inputs(team: Scenario) -> Inputs:
     return PROJECT_INPUTS if is_project(team) else _FLEET_INPUTS
@@ -199,10 +204,11 @@ def _better_plan_notes(team: Scenario, best: CapacityPlan, own: Sequence[Capacit
     saving = best.trial.score - rival.trial.score
     if saving <= LEVEL_WITHIN * best.trial.score or best.trial.situation.demand.says_too_little:
         return []
-    when = "in a bad case" if best.trial.situation.minimises_p90 else "on average"
+    when = "In a bad case" if best.trial.situation.minimises_p90 else "On average"
     text = (
-        f"Take your own plan “{rival.name}”: {when}, it costs {money(saving, team.currency)} less than the best that "
-        "we found. If your sheet lacks its price, add that, so that we can size it."
+        f"Take your own plan “{rival.name}”, which commits you to {money(rival.signed_for, team.currency)}. {when} it "
+        f"costs {money(rival.trial.score, team.currency)}, or {money(saving, team.currency)} less than the best plan "
+        "that we found. If your sheet lacks its price, add that, so that we can size it."
     )
     return [BetterPlan(text)]
 

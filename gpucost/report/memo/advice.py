@@ -34,7 +34,9 @@ def advice(result: Decision) -> Html:
     conditions = [note.text for note in result.notes if isinstance(note, Condition)]
     cost = [_against_nothing_new(result), _what_it_pays_for(best), more_later_text(best), *conditions]
     better = [strong(note.text) for note in result.notes if isinstance(note, BetterPlan)]
-    opening = "Otherwise" if better else f"For {result.team.team}"
+    opening = f"For {result.team.team}"
+    if better:
+        opening = "The rest of this memo assumes that you cannot get that plan. In that case"
     if not result.is_a_toss_up:
         return prose(*better) + prose(f"{opening}: {today}.", *rest) + prose(*cost)
 

@@ -3,7 +3,6 @@
 import math
 
 from gpucost._html import Html, prose, strong
-from gpucost._notes import BetterPlan
 from gpucost._words import count, money, percent
 from gpucost.capacity.ledger import WAITING
 from gpucost.capacity.notes import level_notes
@@ -20,8 +19,7 @@ _WITHOUT_BUYING = "Without buying"
 
 def _compared(result: Decision) -> list[tuple[str, CapacityPlan]]:
     """The plans that the memo shows, each with its role."""
-    is_beaten = any(isinstance(note, BetterPlan) for note in result.notes)
-    roles = ["Best that we found" if is_beaten else "Recommended", "Next best"]
+    roles = ["Best that we found" if result.is_beaten else "Recommended", "Next best"]
     if result.is_a_toss_up:
         roles = ["Plan A", "Plan B"]
     shown = [(roles[0], result.capacity)]

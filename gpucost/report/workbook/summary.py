@@ -53,7 +53,8 @@ def write_summary(sheet: Worksheet, scenario: Scenario, result: Decision, totals
 
 def _introduction(result: Decision) -> list[str]:
     goal = "90th-percentile" if result.team.money.minimise == "p90" else "average"
-    advice = f"We recommend Plan 1 for its {goal} cost in our simulations: {option_text(result.capacity)}."
+    who = "Unless you can get your own plan, we" if result.is_beaten else "We"
+    advice = f"{who} recommend Plan 1 for its {goal} cost in our simulations: {option_text(result.capacity)}."
     if result.too_close_to_call:
         advice += " It is too close to call against Plan 2."
     texts = [advice]
