@@ -132,7 +132,7 @@ def _spot_cost_per_hour(team: Scenario, offer: Bill) -> float:
 
 
 def ways(team: Scenario, offer: Bill, saving: Saving, firm: Interval, on_spot: Interval) -> list[Way]:
-    """Every path with today's method, and then every other method on today's path."""
+    """Every path with today's method, and then every other method on today's path. Kept machines also idle."""
     today = team.checkpoint
     choices: list[tuple[str, str]] = [(path, today.method) for path in paths()]
     choices += [(today.path, method) for method in METHODS if method != today.method]
@@ -154,7 +154,7 @@ def ways(team: Scenario, offer: Bill, saving: Saving, firm: Interval, on_spot: I
             method=method,
             pause_seconds=3600 * other.pause_hours,
             limit=other.limit,
-            worth_per_month=hours_saved_a_month(firm, other) * _cost_per_hour(offer),
+            worth_per_month=hours_saved_a_month(firm, other) * _cost_per_hour(offer) / team.usage.allocated_fraction,
             worth_per_month_on_spot=spot_worth,
         )
         found.append(way)
@@ -174,12 +174,12 @@ def verdict(
     advice = (
         f"{strong(_how_often(offer, firm))} without spot, assuming that nothing but hardware failures stops the job"
     )
-    if _may_use_spot(team) and saves_on_notice(team.spot, saving, offer.provider):
+    if _spot_needs_its_own_interval(team, offer, saving):
+        advice = f"{strong(_how_often(offer, on_spot))} on spot, and {advice}"
+    elif _may_use_spot(team):
         advice = (
             f"{strong(_how_often(offer, firm))}, even on spot, since the job also saves when warned of a preemption"
         )
-    elif _may_use_spot(team):
-        advice = f"{strong(_how_often(offer, on_spot))} on spot, and {advice}"
     saving_per_year = year["today"]["cost"] - year["best"]["cost"]
     keeping_cost = storage_cost(
         gb=team.checkpoint.kept * saving.gb, price_per_gb_month=offer.tariff.object_per_gb_month, hours=HOURS_PER_MONTH
@@ -203,7 +203,7 @@ def verdict(
             f"On {offer.name}, a checkpoint of {number(saving.gb)} GB pauses training for "
             f"{duration(saving.pause_hours)}.",
             f"Checkpoint {advice}.",
-            _todays_text(offer, saving, firm, saving_per_year, team.currency),
+            _todays_text(team, offer, saving, firm, saving_per_year),
         ],
         notes=_notes(team, offer, saving),
         inputs=INPUTS,
@@ -215,18 +215,24 @@ def _may_use_spot(team: Scenario) -> bool:
     return not (team.requirements.no_interruptions or team.requirements.data_stays_on_site)
 
 
+def _spot_needs_its_own_interval(team: Scenario, offer: Bill, saving: Saving) -> bool:
+    return _may_use_spot(team) and not saves_on_notice(team.spot, saving, offer.provider)
+
+
 def _how_often(offer: Bill, best: Interval) -> str:
     if offer.run.saves_only_at_end(best.best_minutes / 60):
         return "only at the end"
     return f"every {duration(best.best_minutes / 60)} ({count(best.best_steps, 'step')})"
 
 
-def _todays_text(offer: Bill, saving: Saving, firm: Interval, saving_per_year: float, currency: str) -> str:
+def _todays_text(team: Scenario, offer: Bill, saving: Saving, firm: Interval, saving_per_year: float) -> str:
     today = f"Without spot, your present interval of {duration(saving.interval_hours)}"
+    if not team.given("checkpoint.interval_minutes"):
+        today = f"If you now checkpoint every {duration(saving.interval_hours)} without spot, as we assume, that"
     ratio = 60 * saving.interval_hours / firm.best_minutes
     if close_enough(ratio) or saving_per_year <= 0:
         return f"{today} is close enough."
-    loss = f"wastes about {money(saving_per_year, currency)} a year"
+    loss = f"wastes about {money(saving_per_year, team.currency)} a year"
     if offer.mode == "committed":
         loss += " of GPU time that your contract pays for anyway"
     return f"{today} is {strong('too short' if ratio < 1 else 'too long')}, and {loss}."
@@ -236,7 +242,7 @@ def _notes(team: Scenario, offer: Bill, saving: Saving) -> list[Note]:
     _, of_the_offer = current_bill(team, team.loaded.offers)
     of_the_history = history_notes(team, offer, deadline_hours(team, team.loaded.offers))
     notes = [*of_the_offer, *of_the_history, *quoted_price_notes(team)]
-    if _may_use_spot(team) and not zone_is_known(team) and not saves_on_notice(team.spot, saving, offer.provider):
+    if _spot_needs_its_own_interval(team, offer, saving) and not zone_is_known(team):
         notes.append(Note("The interval on spot suits a typical zone. Measure yours, and set spot.mean_up_hours."))
     if team.checkpoint.save_seconds is None and team.checkpoint.write_gbytes_per_s is None:
         text = "A checkpoint's pause is a guess from illustrative speeds. Time one, and set checkpoint.save_seconds."
@@ -247,7 +253,8 @@ def _notes(team: Scenario, offer: Bill, saving: Saving) -> list[Note]:
 def _opening(team: Scenario, offer: Bill, saving: Saving, on_spot: Interval) -> Opening:
     """The job on spot. The calculator knows no write in the background, and no bound on the interval."""
     unbounded_hours = best_interval_hours(save_hours=saving.pause_hours, mean_up_hours=on_spot.mean_up_hours)
-    if saving.background_hours or not math.isclose(on_spot.best_minutes, 60 * unbounded_hours):
+    is_simple = not saving.background_hours and math.isclose(on_spot.best_minutes, 60 * unbounded_hours)
+    if not (is_simple and _spot_needs_its_own_interval(team, offer, saving)):
         return calculator.EXPLORER.textbook
     values = {
         "interval": 60 * saving.interval_hours,

@@ -231,7 +231,7 @@ def _notes(team: Scenario, bills: Sequence[Bill], leaders: Sequence[Bill]) -> li
     notes += _network_notes(team, bills, best)
     notes += _spot_notes(team, bills, best)
     gpu = team.job.gpu
-    if not any(bill.gpu == gpu for bill in bills):
+    if not any(bill.gpu == gpu for bill in bills_of(team)):
         reason = f"No offer of {gpu} can run the job"
         if any(offer.gpu == gpu for offer in found.barred):
             reason = f"Your requirements rule out the offers of {gpu}"

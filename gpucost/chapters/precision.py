@@ -14,7 +14,7 @@ from gpucost._words import count, money, percent, times
 from gpucost.chapters.result import Inputs, Result
 from gpucost.explorers import precision as calculator
 from gpucost.scenario import Scenario
-from gpucost.training.bills import Bill, modelled_bill, rebill
+from gpucost.training.bills import Bill, SpeedRangeNote, modelled_bill, rebill
 from gpucost.training.job import workload_of
 from gpucost.training.layout import fewest_gpus
 from gpucost.training.pace import what_if
@@ -105,6 +105,10 @@ def _sixteen_bits(formats: Sequence[InFormat]) -> InFormat:
     return by_name["bf16"] if by_name["bf16"].supported else by_name["fp16"]
 
 
+def _todays(team: Scenario, formats: Sequence[InFormat]) -> InFormat:
+    return next(row for row in formats if row.precision == team.training.precision)
+
+
 def fp8_gain(team: Scenario, formats: Sequence[InFormat]) -> Gain | None:
     """None if the job cannot run in FP8."""
     half = _sixteen_bits(formats)
@@ -144,6 +148,9 @@ def verdict(
     if (half.gpus_for_training or math.inf) > half.gpus_for_weights:
         memory += f", although its 16-bit weights alone fit on {half.gpus_for_weights:,}"
     sentences = _gain_text(gain, bill.gpu, half.precision.upper(), team.currency)
+    todays_step = _todays(team, formats).step_seconds
+    if todays_step and not math.isclose(todays_step, bill.pace.step_s):  # it was timed, and is no longer an estimate
+        notes = [note for note in notes if not isinstance(note, SpeedRangeNote)]
     if first_step := _first_step_text(team, formats):
         sentences.insert(0, first_step)
         notes = [Note(f"{memory}."), *notes]
@@ -170,7 +177,7 @@ def verdict(
 def _first_step_text(team: Scenario, formats: Sequence[InFormat]) -> str:
     """For a team that still trains in 32 bits."""
     half = _sixteen_bits(formats)
-    today = next(row for row in formats if row.precision == team.training.precision)
+    today = _todays(team, formats)
     if _STORED_BYTES[today.precision] < 4 or not (today.total_cost and half.total_cost):
         return ""
     if half.total_cost > (1 - _SLIGHT) * today.total_cost:

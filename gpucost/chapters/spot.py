@@ -188,7 +188,7 @@ def verdict(
     sentences = _advice(team, choice) if choice.acceptable else _nearest(team, choice)
     if best.bill.mode == "spot" and (warning := _not_worth_building(team, choice, tooling)):
         within = duration(choice.deadline_hours)
-        sentences = [warning, f"If they do, finish within {within} with {strong(_plan_text(best))}.", sentences[1]]
+        sentences = [warning, f"If so, finish within {within} with {strong(_plan_text(best))}.", sentences[1]]
     elif best.bill.mode == "spot" and (choice.acceptable or tooling):
         sentences.append(_tooling_text(team, tooling))
     elif choice.acceptable:
@@ -273,29 +273,31 @@ def _nearest(team: Scenario, choice: Choice) -> list[str]:
 
 def _not_worth_building(team: Scenario, choice: Choice, tooling: Tooling | None) -> str:
     """A run can be cheaper on spot although making it safe there is not worth the work."""
-    if tooling is None or not tooling.engineering_cost or tooling.payback_months <= team.spot.payback_months:
+    if tooling is None or tooling.payback_months <= team.spot.payback_months:
         return ""
     if not choice.acceptable or choice.firm is None or choice.firm.risk > team.spot.accepted_risk:
         return ""
-    advice = strong("Use spot only if your jobs already checkpoint and restart automatically")
-    return f"{advice}: {_payback_text(team, tooling)}."
+    advice = "Use spot only if your jobs already checkpoint and restart automatically"
+    if math.isinf(tooling.payback_months):
+        advice = "Use spot only if other work already pays for automatic checkpoints and restarts"
+    return f"{strong(advice)}: {_payback_text(team, tooling)}."
 
 
 def _payback_text(team: Scenario, tooling: Tooling) -> str:
-    months = tooling.payback_months
-    repaid = f"takes {count(months, 'month')} to repay" if math.isfinite(months) else "is never repaid"
+    how_often = f"at {count(team.job.runs_per_year, 'run')} a year"
+    if math.isinf(tooling.payback_months):
+        return f"{how_often}, upkeep and lost time cost more than spot saves, so that tooling is never repaid"
     cost = money(tooling.engineering_cost, team.currency)
-    return f"at {count(team.job.runs_per_year, 'run')} a year, the {cost} to build that tooling {repaid}"
+    return f"{how_often}, the {cost} to build that tooling takes {count(tooling.payback_months, 'month')} to repay"
 
 
 def _tooling_text(team: Scenario, tooling: Tooling | None) -> str:
     needs = "Spot needs automatic checkpoints and restarts"
     if tooling is None:
         return f"{needs}, but we found no saving from which to repay that tooling."
-    if tooling.engineering_cost:
+    if tooling.payback_months:
         return f"{needs}: {_payback_text(team, tooling)}."
-    worth = "is less than" if math.isfinite(tooling.payback_months) else strong("is more than")
-    return f"{needs}, which you have already, and the cost of their upkeep and of lost time {worth} spot saves."
+    return f"{needs}, which you have already, and the cost of their upkeep and of lost time is less than spot saves."
 
 
 def _against_spot(team: Scenario, choice: Choice, offer: Bill) -> str:

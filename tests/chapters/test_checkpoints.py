@@ -67,3 +67,24 @@ def test_a_job_that_saves_on_notice_is_given_one_interval(team_of):
     result = calc("checkpoints", team_of(ROW, {"spot.save_on_notice": True, "spot.notice_seconds": 120}))
     assert "5.21 h" in result.answer  # the 313 minutes of the case by hand
     assert report.duration(result["spot"]["best_minutes"] / 60) not in result.answer
+
+
+@pytest.mark.parametrize("minutes", [None, 30])
+def test_an_interval_that_the_team_did_not_give_is_called_an_assumption(team_of, minutes):
+    team = team_of(ROW, {"checkpoint.interval_minutes": minutes} if minutes else {})
+    assert ("we assume" in calc("checkpoints", team).answer) == (minutes is None)
+
+
+def test_a_faster_way_counts_idle_hours_as_the_years_costs_do(team_of):
+    def worth(allocated):
+        team = team_of(ROW, {"job.runs_per_year": 10, "usage.allocated_fraction": allocated})
+        return max(way["worth_per_month"] for way in calc("checkpoints", team)["ways"])
+
+    assert worth(0.5) == approx(2 * worth(1)) != 0
+
+
+@pytest.mark.parametrize("changes", [{"requirements.no_interruptions": True}, {"spot.save_on_notice": True}])
+def test_the_calculator_does_not_open_on_an_interval_that_the_verdict_passes_over(team_of, changes):
+    team = team_of(ROW, {"spot.mean_up_hours": 1.25, "spot.notice_seconds": 120})
+    assert report.explorer(calc("checkpoints", team)).values["up"] == approx(1.25, rel=0.01)
+    assert report.explorer(calc("checkpoints", team.replace(changes))).values["up"] != approx(1.25, rel=0.01)

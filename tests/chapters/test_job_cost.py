@@ -135,3 +135,9 @@ def test_a_bill_over_the_budget_says_by_how_much(team_of):
     bill = calc("job_cost", team)["best"]["total_cost"]
     assert "$123" in calc("job_cost", team.replace({"job.budget": bill - 123})).answer
     assert "budget" not in calc("job_cost", team.replace({"job.budget": bill + 1})).answer
+
+
+def test_offers_that_were_left_out_are_not_called_unfit(team_of):
+    team = team_of("Alder,H100,8,gpu-hour,3,,,\nBirch,H200,8,gpu-hour,5,,,\n", {"job.gpus": 8})
+    page, _ = run_notebook("job_cost", team, ("left_out = []", "left_out = ['Alder']"))
+    assert "No offer of H100" not in page

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 from helpers import PLAIN, run_notebook
 from pytest import approx
 
@@ -54,3 +55,9 @@ def test_a_team_on_32_bits_is_told_what_its_own_run_costs(team_of):
     today = calc("job_cost", team)["best"]
     assert today["compute_cost"] == approx(352)
     assert report.money(today["total_cost"], "USD") in calc("precision", team).answer
+
+
+@pytest.mark.parametrize(("edit", "is_timed"), [('seconds["fp8"] = 1', False), ('seconds["bf16"] = 50', True)])
+def test_the_range_of_an_estimate_goes_once_todays_step_is_timed(team_of, edit, is_timed):
+    page, _ = run_notebook("precision", team_of(ROW), ("# try your own measurement:", f"{edit}  #"))
+    assert ("could well take" in page) != is_timed

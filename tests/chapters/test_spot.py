@@ -109,12 +109,13 @@ def test_a_last_save_counts_only_if_it_fits(team_of, seconds, billed_hours):
         ({}, 20, "20 months"),  # 80,000 / (5,000 - 1,000 of upkeep)
         ({"spot.payback_months": 24}, 20, "20 months"),
         ({"spot.upkeep_per_month": 6000}, math.inf, "never"),
+        ({"spot.upkeep_per_month": 6000, "spot.engineering_cost": 0}, math.inf, "only if"),
     ],
 )
 def test_advice_to_use_spot_says_when_the_tooling_is_repaid(team_of, changes, months, words):
     result = calc("spot", team_of(ROW, DALY, CALM, changes))
     assert result["tooling"]["payback_months"] == approx(months, rel=0.001)
-    assert "$80,000" in result.answer
+    assert ("$80,000" in result.answer) == math.isfinite(months)
     assert words in result.answer
 
 
