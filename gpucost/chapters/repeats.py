@@ -77,7 +77,7 @@ def _ways(alone: Run, later_months: tuple[int, ...]) -> list[Run]:
     """The run's own plan first, and then each contract that would carry later runs."""
     size = alone.chosen.size
     has_gpus_for_another = 2 * size.rented_gpus <= (size.supply.offer.max_gpus or math.inf)
-    needs_a_contract = bool(alone.terms) and not (alone.chosen.plan.bill.overrun_factor and has_gpus_for_another)
+    needs_a_contract = bool(alone.terms) and not has_gpus_for_another
     ways = [next(_carrying(alone, later_months, needs_a_contract)) if needs_a_contract else alone]
     for sized in _contracts(alone, later_months):
         ways += [way for way in _carrying(replace(alone, chosen=sized), later_months, needs_a_contract) if way.carried]
