@@ -1,6 +1,6 @@
 """A plan is a list of holdings: so many GPUs from one source, signed in one month."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from gpucost.capacity.owning import Server
@@ -60,3 +60,4 @@ class Step:
     price: float  # of a GPU-hour, or of a server
     prepaid_fraction: float = 0  # of a contract
     is_owned: bool = False
+    cost_per_month: float = field(default=0, compare=False)  # of running servers that are bought

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gpucost._notes import Condition, NextStep, Note, StandIn
 from gpucost._words import count, listed, number, percent, term_length, term_text, times
+from gpucost.capacity.billed_sellers import off_the_bill
 from gpucost.capacity.feeds import route_text
 from gpucost.capacity.flip_search import advice_of, decided_advice
 from gpucost.capacity.futures import GROWTH
@@ -41,8 +42,11 @@ _SAME_LEVEL = 0.05
 _A_LULL = 0.5  # of the usual level
 _TREND_WORTH_SAYING = 0.01  # of the mean demand, in a month
 _HELD_AS_ADVISED = Condition(
-    "This review assumes that you signed what was last advised, or plan A if there were two. If not, list what you "
-    "signed under holdings."
+    "This review assumes that you took each step of the last plan (plan A, if there were two) as it fell due, unless "
+    "your bill shows otherwise. If not, list what you signed under holdings."
+)
+_RUNNING_IS_LEFT_OUT = Condition(
+    "The cost leaves out running your servers. To count that, list them under holdings, with their cost_per_month."
 )
 _HELD_AS_BILLED = Condition(
     "We count the contracts on the last day of your bill, for a year where it shows no end. To correct them, list "
@@ -50,12 +54,22 @@ _HELD_AS_BILLED = Condition(
 )
 
 
+def _holding_notes(scenario: Scenario) -> Iterator[Note]:
+    holdings = scenario.holdings or ()
+    if holdings and not scenario.given("holdings"):
+        yield _HELD_AS_ADVISED if scenario.review.results else _HELD_AS_BILLED
+        if any(item.kind == "owned" and not item.monthly_cost for item in holdings):  # older results do not state it
+            yield _RUNNING_IS_LEFT_OUT
+    if sellers := dict.fromkeys(str(item.provider) for item in off_the_bill(scenario, holdings)):
+        yield Condition(
+            f"Your bill has no rows from {listed(sellers)}, so we take your GPUs there to be free for the billed work. "
+            "If they are busy already, you need more: add that bill, or give a usage history of all your GPUs."
+        )
+
+
 def plan_notes(scenario: Scenario, trial: Trial) -> list[Note]:
-    of_the_holdings = []
-    if scenario.holdings and not scenario.given("holdings"):
-        of_the_holdings = [_HELD_AS_ADVISED if scenario.review.results else _HELD_AS_BILLED]
     return [
-        *of_the_holdings,
+        *_holding_notes(scenario),
         *trial.situation.demand.notes,
         *level_notes(trial.situation),
         *_lull_notes(trial.situation),

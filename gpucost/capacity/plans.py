@@ -187,7 +187,7 @@ def described(trial: Trial, among: Sequence[Trial], *, allowed: bool = True, nam
         win_share = win_shares([*among, trial])[-1]
 
     situation = trial.situation
-    steps = sorted((_step(situation, holding) for holding in (*situation.held, *trial.holdings)), key=_in_order)
+    steps = sorted((_step(trial, holding) for holding in (*situation.held, *trial.holdings)), key=_in_order)
     today = [step for step in steps if step.signed_month == 0]
     owned_gpus = sum(step.gpus for step in today if step.action == "buy")
     contracts = [step for step in today if step.action == "commit"]
@@ -231,8 +231,17 @@ def _single(value: object) -> float:
     return float(np.ravel(np.asarray(value))[0])
 
 
-def _step(situation: Situation, holding: Holding) -> Step:
-    source, likely = holding.source, situation.uncertainty.likely
+def _running_cost(trial: Trial, purchase: Holding) -> float:
+    """Its share, by GPUs, of what all the plan's servers cost in the month in which it arrives."""
+    month = min(purchase.start_month, trial.situation.horizon - 1)
+    cost = sum(trial.ledger.payments[purpose][0, month + 1] for purpose in ("support", "staff", "site"))
+    purchases = [holding for holding in trial.holdings if isinstance(holding.source, Server)]
+    gpus = sum(_single(holding.gpus) for holding in purchases if holding.start_month <= purchase.start_month)
+    return float(cost * _single(purchase.gpus) / gpus)
+
+
+def _step(trial: Trial, holding: Holding) -> Step:
+    source, likely = holding.source, trial.situation.uncertainty.likely
     rents = _single(rents_at_signing(holding, likely))
     if isinstance(source, Kept):
         action = "keep"
@@ -258,6 +267,7 @@ def _step(situation: Situation, holding: Holding) -> Step:
         price=price,
         prepaid_fraction=source.prepaid_fraction if isinstance(source, Rate) else 0,
         is_owned=is_owned(source),
+        cost_per_month=_running_cost(trial, holding) if isinstance(source, Server) else 0,
     )
 
 

@@ -15,15 +15,17 @@ from gpucost.publish.build import inputs_json
 
 SINCE = datetime(2026, 4, 1)  # April has 720 hours
 RENTING = {**FLAT, "requirements.no_purchase": True, "money.horizon_months": 12, "demand.spot_fraction": 0}
+AT_AWS = "AWS,H100,8,gpu-hour,4,,2,\n"
+CONTRACT = {"kind": "committed", "gpu": "H100", "gpus": 16, "months_left": 12, "price_per_gpu_hour": 2}
 COLUMNS = (
     "ProviderName,BillingCurrency,ChargePeriodStart,ChargePeriodEnd,ChargeCategory,PricingCategory,ChargeDescription,"
     "ConsumedQuantity,ConsumedUnit,BilledCost,EffectiveCost,CommitmentDiscountId,CommitmentDiscountStatus"
 )
 
 
-def decide(folder, changes=None):
+def decide(folder, changes=None, rows="A,H100,8,gpu-hour,4,,2,\n"):
     """Steady demand for 16 GPUs, at 4 on demand or 2 for a year: sign for all 16."""
-    sheet = write(folder / "quotes.csv", HEADER + "A,H100,8,gpu-hour,4,,2,\n")
+    sheet = write(folder / "quotes.csv", HEADER + rows)
     then = gpucost.load(prices=sheet, overrides=RENTING | {"demand.baseline_gpus": 16} | (changes or {}))
     results = inputs_json(then) | {"decision": gpucost.calc("decision", then).to_dict()}
     write(folder / "results.json", json.dumps(results))
@@ -207,7 +209,7 @@ def test_advice_from_a_bill_says_that_it_lacks_the_work_of_the_servers(tmp_path)
 
 
 def test_a_bill_without_the_contract_shows_that_it_was_not_signed(tmp_path):
-    decide(tmp_path)
+    decide(tmp_path, rows=AT_AWS)
     result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0)))
     assert result["holdings"] == []
     assert result["assumption"] == "not signed"
@@ -215,11 +217,45 @@ def test_a_bill_without_the_contract_shows_that_it_was_not_signed(tmp_path):
     assert [step["gpus"] for step in result["sign_now"]] == [16]
 
 
-def test_another_sellers_bill_says_nothing_of_the_contract(tmp_path):
+@pytest.mark.parametrize("holdings", [None, [CONTRACT | {"provider": "A", "months_left": 11}]])
+def test_a_bill_that_lacks_a_contracts_seller_is_refused(tmp_path, holdings):
+    """It would show the contract's 23,040 as saved, and its GPUs as free for the billed work."""
     decide(tmp_path)
-    write(tmp_path / "quotes.csv", HEADER + "A,H100,8,gpu-hour,4,,2,\nAWS,H100,8,gpu-hour,5,,,\n")
-    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0)))
-    assert (result["assumption"], result["sign_now"]) == ("followed", [])
+    team = today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0), {"holdings": holdings})
+    with pytest.raises(InputError, match="no rows from A"):
+        gpucost.calc("review", team)
+    assert [step["gpus"] for step in gpucost.calc("review", team.replace({"holdings": []}))["sign_now"]] == [16]
+
+
+def test_a_later_step_that_the_bill_lacks_was_not_signed(tmp_path):
+    """16 were advised at once, and 16 more for when an old contract ended, after a month. Only the first are billed."""
+    old = {"holdings": [CONTRACT | {"months_left": 1}], "demand.baseline_gpus": 32}
+    steps = decide(tmp_path, old, AT_AWS)["decision"]["capacity"]["steps"]
+    assert [(step["signed_month"], step["gpus"]) for step in steps if step["action"] == "commit"][:2] == [
+        (0, 16),
+        (1, 16),
+    ]
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720 + 744), 4))))
+    assert [(item["gpus"], item["months_left"]) for item in result["holdings"]] == [(16, 10)]
+    assert ([step["gpus"] for step in result["sign_now"]], result["assumption"]) == ([16], "known")
+
+
+def test_other_contracts_at_about_the_planned_cost_are_not_taken_for_the_plans(tmp_path):
+    """The plan had 16 at 3 a GPU-hour. The bill has 24 at 2, which is the same money."""
+    decide(tmp_path, rows="AWS,H100,8,gpu-hour,4,,3,\n")
+    team = today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 3), committed_nodes=3))
+    with pytest.raises(InputError, match="24 H100 SXM at AWS"):
+        gpucost.calc("decision", team)
+
+
+def test_servers_that_were_advised_still_cost_money_to_run(tmp_path):
+    """Two servers of 50,000, with support at 12% a year, and nothing else to pay."""
+    owned = OWNED | {"server_price": 50_000, "support_fraction": 0.12, "people": 0, "power_per_kwh": 0}
+    may_buy = {"requirements.no_purchase": False, "money.horizon_months": 36, "owned": owned}
+    decide(tmp_path, may_buy)
+    team = today(tmp_path, history(tmp_path, dict.fromkeys(range(720), 16)), may_buy)
+    assert [item["cost_per_month"] for item in gpucost.calc("review", team)["holdings"]] == [1000]
+    assert gpucost.calc("decision", team)["capacity"]["cash_by_year"][0] == approx(12_000)
 
 
 @pytest.mark.parametrize("has_its_files", [True, False])
@@ -360,6 +396,12 @@ def test_a_first_memo_counts_the_contracts_that_the_bill_shows(billed, holdings,
     result = gpucost.calc("decision", billed({"holdings": holdings}))
     assert result["capacity"]["committed_gpus"] == to_sign
     assert result["present_cost"]["mean"] == approx(24 * 8760 * 2)
+
+
+@pytest.mark.parametrize(("seller", "is_missing"), [("Amazon", False), ("A", True)])
+def test_a_first_memo_says_when_its_bill_lacks_a_contracts_seller(billed, seller, is_missing):
+    holdings = [CONTRACT | {"provider": "AWS"}, CONTRACT | {"provider": seller}]
+    assert ("no rows from" in gpucost.calc("decision", billed({"holdings": holdings})).answer) == is_missing
 
 
 def test_a_billed_contract_that_was_prepaid_is_not_paid_again(billed):

@@ -45,7 +45,7 @@ _CAUSES = {"volume": "the change in hours used", "price": "the prices paid", "id
 def calc(team: Scenario) -> Result:
     team, earlier, records = under_review(team)
     months = by_month(earlier.outlook, records)
-    held = aged(team, earlier, records, months)
+    held = aged(team, earlier, records)
     return verdict(
         held.team,
         earlier=earlier,
@@ -79,17 +79,8 @@ def with_what_was_signed(team: Scenario) -> Scenario:
     if team.loaded.logs.demand is None:
         return as_advised(team)
     team, earlier, records = under_review(team)
-    held = aged(team, earlier, records, by_month(earlier.outlook, records))
-    if held.unexplained and contest(situation_of(held.team)).trials[0].policy.today:
-        raise _may_hold_more(held)
+    held = aged(team, earlier, records)
     return with_default(team, "holdings", plain(held.team.holdings)) if held.are_used else team
-
-
-def _may_hold_more(held: Aged) -> InputError:
-    return InputError(
-        f"{held.unexplained}, so you may already have the contract that we would advise. List your contracts "
-        "under holdings, or write holdings: [] if they have all ended."
-    )
 
 
 def verdict(
@@ -109,8 +100,6 @@ def verdict(
     assumption = held.assumption
     if team.holdings != held.team.holdings:  # they were stated in place of those that the review found
         assumption = "known"
-    elif held.unexplained and plan.signed_today:
-        raise _may_hold_more(held)
 
     is_example = team.review.results is None
     basis = "history" if records.bill is None else "bill"

@@ -77,7 +77,7 @@ def holding_of(step: Step) -> HeldGpus:
     from_then: dict[str, Any] = {"gpu": step.gpu, "gpus": step.gpus, "start_month": step.start_month}
     from_then["months_left"] = step.start_month + step.term_months
     if step.action == "buy" or step.is_owned:
-        running_cost = step.price * step.gpus * HOURS_PER_MONTH if step.action == "keep" else 0
+        running_cost = step.price * step.gpus * HOURS_PER_MONTH if step.action == "keep" else step.cost_per_month
         return HeldGpus(kind="owned", provider=step.provider, cost_per_month=round(running_cost, 2), **from_then)
     price = round(step.price * (1 - step.prepaid_fraction), 4)
     return HeldGpus(kind="committed", provider=step.provider, price_per_gpu_hour=price, **from_then)
