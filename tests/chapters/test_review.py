@@ -208,12 +208,13 @@ def test_advice_from_a_bill_says_that_it_lacks_the_work_of_the_servers(tmp_path)
     assert "demand.file" in result.answer
 
 
-def test_a_bill_without_the_contract_shows_that_it_was_not_signed(tmp_path):
+@pytest.mark.parametrize("hours", [336, 720])
+def test_a_bill_without_the_contract_shows_that_it_was_not_signed(tmp_path, hours):
     decide(tmp_path, rows=AT_AWS)
-    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0)))
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(hours), 2), committed_nodes=0)))
     assert result["holdings"] == []
     assert result["assumption"] == "not signed"
-    assert result["gap"]["price"] == approx(16 * 720 * (5 - 2))
+    assert result["gap"]["price"] == approx(16 * hours * (5 - 2))
     assert [step["gpus"] for step in result["sign_now"]] == [16]
 
 
@@ -222,7 +223,7 @@ def test_a_bill_that_lacks_a_contracts_seller_is_refused(tmp_path, holdings):
     """It would show the contract's 23,040 as saved, and its GPUs as free for the billed work."""
     decide(tmp_path)
     team = today(tmp_path, bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0), {"holdings": holdings})
-    with pytest.raises(InputError, match="no rows from A"):
+    with pytest.raises(InputError, match="none from A"):
         gpucost.calc("review", team)
     assert [step["gpus"] for step in gpucost.calc("review", team.replace({"holdings": []}))["sign_now"]] == [16]
 
@@ -238,6 +239,31 @@ def test_a_later_step_that_the_bill_lacks_was_not_signed(tmp_path):
     result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(720 + 744), 4))))
     assert [(item["gpus"], item["months_left"]) for item in result["holdings"]] == [(16, 10)]
     assert ([step["gpus"] for step in result["sign_now"]], result["assumption"]) == ([16], "known")
+
+
+def test_a_renewal_that_has_just_started_is_not_advised_again(tmp_path):
+    """The old contract ended with April, and the bill shows 16 under contract ten days into May."""
+    decide(tmp_path, {"holdings": [CONTRACT | {"months_left": 1}], "money.horizon_months": 13}, AT_AWS)
+    before, after = (
+        gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(hours), 2)))) for hours in (720, 960)
+    )
+    assert ([step["gpus"] for step in before["sign_now"]], after["sign_now"]) == ([16], [])
+
+
+def test_a_contract_whose_rows_end_a_day_early_is_not_taken_as_never_signed(tmp_path):
+    decide(tmp_path, rows=AT_AWS)
+    shorter = bill(tmp_path, dict.fromkeys(range(696), 2)).read_text()
+    last_day = bill(tmp_path, dict.fromkeys(range(696, 720), 1), committed_nodes=0).read_text()
+    both = write(tmp_path / "both.csv", shorter + last_day.removeprefix(COLUMNS + "\n"))
+    with pytest.raises(InputError, match="export ends"):
+        gpucost.calc("review", today(tmp_path, both))
+
+
+def test_a_contract_that_was_signed_after_the_bill_needs_no_rows_in_it(tmp_path):
+    decide(tmp_path)
+    on_demand = bill(tmp_path, dict.fromkeys(range(720), 2), committed_nodes=0)
+    result = gpucost.calc("review", today(tmp_path, on_demand, {"holdings": [CONTRACT | {"provider": "A"}]}))
+    assert (result["actual_cost"], result["sign_now"]) == (approx(16 * 720 * 5), [])
 
 
 def test_other_contracts_at_about_the_planned_cost_are_not_taken_for_the_plans(tmp_path):
