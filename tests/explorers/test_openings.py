@@ -64,6 +64,7 @@ def opens_on_its_chapter(name, scenario):
 @pytest.mark.parametrize("example", [None, *EXAMPLES])
 def test_the_opening_is_the_chapters_or_is_labelled(example, name):
     is_beyond_it = name == "commitments" and example in ("europe", "renewal", "workloads")
+    is_beyond_it |= name == "checkpoints" and example in ("europe", "lab")  # they rule out spot
     assert opens_on_its_chapter(name, team(example)) == (name in FIGURES and not is_beyond_it)
 
 

@@ -100,6 +100,11 @@ class Decision:
         return "project" if self.project else "fleet"
 
     @property
+    def is_the_only_fleet(self) -> bool:
+        """The memo on one job, or on several workloads, shows no flips and no targets."""
+        return not self.project and not self.team.loaded.inputs.part.name
+
+    @property
     def demand_gpu(self) -> str:
         """In which demand and capacity are counted."""
         return self.capacity.trial.situation.unit_gpu
@@ -109,7 +114,7 @@ class Decision:
         """What became of each that the team gave."""
         if self.project:
             return of_a_project(self.project, self.project.nearest)
-        names_two_plans = self.is_a_toss_up and not self.team.loaded.inputs.part.name
+        names_two_plans = self.is_a_toss_up and self.is_the_only_fleet
         return of_a_fleet(self.team, self.capacity.trial, self.runner_up.trial if names_two_plans else None)
 
     @cached_property
@@ -142,8 +147,8 @@ def with_what_would_change_it(advice: Decision) -> Decision:
     situation = situation_of(advice.team)
     return completed(
         advice,
-        flips=flips(situation, most=MOST_FLIPS),
-        targets=targets(situation, most=MOST_TARGETS),
+        flips=flips(situation, most=MOST_FLIPS) if advice.is_the_only_fleet else (),
+        targets=targets(situation, most=MOST_TARGETS) if advice.is_the_only_fleet else (),
         requirements=requirement_costs(advice.team),
     )
 
@@ -257,10 +262,11 @@ def completed(
 ) -> Decision:
     """The advice, with what would change it and what is worth asking a seller or measuring."""
     team, best = advice.team, advice.capacity.trial
-    notes = advice.notes
     trial = gpu_trial(best.situation)
-    if not advice.project:
-        notes = _different([*notes, *deciding_defaults(best.situation), *questions(team, best)])
+    if advice.project:  # the fleet is only an example
+        return replace(advice, is_complete=True, requirements=requirements, gpu_trial=trial)
+    if not advice.is_the_only_fleet:
+        flips, targets = (), ()
     near = [flip.key for flip in flips if flip.distance <= 1]
     near += [key for key, _ in near_changes(best.situation)]
     return replace(
@@ -272,7 +278,7 @@ def completed(
         gpu_trial=trial.refined_by(flips) if trial else None,
         server_to_quote=server_to_quote(best.situation),
         defaults=guesses(team, advice.found, advice.job, near),
-        notes=notes,
+        notes=_different([*advice.notes, *deciding_defaults(best.situation), *questions(team, best)]),
     )
 
 
