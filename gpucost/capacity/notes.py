@@ -42,7 +42,7 @@ _SAME_LEVEL = 0.05
 _A_LULL = 0.5  # of the usual level
 _TREND_WORTH_SAYING = 0.01  # of the mean demand, in a month
 _HELD_AS_ADVISED = Condition(
-    "This review assumes that you took each step of the last plan (plan A, if there were two) as it fell due, unless "
+    "We assume that you took each step of the plan under review (plan A, if there were two) as it fell due, unless "
     "your bill shows otherwise. If not, list what you signed under holdings."
 )
 _RUNNING_IS_LEFT_OUT = Condition(

@@ -40,7 +40,8 @@ def _better_saving(plan: Plan) -> list[str]:
     if both_at_end or close_enough(plan.interval_minutes / 60 / best_hours):
         return []
     gain = "end sooner" if plan.bill.mode == "committed" else "cost less"
-    return [f"That is how you checkpoint today. The job would {gain} with {interval_text(plan.bill.run, best_hours)}."]
+    better = interval_text(plan.bill.run, best_hours)
+    return [f"We take that to be your interval today. The job would {gain} with {better}."]
 
 
 def _switching(plan: Plan) -> list[str]:

@@ -64,6 +64,8 @@ def scenario_text(typed: Mapping[str, str], sheet_name: str | None) -> str:
             settings[name] = _value(entry, text, currency)
     for (key, _), item in items.items():
         settings.setdefault(key, []).append(item)
+    if "job.tokens_per_s_per_gpu" in settings and "demand.gpu" in settings:
+        settings.setdefault("job.gpu", settings["demand.gpu"])
 
     lines = other_lines(typed)
     for key in ("format", "prices"):  # a scenario that was pasted whole has its own

@@ -38,7 +38,12 @@ RATES = [
     for row in data_rows("exchange_rates.csv")
 ]
 FLEET = [
-    Entry("demand.gpu", "The GPU that you use now", hint="H100 if you leave it empty.", suggestions="gpus"),
+    Entry(
+        "demand.gpu",
+        "The GPU that you use now",
+        hint="If empty, the one that you measured, or else H100.",
+        suggestions="gpus",
+    ),
     Entry("demand.baseline_gpus", "GPUs in use most of the time", "GPUs", "For example, 32."),
     Entry("demand.peak_gpus", "GPUs in use at the peak", "GPUs", "Leave it empty if your use is steady."),
     Entry("demand.peak_fraction", "Share of the time at that peak", "%", "For example, 20%."),
@@ -86,7 +91,7 @@ OUTLOOK = [
     Entry("money.horizon_months", "Months to plan for", "number"),
     Entry("job.gpus", "GPUs in your largest job", "GPUs", "A job on several machines needs a fast network."),
     Entry("job.tokens_per_s_per_gpu", "Tokens a second on one GPU", "tokens", "If you have measured your model."),
-    Entry("job.gpu", "The GPU that you measured", suggestions="gpus"),
+    Entry("job.gpu", "The GPU that you measured", hint="If empty, the one that you use now.", suggestions="gpus"),
     Entry("team", "Your team's name"),
 ]
 REQUIREMENTS = [

@@ -277,3 +277,9 @@ def test_servers_that_cost_more_to_run_than_to_replace_are_pointed_out(team_of, 
     answer = calc("decision", team_of("A,H100,8,gpu-hour,4,,,\n", FLAT, PLAIN, QUICK, case)).answer
     assert ("retiring" in answer) == bool(saving)
     assert (saving or "") in answer
+
+
+def test_a_team_with_one_job_gets_no_levers_for_a_made_up_fleet(team_of):
+    result = calc("decision", team_of("A,H100,8,gpu-hour,8,,8.5,InfiniBand NDR\n", {"job.tokens": 1e10}))
+    assert result["question"] == "project"
+    assert (result["flips"], result["targets"], result["server_to_quote"]) == ([], [], None)

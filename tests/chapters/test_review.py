@@ -266,6 +266,16 @@ def test_a_contract_that_was_signed_after_the_bill_needs_no_rows_in_it(tmp_path)
     assert (result["actual_cost"], result["sign_now"]) == (approx(16 * 720 * 5), [])
 
 
+def test_servers_that_have_just_fallen_due_are_not_advised_again(tmp_path):
+    """The plan was to buy 16 when a contract ended, after April. No bill can show whether the team did."""
+    cheap = {"owned": OWNED | {"server_price": 50_000}, "holdings": [CONTRACT | {"months_left": 1}]}
+    may_buy = {"requirements.no_purchase": False, "money.horizon_months": 36, **cheap}
+    steps = decide(tmp_path, may_buy, AT_AWS)["decision"]["capacity"]["steps"]
+    assert [(step["signed_month"], step["gpus"]) for step in steps if step["action"] == "buy"] == [(1, 16)]
+    result = gpucost.calc("review", today(tmp_path, bill(tmp_path, dict.fromkeys(range(960), 2)), may_buy))
+    assert (result["sign_now"], result["assumption"]) == ([], "followed")
+
+
 def test_other_contracts_at_about_the_planned_cost_are_not_taken_for_the_plans(tmp_path):
     """The plan had 16 at 3 a GPU-hour. The bill has 24 at 2, which is the same money."""
     decide(tmp_path, rows="AWS,H100,8,gpu-hour,4,,3,\n")

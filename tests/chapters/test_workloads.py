@@ -500,12 +500,3 @@ def test_a_quote_that_a_fleet_signs_also_says_why_it_lost_for_the_run(team_of):
     result = decided(team_of, NORTH, {"tuning": TUNING, "run": RUN}, FREE_JOB)
     costs = [quote["cost"] for quote in result["quotes"] if quote["price"] == 3]
     assert costs == approx([3, 64 * 8760 * 3], rel=0.01)
-
-
-def test_flips_that_the_memo_does_not_show_are_left_for_a_request(team_of):
-    """Both fleets would sign for a year if its price fell, which the memo on a single fleet says."""
-    rows = "North,H100,8,gpu-hour,3,3.2,,InfiniBand NDR\n"
-    alone = calc("decision", team_of(HEADER + rows, YEAR, TUNING))
-    both = decided(team_of, rows, {"a": TUNING, "b": TUNING})
-    assert [target["wins_below_per_gpu_hour"] for target in alone["targets"]] == [approx(3, rel=0.02)]
-    assert (both["flips"], both["targets"]) == ([], [])

@@ -116,3 +116,9 @@ def test_the_other_lines_say_how_the_sheet_is_read():
     typed = {"quotes": "provider;gpu;gpus;per;price\nNorth;H100;8;instance-hour;24,125\n"}
     (reply,) = replies(typed | {"other_lines": "reading: {decimal_mark: comma}"}, wants_memo=False)
     assert "3.02" in reply["reading"]
+
+
+@pytest.mark.parametrize(("measured_on", "gpu"), [("", "A100 80GB"), ("H200", "H200")])
+def test_a_measured_speed_is_of_the_gpu_in_use_unless_another_is_named(tmp_path, measured_on, gpu):
+    typed = {"demand.gpu": "A100 80GB", "job.tokens_per_s_per_gpu": "3500", "job.gpu": measured_on}
+    assert load(write(tmp_path / "scenario.yml", scenario_text(typed, None))).job.gpu == gpu

@@ -100,11 +100,6 @@ class Decision:
         return "project" if self.project else "fleet"
 
     @property
-    def is_the_only_fleet(self) -> bool:
-        """The memo on one job, or on several workloads, shows no flips and no targets."""
-        return not self.project and not self.team.loaded.inputs.part.name
-
-    @property
     def demand_gpu(self) -> str:
         """In which demand and capacity are counted."""
         return self.capacity.trial.situation.unit_gpu
@@ -114,7 +109,7 @@ class Decision:
         """What became of each that the team gave."""
         if self.project:
             return of_a_project(self.project, self.project.nearest)
-        names_two_plans = self.is_a_toss_up and self.is_the_only_fleet
+        names_two_plans = self.is_a_toss_up and not self.team.loaded.inputs.part.name
         return of_a_fleet(self.team, self.capacity.trial, self.runner_up.trial if names_two_plans else None)
 
     @cached_property
@@ -143,12 +138,12 @@ def decide(team: Scenario) -> Decision:
 
 
 def with_what_would_change_it(advice: Decision) -> Decision:
-    """The slow steps, for as many flips and targets as the memo shows."""
+    """The slow steps, for as many flips and targets as the memo shows. That on one job shows none."""
     situation = situation_of(advice.team)
     return completed(
         advice,
-        flips=flips(situation, most=MOST_FLIPS) if advice.is_the_only_fleet else (),
-        targets=targets(situation, most=MOST_TARGETS) if advice.is_the_only_fleet else (),
+        flips=() if advice.project else flips(situation, most=MOST_FLIPS),
+        targets=() if advice.project else targets(situation, most=MOST_TARGETS),
         requirements=requirement_costs(advice.team),
     )
 
@@ -265,8 +260,6 @@ def completed(
     trial = gpu_trial(best.situation)
     if advice.project:  # the fleet is only an example
         return replace(advice, is_complete=True, requirements=requirements, gpu_trial=trial)
-    if not advice.is_the_only_fleet:
-        flips, targets = (), ()
     near = [flip.key for flip in flips if flip.distance <= 1]
     near += [key for key, _ in near_changes(best.situation)]
     return replace(

@@ -73,7 +73,7 @@ def signed_by_the_bill(
         if may_be_billed and item.gpus <= unexplained[name(item)]:
             signed.append(step)
             unexplained[name(item)] -= item.gpus
-        elif step in due and not must_be_billed(item, passed):
+        elif step.action == "buy" or (step in due and not must_be_billed(item, passed)):
             signed.append(step)
         elif step in due and name(item) in ended_early:  # that seller's export may only be shorter
             return None

@@ -64,7 +64,7 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records) -> Aged:
         shown = signed_by_the_bill(scenario, bill, earlier, due, passed=passed, begun=max(passed, len(records.months)))
         if shown is not None:
             signed = shown
-            assumption = _assumption(due, signed, passed)
+            assumption = _assumption(earlier, due, signed, passed)
         elif own is None:
             raise other_contracts(bill)
 
@@ -91,10 +91,12 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records) -> Aged:
     return Aged(team=today, lines=lines, are_used=True, assumption=assumption, notes=notes)
 
 
-def _assumption(due: list[Step], signed: list[Step], passed: int) -> Assumption:
+def _assumption(earlier: Earlier, due: list[Step], signed: list[Step], passed: int) -> Assumption:
     """For a bill that agrees with the `signed` steps."""
-    if len(signed) < len(due) and not any(step.action == "commit" for step in signed):
+    if any(step not in signed for step in due) and not any(step.action == "commit" for step in signed):
         return "not signed"
+    if any(item.months_left == passed for item in (*earlier.held, *map(holding_of, signed))):
+        return "followed"  # a contract that is just ending may have been taken for another
     unproven = [step for step in signed if not must_be_billed(holding_of(step), passed)]
     return "followed" if _left(passed, (), unproven) else "known"
 

@@ -34,7 +34,7 @@ def changes(result: Decision) -> Html:
     lines += [_requirement(result, requirement) for requirement in result.requirements]
     if result.flips:
         return bullets(lines)
-    holds = "If any one of our assumptions is off by a plausible amount, the same kind of plan still wins."
+    holds = "If demand, a price or a speed is off by a plausible amount, the same kind of plan still wins."
     others = "That leaves what you can negotiate or decide yourself:" if lines else ""
     return prose(holds, others) + bullets(lines)
 

@@ -51,7 +51,8 @@ def project_memo(
         page += heading("What to check first") + bullets(_checks(project, choice, budget) + steps) + ASK_THE_SELLER
         page += box("small", quotes_as_read(scenario, [choice.size.supply.offer]))
         page += _for_the_team(scenario, choice, notes)
-    scope = f"This memo is for one job. To consider buying, or plans of your own, give {code('demand.file')}."
+    demand = f"{code('demand.baseline_gpus')} or {code('demand.file')}"
+    scope = f"This memo is for one job. To consider buying, or plans of your own, give {demand}."
     page += box("small", prose(price_age(scenario), "Tax and people's time are not included.", scope))
     return one_page(page)
 
