@@ -98,3 +98,20 @@ def test_a_contract_that_is_renewed_for_the_next_run_has_no_overrun(team_of):
     result = calc("decision", team_of(rows, FLAT, job(2300), runs))
     assert result["present_cost"]["mean"] == approx(3 * 2190 * 8 * 2, rel=0.005)
     assert "after its contract" not in result.answer
+
+
+def test_a_second_contract_needs_no_hourly_quote(team_of):
+    """Rents rise by 5% a month, so signing again in month 2 costs less than renewing in month 3."""
+    runs = {"workloads": {"run": {"start_months": [0, 2]}}, "money.horizon_months": 12}
+    rising = {"money.rental_change_per_year": 1.05**12 - 1}
+    result = calc(
+        "decision", team_of(HEADER + "A,H100,8,gpu-hour,2,3 months,,InfiniBand\n", FLAT, job(1100), runs, rising)
+    )
+    assert result["present_cost"]["mean"] == approx(8 * 2190 * 2 * (1 + 1.05**2), rel=0.002)
+
+
+@pytest.mark.parametrize(("cap", "limit"), [(3000, "signing_budget"), (6000, None)])
+def test_a_signing_budget_that_makes_a_run_late_is_named(team_of, cap, limit):
+    """160 hours on 8 GPUs must end in 120. A week costs 2,688 for 8, and 5,376 for the 16 that would do."""
+    urgent = {"job.deadline_hours": 120, "job.max_gpus": 64, "requirements.signing_budget": cap}
+    assert calc("project", team_of(HEADER + WEEK, job(160), urgent))["limit"] == limit

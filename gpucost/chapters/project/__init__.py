@@ -39,6 +39,7 @@ INPUTS = Inputs(
 _TRIAL_HOURS = 1
 _LIMITS = {
     "upload": "To finish sooner, get the dataset to the seller faster.",
+    "signing_budget": "To finish sooner, raise requirements.signing_budget.",
     "max_gpus": "To finish sooner, raise job.max_gpus.",
     "quantity": "To finish sooner, you need more GPUs than are on offer.",
     "batch": "More GPUs would need a larger global batch than this job can use.",

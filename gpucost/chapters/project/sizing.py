@@ -30,6 +30,7 @@ from gpucost.training.whole_run import constants
 
 _SEED = 1  # sizes differ by less than the luck of a simulation, so every project is sized on the same draws
 _WAITING_MUST_SAVE = 0.01  # of the cost
+_NEARLY_AS_SOON = 0.99
 _NEARLY = 0.85  # of the largest size that is allowed
 
 
@@ -41,7 +42,7 @@ class Project:
     best: SizedPlan | None  # None if no plan is within the accepted risk
     nearest: SizedPlan | None  # `best`, or else the nearest to the budget that is on time, or else the earliest
     earliest_hours: float  # infinite if nothing that may be used can run the job
-    limit: str | None  # of a missing `best`: budget, upload, max_gpus, quantity, batch, scaling, requirements, offers
+    limit: str | None  # why there is no `best`, as `_limit` names it
     trial: Tryout | None  # of another GPU, which may be cheaper
 
 
@@ -211,6 +212,10 @@ def _limit(scenario: Scenario, on_time: SizedPlan | None, soonest: SizedPlan | N
     supply = soonest.size.supply
     if supply.upload_hours > supply.job_deadline_hours / 2:
         return "upload"
+    if scenario.requirements.signing_budget is not None:
+        uncapped = search(scenario.replace({"requirements.signing_budget": None}))
+        if uncapped.earliest_hours < _NEARLY_AS_SOON * soonest.plan.sure_hours:
+            return "signing_budget"
     if soonest.size.gpus < _NEARLY * counts(scenario, supply)[-1]:
         return "scaling"
     most = ceilings(scenario, supply)
