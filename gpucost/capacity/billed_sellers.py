@@ -8,24 +8,18 @@ from gpucost.scenario import Scenario
 from gpucost.scenario.records import HeldGpus
 
 
-def bill_of(scenario: Scenario) -> Spending | None:
-    history = scenario.loaded.logs.demand
-    return history.bill if history else None
-
-
-def sellers_can_be_matched(scenario: Scenario, contracts: Sequence[HeldGpus]) -> bool:
+def sellers_can_be_matched(scenario: Scenario, bill: Spending, contracts: Sequence[HeldGpus]) -> bool:
     """They cannot if the bill has a contract at an unknown seller, who may be a known one under another name."""
-    bill = bill_of(scenario)
     known = {provider_key(offer.provider) for offer in scenario.loaded.offers}
     known |= {provider_key(item.provider) for item in contracts if item.provider}
-    return bill is not None and all(provider_key(each.provider) in known for each in bill.commitments)
+    return all(provider_key(each.provider) in known for each in bill.commitments)
 
 
 def off_the_bill(scenario: Scenario, holdings: Sequence[HeldGpus], before_month: int = 1) -> list[HeldGpus]:
     """The contracts that have started, at sellers of whom the bill has no row."""
-    bill = bill_of(scenario)
+    bill = scenario.loaded.logs.bill
     contracts = [item for item in holdings if item.kind == "committed" and item.start < before_month]
-    if bill is None or not sellers_can_be_matched(scenario, contracts):
+    if bill is None or not sellers_can_be_matched(scenario, bill, contracts):
         return []
     billed = {provider_key(paid.provider) for paid in bill.prices}
     return [

@@ -2,7 +2,6 @@
 
 from gpucost._notes import Condition, NextStep, Note
 from gpucost._words import count, duration, percent
-from gpucost.capacity.billed_sellers import bill_of
 from gpucost.errors import InputError
 from gpucost.records.histories import Demand
 from gpucost.scenario import Scenario
@@ -31,7 +30,7 @@ def says_too_little(scenario: Scenario, series: Demand) -> bool:
 
 def leaves_out(scenario: Scenario, item: HeldGpus) -> bool:
     """Whether the demand is a bill, which lacks the work of these busy servers. A review knows when they came."""
-    is_a_bare_bill = bill_of(scenario) is not None and not (scenario.review.results or _states_today(scenario))
+    is_a_bare_bill = scenario.loaded.logs.bill is not None and not (scenario.review.results or _states_today(scenario))
     return is_a_bare_bill and item.kind == "owned" and item.months_left > 0 and not item.start
 
 

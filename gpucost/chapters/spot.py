@@ -199,7 +199,7 @@ def verdict(
     page = _html.verdict(sentences, remarks)
     if not team.requirements.data_stays_on_site:
         page += _html.box("paste", sum(map(_html.prose, instructions(best, team.spot)), _html.NOTHING))
-    expected = {"provider": offer.provider, "gpu": offer.gpu, "illustrative": _is_illustration(choice)}
+    expected = {"provider": offer.provider, "gpu": offer.gpu, "illustrative": is_illustration(choice)}
     expected |= {name: hours for name, hours in steady.items() if name != "case"} | break_evens
     return Result(
         team=team,
@@ -357,7 +357,8 @@ def _slowness_notes(team: Scenario, choice: Choice) -> list[Note]:
     return []
 
 
-def _is_illustration(choice: Choice) -> bool:
+def is_illustration(choice: Choice) -> bool:
+    """Whether the working uses an assumed spot price, because no real one can be used."""
     return all(offer.mode != "spot" for offer in choice.bills)
 
 
@@ -376,7 +377,7 @@ def _deadline_notes(team: Scenario, choice: Choice) -> list[Note]:
 
 def _zone_notes(team: Scenario, choice: Choice, offer: Bill) -> list[Note]:
     """Where the rate of preemptions comes from, unless the team gave it or has no spot offer."""
-    if team.given("spot.mean_up_hours") or _is_illustration(choice):
+    if team.given("spot.mean_up_hours") or is_illustration(choice):
         return []
     action = "Zones differ widely, so measure yours and set spot.mean_up_hours."
     if zone_is_known(team):

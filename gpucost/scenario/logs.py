@@ -9,7 +9,7 @@ from gpucost._text import clean
 from gpucost._words import listed
 from gpucost.errors import InputError
 from gpucost.records.conventions import Conventions
-from gpucost.records.histories import Activity, AllReduce, Availability, Demand, Requests
+from gpucost.records.histories import Activity, AllReduce, Availability, Demand, Requests, Spending
 from gpucost.records.reading import Reading
 from gpucost.scenario.fields import Settings
 
@@ -27,6 +27,11 @@ class Logs:
     all_reduce: AllReduce | None
     availability: Availability | None
     requests: Requests | None
+
+    @property
+    def bill(self) -> Spending | None:
+        """If the history of demand is a cloud bill."""
+        return self.demand.bill if self.demand else None
 
 
 def read_logs(settings: Settings, conventions: Conventions, once: Callable[..., Any]) -> Logs:

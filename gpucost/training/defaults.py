@@ -165,8 +165,7 @@ def with_runs_that_fit(scenario: Scenario) -> Scenario:
 @remembered
 def with_billed_contracts(scenario: Scenario, on_day: date | None = None) -> Scenario:
     """A team that lists no holdings has the contracts that were running when its bill ended, so it signs none twice."""
-    history = scenario.loaded.logs.demand
-    bill = history.bill if history else None
+    bill = scenario.loaded.logs.bill
     if scenario.holdings is not None or bill is None or not bill.commitments:
         return scenario
     rate = scenario.exchange_rate(bill.currency)

@@ -51,7 +51,7 @@ def signed_by_the_bill(
     """
     steps = [step for step in earlier.steps if step.signed_month < begun]
     contracts = [item for item in (*earlier.held, *map(holding_of, steps)) if item.kind == "committed"]
-    by_seller = sellers_can_be_matched(scenario, contracts) and all(item.provider for item in contracts)
+    by_seller = sellers_can_be_matched(scenario, bill, contracts) and all(item.provider for item in contracts)
 
     def name(contract: HeldGpus | RunningCommitment | PricePaid) -> tuple[str, str]:
         return provider_key(contract.provider or "") if by_seller else "", contract.gpu

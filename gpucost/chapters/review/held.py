@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from gpucost._notes import Note
 from gpucost._words import count, listed
-from gpucost.capacity.billed_sellers import bill_of
 from gpucost.capacity.holdings import Step
 from gpucost.chapters.review.earlier import Earlier, holding_of
 from gpucost.chapters.review.evidence import (
@@ -59,7 +58,7 @@ def aged(scenario: Scenario, earlier: Earlier, records: Records) -> Aged:
     due = _due(earlier.steps, passed)
     signed = due
     assumption: Assumption = "followed"
-    if bill := bill_of(scenario):
+    if bill := scenario.loaded.logs.bill:
         check_no_seller_is_missing(scenario, bill, [*earlier.held, *map(holding_of, due)], own, passed)
         shown = signed_by_the_bill(scenario, bill, earlier, due, passed=passed, begun=max(passed, len(records.months)))
         if shown is not None:
