@@ -158,6 +158,7 @@ def serve(folder: Path, port: int | None) -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the arrays are small, so further threads only burn CPU time
+    bytes(30_000_000)  # once glibc has freed a large block, it stops handing back and refetching each array's memory
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="replace")  # a Windows console may lack some characters
     try:

@@ -124,6 +124,8 @@ def winning_level(situation: Situation, rate: Rate) -> float | None:
 
 
 def _loses(situation: Situation, rate: Rate, share_of_price: float) -> bool:
+    if share_of_price == 1:  # that search has been made
+        return largest_contract(best_policy(situation)) != rate
     cut = rate.repriced(price_factor=share_of_price)
     others = [other for other in situation.rates if other != rate]
     return largest_contract(best_policy(replace(situation, rates=(cut, *others)))) != cut

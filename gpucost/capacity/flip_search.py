@@ -22,7 +22,7 @@ from gpucost.scenario.types import Range
 # Of a flip's distance from the likely value: where it is confirmed, and the gap in which it is first caught.
 JUST_BEFORE = 0.95
 JUST_AFTER = 1.05
-_TOLERANCE = 0.04
+_TOLERANCE = 0.08
 _TOLERANCE_IF_CERTAIN = 0.005
 _SMALLEST_GAP = 1e-4  # of the input's range
 _MOST_SHIFTS = 4

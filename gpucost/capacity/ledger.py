@@ -20,6 +20,7 @@ from gpucost.capacity.payments import (
     payments_of,
     queue_quantities,
     while_working,
+    work_per_gpu,
 )
 from gpucost.capacity.situation import Situation
 from gpucost.formulas import HOURS_PER_MONTH
@@ -53,9 +54,13 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
     payments: Payments = {}
     by_provider: dict[str, Any] = defaultdict(float)
     capacity: dict[type, Any] = {kind: np.zeros(futures.surprise.shape) for kind in (Kept, Server, Rate)}
+    purchases = []
     for holding in holdings:
         source = holding.source
-        capacity[type(source)] += capacity_of(situation, holding, futures)
+        gpus = while_working(situation, holding, futures, holding.gpus)
+        capacity[type(source)] += gpus * work_per_gpu(situation, source, futures)
+        if isinstance(source, Server):
+            purchases.append((source, gpus / source.node_gpus))
         for name, amounts in payments_of(situation, holding, futures).items():
             payments[name] = payments[name] + amounts if name in payments else amounts
             if situation.credits and not isinstance(source, Server) and source.provider:
@@ -64,7 +69,6 @@ def ledger(situation: Situation, signed: Sequence[Holding], futures: Futures) ->
     scale = situation.uncertainty.likely_scale * futures.surprise
     work: dict[str, Floats] = {"scale": scale, "rents": futures.rents[:, :-1]}
     work["capacity"] = capacity[Kept] + capacity[Server] + capacity[Rate]
-    purchases = [holding for holding in orders if isinstance(holding.source, Server)]
     if purchases:  # they take the steadiest demand, after what is already held
         beyond_kept = situation.demand.above(capacity[Kept], scale)
         served = beyond_kept - situation.demand.above(capacity[Kept] + capacity[Server], scale)
@@ -164,14 +168,13 @@ def rent(rate: Rate, futures: Futures) -> Floats:
     return rents
 
 
-def _running(situation: Situation, purchases: list[Holding], busy: Floats, futures: Futures) -> Payments:
+def _running(situation: Situation, purchases: list[tuple[Server, Floats]], busy: Floats, futures: Futures) -> Payments:
+    """Each kind of server comes with the number that work in each month."""
     servers = np.zeros(busy.shape)
     rated_kw = np.zeros(busy.shape)
-    for holding in purchases:
-        assert isinstance(holding.source, Server)
-        working = while_working(situation, holding, futures, holding.gpus / holding.source.node_gpus)
-        servers += working * holding.source.size
-        rated_kw += working * holding.source.max_kw
+    for server, working in purchases:
+        servers += working * server.size
+        rated_kw += working * server.max_kw
     site = situation.site
     site_costs = site.monthly_costs(rated_kw, busy, futures.values[POWER])
     return {
@@ -212,9 +215,11 @@ def _open_to_credit(situation: Situation, holding: Holding, futures: Futures, am
 def _credits_spent(
     situation: Situation, hourly_bills: list[Floats], by_provider: dict[str, Any], rows: int
 ) -> tuple[Floats, list[Floats]]:
-    """The cash that credits save, and how much of each goes. One pays its provider's contracts, and then overflow."""
-    column = np.arange(situation.horizon + 1)
-    saved = np.zeros((rows, column.size))
+    """The cash that credits save, and how much of each goes. One pays its provider's contracts, and then overflow.
+
+    What they pay is taken off the bills that are given.
+    """
+    saved = np.zeros((rows, situation.horizon + 1))
     unpaid: dict[Rate | str, Floats] = dict(zip(situation.queue, hourly_bills, strict=True))
     unpaid.update(by_provider)
     totals = [np.zeros(rows)] * len(situation.credits)
@@ -223,19 +228,21 @@ def _credits_spent(
     )
     for *_, place in in_order:
         credit = situation.credits[place]
+        if not credit.months_left:
+            continue
         worth: dict[Rate | str, float] = {provider_key(credit.provider): 1.0}  # what a unit of credit saves
         for usual, theirs in situation.credit_uses(credit):
             worth[usual] = usual.effective_per_gpu_hour / theirs.effective_per_gpu_hour
-        is_valid = (column <= credit.months_left) & (credit.months_left > 0)
+        valid = np.s_[:, : credit.months_left + 1]
         # The credit that each kind of payment could take, and then as much of their sum as the credit lasts for.
-        wanted = {name: np.where(is_valid, unpaid[name] / worth[name], 0) for name in worth if name in unpaid}
-        all_wanted = sum(wanted.values(), np.zeros(saved.shape))
+        wanted = {name: unpaid[name][valid] / worth[name] for name in worth if name in unpaid}
+        all_wanted = sum(wanted.values(), np.zeros(saved[valid].shape))
         spent_so_far = np.minimum(np.cumsum(all_wanted, axis=1), credit.amount)
         totals[place] = spent_so_far[:, -1]
         left = np.diff(spent_so_far, axis=1, prepend=0)
         for name, amounts in wanted.items():
             spent = np.minimum(left, amounts)
             left = left - spent
-            unpaid[name] = unpaid[name] - spent * worth[name]
-            saved += spent * worth[name]
+            unpaid[name][valid] -= spent * worth[name]
+            saved[valid] += spent * worth[name]
     return saved, totals

@@ -26,6 +26,8 @@ from gpucost.formulas._checks import Floats
 
 Columns = NDArray[np.intp]
 
+_FEW_LEVELS = 3  # zero, a baseline and a peak
+
 
 class Rule:
     """How the reviews of one menu decide in some futures: all that does not depend on what has been signed."""
@@ -40,6 +42,7 @@ class Rule:
         slopes = -np.diff(self._costs) / np.maximum(np.diff(self.levels), 1e-12)
         # By a further unit at each level. It must never rise, even by rounding, because it is searched.
         self._saved = np.append(np.minimum.accumulate(slopes), 0)
+        self._drops = list(zip(self.levels[1:], -np.diff(self._saved), strict=True))  # in that saving, at each level
         self.rents_so_far = np.tri(situation.horizon) * menu.rents  # a row for each month: the rents up to it
         self._hurdles = hurdles(situation, menu)
         self.held = held_capacity(situation, futures).T
@@ -80,6 +83,17 @@ class Rule:
         for rate, rented in zip(situation.queue, overflow.rented, strict=True):
             cost = cost + rented * (rate.effective_per_gpu_hour / situation.on_demand.effective_per_gpu_hour)
         return cost
+
+    def saved_by(self, added: Floats, capacity: Floats, scale: Floats, months: slice) -> Any:
+        """What more capacity takes off the overflow's cost. With few levels, it is quicker to add up that at each."""
+        after = capacity + added
+        if self._has_limits or self.levels.size > _FEW_LEVELS:
+            return self.overflow_cost(capacity, scale, months) - self.overflow_cost(after, scale, months)
+        saved = np.zeros(capacity.shape)
+        for level, drop in self._drops:
+            demand = level * scale
+            saved += drop * (np.minimum(demand, after) - np.minimum(demand, capacity))
+        return saved
 
     def capacity_worth(self, share_of_rent: Any) -> Any:
         """The capacity, at a scale of 1, beyond which a further unit saves less than this share of its rent."""
@@ -227,11 +241,19 @@ class Course:
         return could.astype(np.intp)
 
     def _keep_orders_that_pay(self, window: "_Window", nodes: Floats) -> None:
-        """An order has a least and a most size, and a first server has costs of its own."""
+        """Nodes that pay may not do so once an order is raised to its least size, or bears a first server's costs."""
         item, review, months = window.item, window.review, window.hurdle.months
+        paying = nodes.copy()
         columns = nodes.nonzero()[0]
-        ordered = self._within_limits(item, review, columns, nodes[columns])
-        wanted = np.minimum(nodes[columns], ordered)
+        nodes[columns] = self._within_limits(item, review, columns, nodes[columns])
+        is_in_doubt = nodes > paying
+        if item.is_server:
+            is_in_doubt |= (nodes > 0) & ~self._servers[months].all(axis=0)
+        columns = is_in_doubt.nonzero()[0]
+        if not columns.size:
+            return
+        ordered = nodes[columns]
+        wanted = np.minimum(paying[columns], ordered)
         extra = ordered - wanted
         futures, capacity = self._future[columns], self.capacity[months].take(columns, axis=1)
         saved = window.savings(futures, capacity, 0, wanted)[1]
@@ -249,8 +271,6 @@ class Course:
     def _cost_of_a_first_server(self, server: Server, columns: Columns, nodes: Floats, months: slice) -> Any:
         """Its storage, and its people in the months that have no other server."""
         alone = self._servers[months].take(columns, axis=1) == 0
-        if not alone.any():
-            return 0
         site = self.situation.site
         monthly = site.people(1, nodes * server.max_kw) * self.situation.uncertainty.ranges[STAFF].likely / 12
         discounts = self.situation.discounts[1:][months]
@@ -297,30 +317,34 @@ class _Window:
         first_hurdle = hurdle.by_month[:, hurdle.first_months - 1, None]
         needed_share = np.maximum(first_hurdle / first_rents, 1e-6) * (1 - 1e-9)
         level, part = rule.capacity_worth(needed_share), rule.part_needed(needed_share)
-        self._useful = level * self.scale[first, None] - part * self.node_capacity
+        useful = level * self.scale[first, None] - part * self.node_capacity
+        self._useful = useful.reshape(hurdle.first_months, -1)  # the futures of one hurdle, then those of the other
 
     def savings(self, futures: Columns, capacity: Floats, after: Any, nodes: Any) -> tuple[Floats, Floats]:
         """By some nodes on top of `after` others: each month's in units on demand, and the present value of all."""
         scale = self.scale.take(futures, axis=1)
         node = self.node_capacity[futures]
-        before = capacity + after * node
         added = node * nodes
-        cost, months = self.rule.overflow_cost, self.hurdle.months
-        saved = cost(before, scale, months) - cost(before + added, scale, months)
+        saved = self.rule.saved_by(added, capacity + after * node, scale, self.hurdle.months)
         return saved, self.rents @ np.minimum(saved, self.hurdle.most_saved * added)
 
     def paying_nodes(self, futures: Columns, capacity: Floats, hurdle_rows: Columns, room: Floats) -> Floats:
-        """Each further node saves less than the one before, so the last that pays is found by halving."""
-        lacking = self._useful[:, hurdle_rows, futures] - capacity[: self.hurdle.first_months]
+        """Each further node saves less than the one before, so the last that pays is found by halving.
+
+        Usually not even one pays, so that is tried first.
+        """
+        places = hurdle_rows * len(self.node_capacity) + futures
+        lacking = self._useful.take(places, axis=1) - capacity[: self.hurdle.first_months]
         most = np.minimum(room, _nodes_for(lacking, self.node_capacity[futures]))
         least = np.zeros(most.size)
         columns = most.nonzero()[0]
+        middle = np.ones(columns.size)
         while columns.size:
-            middle = np.ceil((least[columns] + most[columns]) / 2)
             pays = self._last_node_pays(futures[columns], capacity.take(columns, axis=1), middle, hurdle_rows[columns])
-            least[columns[pays]] = middle[pays]
-            most[columns[~pays]] = middle[~pays] - 1
+            least[columns] = np.where(pays, middle, least[columns])
+            most[columns] = np.where(pays, most[columns], middle - 1)
             columns = (least < most).nonzero()[0]
+            middle = np.ceil((least[columns] + most[columns]) / 2)
         return least
 
     def _last_node_pays(

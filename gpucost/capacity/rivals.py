@@ -12,7 +12,7 @@ from gpucost.capacity.menu import is_premature, leading_servers, start_of, unbea
 from gpucost.capacity.owning import Server
 from gpucost.capacity.payments import held_capacity
 from gpucost.capacity.plans import LEVEL_WITHIN, Trial
-from gpucost.capacity.search import Policy, allowed_sources, as_written, best_policy
+from gpucost.capacity.search import Policy, allowed_sources, as_written, best_among, best_policy
 from gpucost.capacity.situation import Situation, once
 from gpucost.errors import InputError
 from gpucost.training.rates import Rate
@@ -26,11 +26,16 @@ class Contest:
 
 
 def best_trial(situation: Situation, sources: Sequence[Source] | None = None) -> Trial:
-    found = Trial(situation, best_policy(situation, sources))
+    """Among `sources`, or all that are allowed."""
+
+    def searched(sought: Situation) -> Trial:
+        return Trial(situation, best_policy(sought) if sources is None else best_among(sought, sources))
+
+    found = searched(situation)
     if not situation.minimises_p90:
         return found
     # The search sees only a few futures, so the plan that is best on average may still have the lower P90.
-    usual = Trial(situation, best_policy(replace(situation, minimises_p90=False), sources))
+    usual = searched(replace(situation, minimises_p90=False))
     return min(usual, found, key=lambda trial: (trial.shortfall, without_dust(trial.score)))
 
 
@@ -47,7 +52,7 @@ def built_on(situation: Situation, source: Source, others: Sequence[Source]) -> 
     unmet = situation.demand.above(held, situation.uncertainty.likely_scale[None, :])[0, month]
     gpus = max(unmet / 2 / source.speed, source.min_gpus)
     nodes = max(int(np.ceil(gpus / source.node_gpus - 1e-12)), 1)
-    return Trial(situation, best_policy(situation, [source, *others], at_least={source: nodes}))
+    return Trial(situation, best_among(situation, [source, *others], at_least={source: nodes}))
 
 
 def different(trials: Iterable[Trial]) -> tuple[Trial, ...]:
@@ -84,7 +89,7 @@ def _without_backbone(best: Trial) -> list[Trial]:
     if rival.policy.main_source in (None, best.policy.main_source):
         return [rival]
     nothing_more_today = replace(situation, written=())
-    freed = Trial(situation, best_policy(nothing_more_today, at_least=rival.policy.today))
+    freed = Trial(situation, best_among(nothing_more_today, allowed_sources(situation), at_least=rival.policy.today))
     return [min(freed, rival, key=lambda trial: (trial.shortfall, without_dust(trial.score)))]
 
 

@@ -16,7 +16,7 @@ from gpucost.capacity.menu import Menu, menu_of, most_nodes_today, without_dust
 from gpucost.capacity.owning import Server
 from gpucost.capacity.reviews import Course, Rule
 from gpucost.capacity.schedule import best_schedule
-from gpucost.capacity.situation import Situation
+from gpucost.capacity.situation import Situation, once
 from gpucost.formulas._checks import Floats
 
 _NEAR = 1.02  # a start that costs at most this much of the best is improved too
@@ -96,12 +96,13 @@ def allowed_sources(situation: Situation) -> list[Source]:
     return [*servers, *situation.contracts]
 
 
-def best_policy(
-    situation: Situation, sources: Sequence[Source] | None = None, at_least: Mapping[Source, int] | None = None
-) -> Policy:
-    """Among `sources`, or all that are allowed. `at_least` asks for so many nodes of some of them today."""
-    if sources is None:
-        sources = allowed_sources(situation)
+@once
+def best_policy(situation: Situation) -> Policy:
+    return best_among(situation, allowed_sources(situation))
+
+
+def best_among(situation: Situation, sources: Sequence[Source], at_least: Mapping[Source, int] | None = None) -> Policy:
+    """`at_least` asks for so many nodes of some of the sources today."""
     at_least = at_least or {}
     menu = menu_of(situation, sources, keep=at_least)
     least = [int(min(at_least.get(item.source, 0), item.most_nodes)) for item in menu.items]
