@@ -111,6 +111,8 @@ def brief(team: Scenario) -> list[str]:
         f"It rents {bill.gpu} from {bill.provider} at {money(bill.price_per_gpu_hour, team.currency)} a GPU-hour.",
         f"Today, {work} needs {count(demand_today(team).mean, 'GPU')} on average.",
     ]
+    if team.job.deadline_hours:
+        sentences[1] += f" A run is due within {duration(team.job.deadline_hours)}."
     if is_project(team):
         sentences.append("That demand is made up for rounds 6 to 8, because the team described only one job.")
     sentences.append(f"What should it rent, reserve or buy for the next {count(team.money.horizon_months, 'month')}?")
@@ -162,7 +164,8 @@ def _useful_hour(team: Scenario) -> Round:
     fix = result["fixes"][0]
     follow_up = "No usual fix would save this job anything."
     if fix.saving_per_year > 0:
-        follow_up = f"The best fix would save {money(fix.saving_per_year, currency)} a year: {fix.phrase}."
+        share = fix.saving_per_year / result["cost_per_year"]
+        follow_up = f"The best fix would spare {percent(share)} of the paid hours: {fix.phrase}."
     hours = {"Useful work": useful, "Lost during a job": lost, "No job on the GPUs": idle}
     return Round(
         name="useful_hour",
@@ -255,21 +258,23 @@ def _interval(team: Scenario) -> Round:
         Series("Best", [best.best_minutes], [100 * best.overhead_fraction], "loss", points=True),
     )
     top = 100 * min(3 * best.overhead_fraction, _TALLEST_OVERHEAD)
-    setting = "The job runs" if offer.offer.spot_per_gpu_hour else "Suppose that the job ran"
+    working = [
+        "Short intervals waste time on pauses. Long intervals lose more work at each preemption.",
+        "The best is usually near √(2 × pause × time between preemptions).",
+    ]
+    if offer.run.saves_only_at_end(best_hours):
+        working.append(f"But this job is over sooner than that, after {duration(offer.run.work)} of work.")
     return Round(
         name="interval",
         facts=[
-            f"{setting} on spot: cheap machines that the provider can take back (preempt).",
+            "Suppose that the job runs on spot: cheap machines that the provider can take back (preempt).",
             f"That happens every {duration(up_hours)} on average. The job then restarts from its last checkpoint.",
             f"A checkpoint is a saved copy. Writing one pauses training for {duration(saving.pause_hours)}.",
         ],
         question="When should the job write a checkpoint?",
         choices=_choices(best_hours, wrong, how_often),
         answer=how_often(best_hours),
-        working=[
-            "Short intervals waste time on pauses. Long intervals lose more work at each preemption.",
-            "The best is usually near √(2 × pause × time between preemptions).",
-        ],
+        working=working,
         follow_up=f"On demand, only hardware failures stop the job, so it should checkpoint {how_often(firm_hours)}.",
         chart=Curves("Minutes between checkpoints", "Added to the bill (%)", series, log_x=True, y_top=top),
     )
@@ -303,7 +308,8 @@ def _spot_bill(team: Scenario, bill: Bill, mean: dict[str, Any], *, is_quoted: b
             offer,
             f"The job is {duration(mean['work_hours'])} of work there, before checkpoints. Its GPUs cost "
             f"{money(hourly, currency)} an hour.",
-            f"It checkpoints at the best interval, and is preempted every {duration(case['mean_up_hours'])}.",
+            f"It checkpoints at the best interval. Suppose that it is preempted "
+            f"at a steady rate, every {duration(case['mean_up_hours'])}.",
             f"After each preemption it waits {duration(case['mean_wait_hours'])} for new machines, and takes "
             f"{duration(case['restart_hours'])} to restart on them.",
         ],
@@ -335,21 +341,24 @@ def _spot_date(team: Scenario, plans: dict[str, Plan], mean: dict[str, Any]) -> 
     if switch := plans.get("spot_then_on_demand"):
         follow_up = (
             f"A run that falls behind can switch to on-demand. Then nine runs in ten finish within "
-            f"{duration(switch.hours.p90)}, and nine in ten cost under {money(switch.cost.p90, team.currency)}."
+            f"{duration(switch.hours.p90, beside=team.job.deadline_hours)}, and nine in ten cost under "
+            f"{money(switch.cost.p90, team.currency)}."
         )
+    facts = [
+        f"If preemptions came at a steady rate, the spot run would take {duration(mean['wall_hours'])} on average.",
+        "Real preemptions come in bursts, and some zones are much worse than others.",
+    ]
+    if plans["spot"].bill.pace.basis != "measured":
+        facts.append("The job's speed is only an estimate, too.")
     return Round(
         name="spot_date",
-        facts=[
-            f"If preemptions came at a steady rate, the spot run would take {duration(mean['wall_hours'])} on average.",
-            "Real preemptions come in bursts, and some zones are much worse than others.",
-        ],
+        facts=facts,
         question="What finishing time can you promise, and keep nine times in ten?",
         choices=_choices(hours.p90, wrong, duration),
         answer=duration(hours.p90),
         working=[
             f"We simulated the run many times. Half of the runs finish within {duration(hours.p50)}.",
             "Promise the 90th percentile (P90), which only one run in ten exceeds.",
-            "For an earlier date, switch to on-demand when a run falls behind.",
         ],
         follow_up=follow_up,
         chart=Curves("Hours from the start", "Runs that have finished (%)", series, y_top=100),
@@ -381,10 +390,11 @@ def _quoted(rate: Rate, price_for_work: float, work_of: str, currency: str) -> s
     return f"{text} So an hour of one {work_of}'s work costs {money(price_for_work, currency)} there."
 
 
-def _size_by_the_curve(situation: Situation, rate: Rate) -> int:
-    """In the quote's own GPUs, for the month in which it starts, with nothing held."""
+def _size_by_the_curve(situation: Situation, rate: Rate, held: float) -> int:
+    """In the quote's own GPUs, for the month in which it starts."""
+    levels = situation.demand.levels * situation.uncertainty.likely_scale[rate.start_month]
     best = best_commitment(
-        demand_gpus=situation.demand.levels * situation.uncertainty.likely_scale[rate.start_month],
+        demand_gpus=np.maximum(levels - held, 0),
         hours=situation.demand.shares,
         committed_per_gpu_hour=commitments.full_price(situation, rate),
         on_demand_per_gpu_hour=situation.usual_on_demand.effective_per_gpu_hour,
@@ -420,6 +430,7 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     best, *rivals = commitments.compare(renting_plans(situation))
     demand = demand_today(team)
     rate = largest_contract(best.trial.policy) or commitments.quote_to_work(situation, terms)
+    held = np.ravel(held_capacity(situation, situation.uncertainty.likely))
     wrong: dict[str, float] = {
         "You should reserve the average demand.": round(demand.mean / rate.speed),
         "The reserved price is lower, so you should reserve for the peak.": math.ceil(demand.peak / rate.speed),
@@ -430,7 +441,10 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     if needed <= 1:
         term = mode_text(rate.mode, rate.term_months)
         working = [f"The {term} costs {percent(needed)} of on-demand, so its GPUs must be busy that often."]
-    by_the_curve = _size_by_the_curve(situation, rate)
+    by_the_curve = _size_by_the_curve(situation, rate, held[rate.start_month])
+    if (from_nothing := _size_by_the_curve(situation, rate, 0)) > by_the_curve:
+        wrong = {"The GPUs that the team already has make no difference.": from_nothing} | wrong
+        working.append(f"That would mean {from_nothing:,}, but what the team has leaves {by_the_curve:,} to add.")
     as_good = []
     if by_the_curve == best.committed_gpus:
         working.append("Reserve only the nodes that would be busy so often.")
@@ -443,12 +457,10 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     else:
         wrong = {"Today's demand settles the whole contract.": by_the_curve} | wrong
         working.append(
-            f"Today's curve alone calls for {by_the_curve:,}. The answer also weighs later months, other contracts "
-            "and any GPUs that the team has."
+            f"Today's curve alone calls for {by_the_curve:,}. The answer also weighs later months and other contracts."
         )
-    held = np.ravel(held_capacity(situation, situation.uncertainty.likely))[0]
-    level = held + sum(nodes * each.node_gpus * each.speed for each, nodes in best.trial.policy.today.items())
-    reserved = Series("Reserved and held" if held else "Reserved", [0, 100], [level, level], "committed", line="--")
+    level = held[0] + sum(nodes * each.node_gpus * each.speed for each, nodes in best.trial.policy.today.items())
+    reserved = Series("Reserved and held" if held[0] else "Reserved", [0, 100], [level, level], "committed", line="--")
     return Round(
         name="commitment",
         facts=_commitment_facts(team, best, rate),
@@ -511,6 +523,7 @@ def _owning(team: Scenario) -> Round:
     }
     winner = "buying" if cluster.allocated_fraction > rent.allocated_fraction else "renting"
     unit = situation_of(team).unit_gpu
+    plan = "plan for renting, if it could rent" if team.requirements.data_stays_on_site else "plan for renting"
     faster = "" if cluster.server.gpu == unit else f", each {times(cluster.server.speed)} as fast as one {unit},"
     return Round(
         name="owning",
@@ -518,7 +531,7 @@ def _owning(team: Scenario) -> Round:
             f"Owning {cluster.gpus:,} {cluster.server.gpu}{faster} costs {money(budget['servers'], currency)} a year "
             f"for the servers, and {money(yearly - budget['servers'], currency)} a year for everything else.",
             f"After maintenance, the servers can work {percent(cluster.uptime)} of the year at most.",
-            "The price to beat comes from the team's best plan for renting. "
+            f"The price to beat comes from the team's best {plan}. "
             f"{_quoted(rent.rate, rent.rent_per_gpu_hour, cluster.server.gpu, currency)}",
         ],
         question="For what share of the year must the GPUs have work before owning is cheaper?",
@@ -529,8 +542,8 @@ def _owning(team: Scenario) -> Round:
             f"The team would fill {percent(cluster.allocated_fraction, beside=rent.allocated_fraction)} of the hours, "
             f"so at today's prices {winner} wins.",
         ],
-        follow_up="Dividing the two yearly costs comes close to the answer, but power also rises with use. The chart "
-        "charges the renter only for hours with work, because a renter can choose a smaller contract.",
+        follow_up="The owner's cost rises a little with use, because of power. The chart charges the renter only for "
+        "hours with work, because a renter can choose a smaller contract.",
         chart=_owning_chart(cluster, [rent, on_demand], currency),
     )
 
@@ -546,6 +559,8 @@ def memo_round(decision: Decision) -> Round:
     named = {"Buy today": plans.owning, "Only rent": plans.renting}
     if not plans.buy and best.present_cost.mean != plans.renting.present_cost.mean:
         named = {"The memo's plan": best} | named
+    if decision.is_a_toss_up and decision.runner_up.present_cost not in [plan.present_cost for plan in named.values()]:
+        named["The close rival"] = decision.runner_up
     rows = {}
     for name, plan in named.items():
         rows[name if plan.allowed else f"{name} (ruled out)"] = {"": plan.present_cost.mean}

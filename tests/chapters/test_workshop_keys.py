@@ -167,3 +167,20 @@ def test_the_brief_says_whose_demand_it_gives_where_there_are_several_workloads(
     team = prepared(gpucost.load(DATA / "examples/workloads/scenario.yml"), "workshop")
     (sentence,) = [sentence for sentence in workshop.brief(team) if "6.8" in sentence]  # 8 GPUs, 85% of the time
     assert "fine-tuning" in sentence
+
+
+def test_forgetting_the_gpus_that_are_held_is_a_mistake_of_its_own(team_of):
+    held = dict(kind="committed", provider="A", gpu="H100", gpus=16, months_left=36, price_per_gpu_hour=3)
+    round_ = rounds_of(team_of("A,H100,8,gpu-hour,4,,3,\n", FLAT, DEMAND, {"holdings": [held]}))["commitment"]
+    assert key_of(round_) == "16 GPUs"  # a baseline of 32, less 16
+    assert "already has" in next(choice.misconception for choice in round_.choices if choice.text == "32 GPUs")
+
+
+def test_a_job_that_ends_before_its_best_interval_says_so(team_of):
+    round_ = rounds_of(team_of("A,H100,8,gpu-hour,4,1,,\n", FLAT, PLAIN, {"job.tokens": 3.6e7}))["interval"]
+    assert key_of(round_) == "only at the end"
+    assert "15 min" in round_.working[-1]  # 3.6e7 tokens at 8 × 5,000 a second
+
+
+def test_the_brief_has_the_deadline(team_of):
+    assert "1,008 h" in " ".join(workshop.brief(team_of("A,H100,8,gpu-hour,4,1,,\n", {"job.deadline_hours": 1008})))
