@@ -105,6 +105,12 @@ def is_measured(team: Scenario) -> bool:
     return measured_idle(team.loaded.logs.activity) is not None
 
 
+def _is_on_one_machine(team: Scenario, bill: Bill) -> bool:
+    """As far as the team's log shows. The example's number of GPUs must then not make up waits for a network."""
+    log = team.loaded.logs.activity
+    return log is not None and log.gpus <= bill.machine.gpus_per_node and not team.given("job.gpus")
+
+
 def inputs_used(team: Scenario) -> Inputs:
     """A log takes the place of some inputs, which then leave the main table."""
     unused = _REPLACED_BY_A_LOG if is_measured(team) else ()
@@ -117,7 +123,8 @@ def ledger(team: Scenario, bill: Bill) -> dict[str, float]:
     idle = measured_idle(team.loaded.logs.activity)
     if idle:
         # The log shows the whole-run factor's pauses, and the rest of it is slower computing.
-        busy = {"redone": run.redone, "network_waits": run.network_waits, "computing": run.computing}
+        waits = 0 if _is_on_one_machine(team, bill) else run.network_waits
+        busy = {"redone": run.redone, "network_waits": waits, "computing": run.computing}
         return idle | {name: (1 - sum(idle.values())) * hours / sum(busy.values()) for name, hours in busy.items()}
     # The spare GPUs of a part-filled instance are paid for and unallocated.
     held_gpu_hours = team.job.runs_per_year * run.hours * team.job.gpus
@@ -151,7 +158,7 @@ def ranked_fixes(team: Scenario, bill: Bill) -> list[Fix]:
     if idle := measured_idle(team.loaded.logs.activity):
         # A log counts waits for the network as busy, so that fix alone still comes from the model.
         busy = 1 - sum(idle.values())
-        unseen = [fix for fix in fixes if fix.cause == "network_waits"]
+        unseen = [fix for fix in fixes if fix.cause == "network_waits" and not _is_on_one_machine(team, bill)]
         fixes = [replace(fix, saving_per_year=busy * fix.saving_per_year) for fix in unseen]
         fixes += [Fix(cause, change, idle[cause] * yearly) for cause, change in _REMEDIES.items() if cause in idle]
     return sorted(fixes, key=lambda fix: -fix.saving_per_year)
@@ -249,18 +256,21 @@ def verdict(
 ) -> Result:
     currency, quote, useful = team.currency, bill.price_per_gpu_hour, shares["computing"]
     measured = is_measured(team)
-    source = "Your log shows" if measured else "We estimate, without a log of your GPUs,"
     largest = max((name for name in shares if name != "computing"), key=lambda name: shares[name])
+    source = "We estimate, without a log of your GPUs,"
+    if measured:
+        source = "Your log shows" if largest in _REMEDIES else "Your log cannot show it, but we estimate"
     cause = (
         "our allowance for untuned code, warm-up and evaluations" if largest == "whole_run" else f"“{LABELS[largest]}”"
     )
-    holds_its_gpu = any(item.gpu == bill.gpu and not item.start for item in team.holdings or () if item.months_left)
+    held = {item.gpu for item in team.holdings or () if item.months_left and not item.start}
+    holds_its_gpu = bill.gpu in held if team.given("job.gpu") else bool(held)
     an_hour = "When rented by the hour, a useful GPU-hour" if holds_its_gpu else "A useful GPU-hour"
     sentences = [
         f"{an_hour} costs {team.team} {strong(money(price, currency))} on {bill.name}, not the quoted "
         f"{money(quote, currency)}, because only {percent(useful)} of the paid hours are useful.",
         f"{source} that the largest loss is {cause}, at {percent(shares[largest])} of the paid hours.",
-        _fix_text(team, fixes[0], yearly, holds_its_gpu),
+        _fix_text(team, bill, fixes[0], yearly, holds_its_gpu),
     ]
     offers = {"price_a": quote, "useful_a": useful, "price_b": quote, "useful_b": useful}
     if rival:
@@ -288,11 +298,16 @@ def verdict(
     )
 
 
-def _fix_text(team: Scenario, fix: Fix, yearly: float, holds_its_gpu: bool) -> str:
+def _fix_text(team: Scenario, bill: Bill, fix: Fix, yearly: float, holds_its_gpu: bool) -> str:
     if fix.saving_per_year <= 0:
         return "No usual fix would lower the bill."
     about = "up to" if is_measured(team) else "about"
     saving = f"{about} {money(fix.saving_per_year, team.currency)} a year, out of {money(yearly, team.currency)}"
+    if bill.term_months and is_measured(team):
+        return (
+            f"The best fix is to {strong(fix.phrase)}, which frees hours worth {saving}; a contract costs the same "
+            "whatever you do, so give those hours to other work."
+        )
     if holds_its_gpu:
         return (
             f"On rented GPUs the best fix is to {strong(fix.phrase)}, which saves {saving}; those that you own or "
@@ -312,6 +327,8 @@ def _notes(team: Scenario, bill: Bill) -> list[Note]:
         )
         is_a_guess = not team.given("job.gpu") or bill.gpu != team.job.gpu
         notes += [Note(scope, is_caution=is_a_guess), *of_the_offer]
+        if _is_on_one_machine(team, bill) and bill.run.network_waits:
+            notes.append(Note("The log is of one machine, so no network waits count. Set job.gpus for a larger job."))
     else:
         notes += [*of_the_offer, *quoted_price_notes(team)]
     if _names_itself_as_rival(team, bill):

@@ -166,3 +166,28 @@ def test_the_lines_that_inspect_prints_make_a_scenario(tmp_path):
     done = gpucost("inspect", tmp_path / "my log: 1.csv", "--columns", "timestamp,utilization.gpu")
     team = load(write(tmp_path / "s.yml", done.stdout.split("same folder:\n")[1]))
     assert team.loaded.logs.activity.busy_fraction == approx(0.6)
+
+
+def test_the_examples_job_makes_up_no_network_waits_for_a_log_of_one_machine(team_of, tmp_path):
+    log = {"activity.file": smi(tmp_path / "smi.csv", *[[0] * 10 + [100] * 90] * 8)}
+    row = "A,H100,8,gpu-hour,2,,,TCP\n"
+    alone = calc("utilization", team_of(row, log))
+    assert alone["ledger"]["network_waits"] == 0
+    assert alone["effective_price"] == approx(2 / 0.9, rel=0.02)
+    assert "network_waits" not in [fix["cause"] for fix in alone["fixes"]]
+    one_of_four = calc("utilization", team_of(row, log, {"job.gpus": 32}))
+    assert one_of_four["ledger"]["network_waits"] > 0.1
+    assert "log shows" in alone.answer
+    assert "log shows" not in one_of_four.answer
+
+
+@pytest.mark.parametrize(
+    ("row", "holdings"),
+    [
+        ("A,H100,8,gpu-hour,,,2,ib\n", []),
+        (ROW, [dict(kind="owned", gpu="A100 80GB", gpus=8, months_left=24, cost_per_month=1500)]),
+    ],
+)
+def test_idle_gpus_that_are_paid_for_anyway_are_given_other_work(team_of, tmp_path, row, holdings):
+    log = smi(tmp_path / "smi.csv", [0] * 50 + [100] * 50)
+    assert "other work" in calc("utilization", team_of(row, PLAIN, {"activity.file": log, "holdings": holdings})).answer
