@@ -40,6 +40,7 @@ _WASTEFUL = 1.25  # the cost of whole machines, over that of the GPUs in use
 _CHECKED_MONTHS = 3
 _SAME_LEVEL = 0.05
 _A_LULL = 0.5  # of the usual level
+_A_RISE = 1.3  # times the last year's mean
 _TREND_WORTH_SAYING = 0.01  # of the mean demand, in a month
 _HELD_AS_ADVISED = Condition(
     "We assume that you took each step of the plan under review (plan A, if there were two) as it fell due, unless "
@@ -128,11 +129,15 @@ def level_notes(situation: Situation) -> list[Note]:
             f"We expect demand to move from {count(readings.today, 'GPU')} today to {number(readings.lasting)}, "
             "your usual level in recent weeks."
         )
-    text += f" Your whole history averages {number(readings.whole)}."
+    if situation.uncertainty.demand_wanders and readings.lasting > _A_RISE * readings.last_year:
+        text += f" Half of our simulations fall back to your longer average of {number(readings.last_year)}."
+        text += " If the rise is here to stay, state it in demand.forecast."
+    else:
+        text += f" Your whole history averages {number(readings.whole)}."
     trend = readings.trend_per_month
     if GROWTH not in situation.uncertainty.stated and abs(trend) > _TREND_WORTH_SAYING * readings.whole:
         change = f"{'rise' if trend > 0 else 'fall'} of {count(round(abs(trend), 1), 'GPU')} a month"
-        text += f" Half of our simulations continue its {change}."
+        text += f" Half of our simulations continue the history's {change}."
     return [Note(text)]
 
 

@@ -50,10 +50,10 @@ class Readings:
         return paths
 
 
-def telling_hours(series: Demand, gpus: Floats, most_hours: float) -> Floats:
+def telling_hours(series: Demand, gpus: Floats, most_hours: float, settled_weeks: int = _SETTLED_WEEKS) -> Floats:
     """The last hours of each span, without any from before demand moved to a new level and stayed there."""
     weeks = weekly_means(start_hours=series.start_hours, hours=series.hours, gpus=gpus)
-    telling = _telling_weeks(weeks)
+    telling = _telling_weeks(weeks, settled_weeks)
     if telling.size < weeks.size:
         most_hours = min(most_hours, 7 * 24 * telling.size)
     ends = series.start_hours + series.hours
@@ -61,13 +61,13 @@ def telling_hours(series: Demand, gpus: Floats, most_hours: float) -> Floats:
     return inside
 
 
-def _telling_weeks(weeks: Floats) -> Floats:
+def _telling_weeks(weeks: Floats, settled_weeks: int) -> Floats:
     if not np.isfinite(weeks).any():
         return weeks
     settled = weeks_at_this_level(weekly_gpus=weeks, factor=_MOVED_BY)
     now, before = lasting_level(weekly_gpus=weeks), weeks[: weeks.size - settled]
     alike_weeks = np.sum((before > now / _MOVED_BY) & (before < now * _MOVED_BY))
-    return weeks[-settled:] if settled >= _SETTLED_WEEKS and alike_weeks < _A_SEASON_WEEKS else weeks
+    return weeks[-settled:] if settled >= settled_weeks and alike_weeks < _A_SEASON_WEEKS else weeks
 
 
 def _trend(weeks: Floats) -> float:
@@ -89,6 +89,6 @@ def readings_of(series: Demand, gpus: Floats) -> Readings:
         lasting=lasting_level(weekly_gpus=weeks) if np.isfinite(weeks).any() else whole,
         last_year=float(np.average(gpus, weights=telling_hours(series, gpus, HOURS_PER_YEAR))),
         whole=whole,
-        trend_per_month=_trend(_telling_weeks(weeks)),
+        trend_per_month=_trend(_telling_weeks(weeks, _SETTLED_WEEKS)),
         history_months=float(series.hours.sum()) / HOURS_PER_MONTH,
     )
