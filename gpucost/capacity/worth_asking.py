@@ -63,13 +63,13 @@ def _saving(best: Trial, hoped: Trial) -> float:
     return saving if saving > _WORTH_ASKING * best.mean else 0
 
 
-def _relied_on(trial: Trial) -> list[Source]:
-    """What a plan signs or rents in the likely future, that which does the most work first."""
+def _relied_on(trial: Trial) -> dict[Source, float]:
+    """What a plan signs or rents in the likely future, with its share of the work, the largest first."""
     all_work = float(trial.ledger.work["scale"].sum()) * trial.situation.demand.mean
     shares = dict(trial.work_by_source)
     for rate, gpu_months in trial.rented_from.items():
         shares[rate] = gpu_months / all_work
-    return sorted(shares, key=lambda source: -shares[source])
+    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
 
 
 @once
@@ -91,12 +91,18 @@ def gpu_trial(situation: Situation) -> GpuTrial | None:
     def measured_at(share_of_estimate: float) -> Trial:
         return best_trial(with_faster_offers(situation, gpu, share_of_estimate / situation.slow_ends[gpu]))
 
-    def wins_at(share_of_estimate: float) -> bool:
-        return any(source.gpu == gpu for source in _relied_on(measured_at(share_of_estimate)))
+    def work_of_it(trial: Trial) -> float:
+        return sum(share for source, share in _relied_on(trial).items() if source.gpu == gpu)
 
-    saving = _saving(best, measured_at(1))
+    as_estimated = measured_at(1)
+    saving = _saving(best, as_estimated)
     if not saving:
         return None
+
+    def wins_at(share_of_estimate: float) -> bool:
+        """A GPU that only fills a few last months has not won."""
+        return work_of_it(measured_at(share_of_estimate)) > work_of_it(as_estimated) / 2
+
     bracket = crossing(wins_at, 1, _SLOWEST_SEARCHED, _SPEED_TOLERANCE)
     estimate = situation.speeds[gpu]
     winning_speed = estimate * (bracket[0] if bracket else _SLOWEST_SEARCHED)

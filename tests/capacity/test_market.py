@@ -333,3 +333,27 @@ def test_the_contract_that_is_renewed_later_needs_no_cut_to_win(team_of):
 def test_a_slower_network_does_not_make_whole_machines_seem_partly_idle(team_of, gpus, has_idle_gpus):
     team = team_of(SHEET + quote("A", 3, fabric="RoCE 4x200G"), YEAR, flat(gpus))
     assert any("smaller machines" in note for note in gpucost.calc("commitments", team)["notes"]) == has_idle_gpus
+
+
+def test_a_rise_that_has_lasted_a_quarter_is_not_one_of_a_months_swings(tmp_path):
+    """Demand has been 96 for every hour of 20 weeks, so 88 GPUs cannot be idle today."""
+    history = weeks(tmp_path, [32] * 32 + [96] * 20)
+    own = {"plans": {"mine": [dict(action="commit", provider="A", gpu="H100", gpus=88, term_months=12)]}}
+    rows = quote("A", 4) + quote("A", 3, months=12)
+    result = decide(tmp_path, rows, YEAR, history, own)
+    assert result["own_plans"][0]["idle_gpus"] == approx(0, abs=0.01)
+    assert f"{(32 * 32 + 96 * 20) / 52:.1f}" in result.answer  # to which half of the simulations return
+    stated = {"demand.forecast": {0: 96}, "demand.level": 1, "demand.growth_per_year": 0}
+    assert cost(decide(tmp_path, rows, YEAR, history, stated)) == approx(96 * 8760 * 3)
+
+
+def test_a_burst_of_two_months_does_not_set_the_shape_of_demand(tmp_path):
+    demand = situation_of(team_of(tmp_path, quote("A", 4), weeks(tmp_path, [32] * 43 + [256] * 9))).demand
+    assert demand.shares.tolist() == approx([43 / 52, 9 / 52], abs=0.01)
+
+
+def test_a_gpu_that_only_fills_the_last_months_has_not_won_its_trial(tmp_path):
+    """The long contract ends a year before the horizon. Over its own months it takes a speed of 3.8 / 2 to beat it."""
+    rows = [quote("A", 2.95), quote("A", 2, 24), quote("A", 3.8, 12, gpu="B200")]
+    three_years = YEAR | {"money.horizon_months": 36}
+    assert decide(tmp_path, rows, three_years, flat(64))["gpu_trial"]["wins_above_speed"] == approx(3.8 / 2, rel=0.04)

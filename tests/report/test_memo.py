@@ -9,7 +9,7 @@ from gpucost import calc
 from gpucost._html import prose
 from gpucost.capacity.flip_search import Advice, Flip
 from gpucost.capacity.futures import GROWTH, RENTS
-from gpucost.capacity.words import flip_text
+from gpucost.capacity.words import flip_text, month_text
 from gpucost.chapters import decision
 
 STEADY = FLAT | {
@@ -129,3 +129,17 @@ def test_a_trial_is_not_called_worthless_before_a_contract(team_of):
     measured = calc("project", team.replace({"job.tokens_per_s_per_gpu": speed}))
     assert measured["budget"]["ask"] < 0.8 * estimated["budget"]["ask"]
     assert "Time the job before you sign" in calc("decision", team).answer
+
+
+def test_a_review_comes_before_a_contract_ends_even_if_the_plan_renews_it_then(team_of):
+    held = dict(kind="committed", provider="A", gpu="H100", gpus=32, months_left=2, price_per_gpu_hour=3)
+    result = calc("decision", team_of("A,H100,8,gpu-hour,4,,2,\n", STEADY, {"holdings": [held]}))
+    assert result["capacity"]["review_month"] == 2
+    assert f"before {month_text(2)}" in result.answer
+
+
+def test_a_step_that_is_repeated_every_month_is_one_line(team_of):
+    rows = "provider,gpu,gpus,per,price,min_term_months\nA,H100,8,gpu-hour,4,\nA,H100,8,gpu-hour,3,1\n"
+    page = calc("decision", team_of(rows, STEADY))._repr_html_()
+    assert f"10 times from {month_text(2)} to {month_text(11)}" in page
+    assert month_text(6) not in page

@@ -84,7 +84,8 @@ def _against_nothing_new(result: Decision) -> str:
     if saving < max(0.001 * best, 0.5):  # too little to be called a saving
         return f"{text}."
     if not result.capacity.signed_today:
-        return f"{text}. That assumes you sign later, which costs {strong(f'{amount} less')} than never signing."
+        later = "later" if result.capacity.later_steps else "later if demand or prices change"
+        return f"{text}. That assumes you sign {later}, which costs {strong(f'{amount} less')} than never signing."
     renting = f"renting {by_the_hour(result.nothing_new)}"
     return f"{text}, which is {strong(f'{amount} less')} than signing nothing new and {renting}."
 

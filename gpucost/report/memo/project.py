@@ -159,7 +159,9 @@ def _budget(scenario: Scenario, budget: Budget, credit_used: float) -> Html:
         key = f"allowances.{name}"
         origin = "your figure" if scenario.given(key) else "an example, so set your own"
         share, allowance = scenario.value(key), getattr(budget, name)
-        whole = f"a run that costs {amount(allowance / share)}" if credit_used and share else "the run"
+        whole = "the run"
+        if credit_used and share:
+            whole = f"a run that costs {amount(allowance / share)}, using credit while it lasts"
         rows.append((label, amount(allowance), f"{percent(share)} of {whole}; {origin}"))
     if budget.credit_for_allowances:
         rows.append(("Less credit", f"−{amount(budget.credit_for_allowances)}", "Credit that is left after the run"))
