@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ def read_all(inputs: Inputs, known: Readings | None) -> tuple[Settings, Loaded]:
         stored = readings.get((STORED_SHEET, path))
         sheets[name] = stored or once(read_prices, path, None, conventions, frozenset(settings.gpus or ()))
         own += once(in_currency, sheets[name], name, settings.currency, settings.exchange_rates)
-    list_sheet = once(read_prices, DATA / "prices.csv", None, UNSTATED, frozenset(settings.gpus or ()))
+    list_sheet = _list_prices(frozenset(settings.gpus or ()))
     listed = once(in_currency, list_sheet, "the list prices", settings.currency, settings.exchange_rates)
     gpus = gpus_of(settings)
     check_sheets(settings, sheets, gpus)
@@ -114,6 +115,11 @@ def read_all(inputs: Inputs, known: Readings | None) -> tuple[Settings, Loaded]:
         inputs=inputs,
         readings=readings,
     )
+
+
+@cache
+def _list_prices(own_gpus: frozenset[str]) -> PriceSheet:
+    return read_prices(DATA / "prices.csv", None, UNSTATED, own_gpus)
 
 
 def _left_for(part: Part, offers: tuple[Offer, ...]) -> tuple[tuple[Offer, ...], tuple[Offer, ...]]:
