@@ -11,10 +11,11 @@ ONLY_THIS_MACHINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 @pytest.fixture(scope="module")
 def browser():
-    if not shutil.which("chromium"):
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the shell is twice as quick
+    if not chromium:
         pytest.skip("the browser tests need chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[ONLY_THIS_MACHINE])
+        yield playwright.chromium.launch(executable_path=chromium, args=[ONLY_THIS_MACHINE])
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ def ask_pyodide(browser, site):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_calculator_gives_the_packages_number(default_book, page, ask_pyodide, name):
+def test_a_calculator_gives_the_packages_number(default_book, page, ask_pyodide, without_flips, name):
     """Each chapter's form goes to the worker. The tests below follow the script that carries it there."""
     page.goto((default_book / f"html/notebooks/{name}.html").as_uri())  # as a file, it starts no worker of its own
     form = page.locator("form[data-calculator]")

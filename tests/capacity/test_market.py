@@ -8,6 +8,7 @@ from pytest import approx
 import gpucost
 from gpucost._words import money
 from gpucost.capacity import contest, deciding_defaults, described, monthly_costs, server_to_quote, situation_of
+from gpucost.capacity.worth_asking import gpu_trial
 from gpucost.errors import InputError
 
 SHEET = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
@@ -356,4 +357,5 @@ def test_a_gpu_that_only_fills_the_last_months_has_not_won_its_trial(tmp_path):
     """The long contract ends a year before the horizon. Over its own months it takes a speed of 3.8 / 2 to beat it."""
     rows = [quote("A", 2.95), quote("A", 2, 24), quote("A", 3.8, 12, gpu="B200")]
     three_years = YEAR | {"money.horizon_months": 36}
-    assert decide(tmp_path, rows, three_years, flat(64))["gpu_trial"]["wins_above_speed"] == approx(3.8 / 2, rel=0.04)
+    trial = gpu_trial(situation_of(team_of(tmp_path, rows, three_years, flat(64))))
+    assert trial.wins_above_speed == approx(3.8 / 2, rel=0.04)

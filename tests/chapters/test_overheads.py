@@ -9,6 +9,8 @@ from workload_helpers import ONLY_RENT, steady, total
 from gpucost import calc, capacity, load
 from gpucost.errors import InputError
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 HOURLY = "A,H100,8,gpu-hour,{price},,,InfiniBand NDR\n"
 THREE_YEARS = ONLY_RENT | {"money.horizon_months": 36, "owned": OWNED}
 HALVES = {"workloads": {"first": steady(16), "second": steady(16)}}

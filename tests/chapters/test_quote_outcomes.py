@@ -6,6 +6,8 @@ from pytest import approx
 
 from gpucost import calc
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 HEADER = "provider,gpu,gpus,per,fabric,price,min_term_months,prepaid,min_gpus,start_month\n"
 YEAR = FLAT | {"money.horizon_months": 12, "money.futures": 100, "demand.spot_fraction": 0, "demand.baseline_gpus": 16}
 

@@ -11,6 +11,8 @@ from gpucost import calc
 from gpucost.chapters import decision, prepared, workloads
 from gpucost.report.workbook import write_workbook
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 HEADER = "provider,gpu,gpus,per,fabric,price,min_term_months,max_gpus,min_gpus,prepaid,start_month\n"
 MONTH_OF_64 = 64 * 730 * 2
 

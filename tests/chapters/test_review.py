@@ -13,6 +13,8 @@ import gpucost
 from gpucost.errors import InputError
 from gpucost.publish.build import inputs_json
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 SINCE = datetime(2026, 4, 1)  # April has 720 hours
 RENTING = {**FLAT, "requirements.no_purchase": True, "money.horizon_months": 12, "demand.spot_fraction": 0}
 AT_AWS = "AWS,H100,8,gpu-hour,4,,2,\n"

@@ -8,6 +8,8 @@ from workload_helpers import ONLY_RENT, RUN_BY_THE_HOUR, YEAR_OF_64, runs, stead
 
 from gpucost import calc
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 HEADER = "provider,gpu,gpus,per,price,min_term_months,max_gpus,fabric\n"
 HOURLY = "North,H100,8,gpu-hour,3,,,InfiniBand NDR\n"
 YEARLY = "South,H100,8,gpu-hour,2,12,,InfiniBand NDR\n"

@@ -13,6 +13,8 @@ from gpucost import calc, compare
 from gpucost.errors import InputError
 from gpucost.publish.build import inputs_json
 
+pytestmark = pytest.mark.usefixtures("without_flips")
+
 HEADER = "provider,gpu,gpus,per,fabric,price,min_term_months,min_gpus\n"
 HOURLY = "North,H100,8,gpu-hour,InfiniBand NDR,4,,\n"
 SHEET = HEADER + HOURLY + "South,H100,8,gpu-hour,InfiniBand NDR,2,12,\n"

@@ -25,11 +25,7 @@ SHEETS = {
 }
 DEMAND = {"demand": dict(baseline_gpus=32, peak_gpus=112, peak_fraction=0.1)}
 
-
-@pytest.fixture(autouse=True)
-def without_reversals(monkeypatch):
-    """The chapter on buying spends most of its time on them, and no key uses them."""
-    monkeypatch.setattr("gpucost.chapters.on_prem.flips", lambda scenario: ())
+pytestmark = pytest.mark.usefixtures("without_flips")
 
 
 def rounds_of(team):

@@ -11,11 +11,7 @@ from gpucost._words import duration, money
 NAMES = [name for name in chapters() if (ROOT / f"gpucost/explorers/{name}.py").exists()]
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("data/examples/*/scenario.yml"))
 
-
-@pytest.fixture(autouse=True)
-def without_flips(monkeypatch):
-    """They take most of `on_prem`'s time, and no calculator shows them."""
-    monkeypatch.setattr("gpucost.chapters.on_prem.flips", lambda situation: ())
+pytestmark = pytest.mark.usefixtures("without_flips")
 
 
 @cache
