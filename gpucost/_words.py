@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import SupportsFloat
 
 SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+DAYS_FROM_HOURS = 2000  # a time this long is written in days
 _DUST = 1e-9  # anything smaller is what arithmetic left of a zero
 
 
@@ -158,11 +159,11 @@ def duration(hours: SupportsFloat, *, beside: SupportsFloat | None = None) -> st
         return f"{number(x * 3600, 2)} s"
     if abs(x) < 1.6:
         return f"{number(x * 60, 2)} min"
-    if beside is not None and 48 <= x < 2000 <= float(beside) < 3 * 8760:
+    if beside is not None and 48 <= x < DAYS_FROM_HOURS <= float(beside) < 3 * 8760:
         return f"{number(x / 24)} days"
-    if abs(x) < 2000 and x.is_integer():  # as someone stated it
+    if abs(x) < DAYS_FROM_HOURS and x.is_integer():  # as someone stated it
         return f"{number(x, 4)} h"
-    if abs(x) < 2000:
+    if abs(x) < DAYS_FROM_HOURS:
         return f"{number(x)} h"
     if x < 3 * 8760:
         return f"{number(x / 24)} days"

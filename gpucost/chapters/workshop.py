@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucost._words import count, duration, large, listed, mode_text, money, number, percent, times
+from gpucost._words import DAYS_FROM_HOURS, count, duration, large, listed, mode_text, money, number, percent, times
 from gpucost.capacity.bargaining import largest_contract
 from gpucost.capacity.budget import BreakEven, Cluster, break_evens, owned_cluster, yearly_budget
 from gpucost.capacity.demand import Profile
@@ -258,23 +258,22 @@ def _interval(team: Scenario) -> Round:
         Series("Best", [best.best_minutes], [100 * best.overhead_fraction], "loss", points=True),
     )
     top = 100 * min(3 * best.overhead_fraction, _TALLEST_OVERHEAD)
-    working = [
-        "Short intervals waste time on pauses. Long intervals lose more work at each preemption.",
-        "The best is usually near √(2 × pause × time between preemptions).",
-    ]
-    if offer.run.saves_only_at_end(best_hours):
-        working.append(f"But this job is over sooner than that, after {duration(offer.run.work)} of work.")
+    but = " This job ends sooner." if offer.run.saves_only_at_end(best_hours) else ""
     return Round(
         name="interval",
         facts=[
-            "Suppose that the job runs on spot: cheap machines that the provider can take back (preempt).",
+            f"The job is {duration(offer.run.work)} of work. Suppose that it runs on spot: cheap machines that the "
+            "provider can take back (preempt).",
             f"That happens every {duration(up_hours)} on average. The job then restarts from its last checkpoint.",
             f"A checkpoint is a saved copy. Writing one pauses training for {duration(saving.pause_hours)}.",
         ],
         question="When should the job write a checkpoint?",
         choices=_choices(best_hours, wrong, how_often),
         answer=how_often(best_hours),
-        working=working,
+        working=[
+            "Short intervals waste time on pauses. Long intervals lose more work at each preemption.",
+            f"The best is usually near √(2 × pause × time between preemptions).{but}",
+        ],
         follow_up=f"On demand, only hardware failures stop the job, so it should checkpoint {how_often(firm_hours)}.",
         chart=Curves("Minutes between checkpoints", "Added to the bill (%)", series, log_x=True, y_top=top),
     )
@@ -336,7 +335,9 @@ def _spot_date(team: Scenario, plans: dict[str, Plan], mean: dict[str, Any]) -> 
     }
     shares = np.arange(1, 96)  # the slowest few runs would squeeze the rest against the axis
     finishes = np.percentile(plans["spot"].trial_hours, shares, method="inverted_cdf")
-    series = (Series("Spot", finishes, shares, "spot"), Series("Nine runs in ten", [hours.p90], [90], points=True))
+    unit, each = ("Hours", 1) if hours.p90 < DAYS_FROM_HOURS else ("Days", 24)
+    promise = Series("Nine runs in ten", [hours.p90 / each], [90], points=True)
+    series = (Series("Spot", finishes / each, shares, "spot"), promise)
     follow_up = "This job cannot switch to on-demand: the offer has no such price, or the deadline is too near."
     if switch := plans.get("spot_then_on_demand"):
         follow_up = (
@@ -361,7 +362,7 @@ def _spot_date(team: Scenario, plans: dict[str, Plan], mean: dict[str, Any]) -> 
             "Promise the 90th percentile (P90), which only one run in ten exceeds.",
         ],
         follow_up=follow_up,
-        chart=Curves("Hours from the start", "Runs that have finished (%)", series, y_top=100),
+        chart=Curves(f"{unit} from the start", "Runs that have finished (%)", series, y_top=100),
     )
 
 
@@ -442,22 +443,25 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
         term = mode_text(rate.mode, rate.term_months)
         working = [f"The {term} costs {percent(needed)} of on-demand, so its GPUs must be busy that often."]
     by_the_curve = _size_by_the_curve(situation, rate, held[rate.start_month])
+    size = f"{by_the_curve:,}"
+    how_many = "Reserve only the nodes that would be busy so often."
     if (from_nothing := _size_by_the_curve(situation, rate, 0)) > by_the_curve:
         wrong = {"The GPUs that the team already has make no difference.": from_nothing} | wrong
-        working.append(f"That would mean {from_nothing:,}, but what the team has leaves {by_the_curve:,} to add.")
+        size += " more"
+        how_many = f"That would mean {from_nothing:,}, but what the team has leaves {by_the_curve:,} to add."
     as_good = []
     if by_the_curve == best.committed_gpus:
-        working.append("Reserve only the nodes that would be busy so often.")
+        working.append(how_many)
     elif any(plan.committed_gpus == by_the_curve and is_close(best.trial, plan.trial) for plan in rivals):
         as_good = [by_the_curve]
         working.append(
-            f"Today's curve calls for {by_the_curve:,}. Demand and prices may change, which makes "
+            f"Today's curve calls for {size}. Demand and prices may change, which makes "
             f"{best.committed_gpus:,} about as cheap. Both answers are right."
         )
     else:
         wrong = {"Today's demand settles the whole contract.": by_the_curve} | wrong
         working.append(
-            f"Today's curve alone calls for {by_the_curve:,}. The answer also weighs later months and other contracts."
+            f"Today's curve alone calls for {size}. The answer also weighs later months and other contracts."
         )
     level = held[0] + sum(nodes * each.node_gpus * each.speed for each, nodes in best.trial.policy.today.items())
     reserved = Series("Reserved and held" if held[0] else "Reserved", [0, 100], [level, level], "committed", line="--")
@@ -557,10 +561,10 @@ def memo_round(decision: Decision) -> Round:
         answer = f"Too close to call: {option_text(best)}; or {option_text(decision.runner_up)}"
 
     named = {"Buy today": plans.owning, "Only rent": plans.renting}
-    if not plans.buy and best.present_cost.mean != plans.renting.present_cost.mean:
+    if decision.is_a_toss_up:
+        named = {"The first plan": best, "The second plan": decision.runner_up}
+    elif not plans.buy and best.present_cost.mean != plans.renting.present_cost.mean:
         named = {"The memo's plan": best} | named
-    if decision.is_a_toss_up and decision.runner_up.present_cost not in [plan.present_cost for plan in named.values()]:
-        named["The close rival"] = decision.runner_up
     rows = {}
     for name, plan in named.items():
         rows[name if plan.allowed else f"{name} (ruled out)"] = {"": plan.present_cost.mean}

@@ -175,7 +175,8 @@ def test_forgetting_the_gpus_that_are_held_is_a_mistake_of_its_own(team_of):
 def test_a_job_that_ends_before_its_best_interval_says_so(team_of):
     round_ = rounds_of(team_of("A,H100,8,gpu-hour,4,1,,\n", FLAT, PLAIN, {"job.tokens": 3.6e7}))["interval"]
     assert key_of(round_) == "only at the end"
-    assert "15 min" in round_.working[-1]  # 3.6e7 tokens at 8 × 5,000 a second
+    assert "15 min" in round_.facts[0]  # 3.6e7 tokens at 8 × 5,000 a second
+    assert "sooner" in round_.working[-1]
 
 
 def test_the_brief_has_the_deadline(team_of):
