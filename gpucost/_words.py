@@ -27,7 +27,10 @@ def number(value: SupportsFloat, digits: int = 3) -> str:
 
 def _digits_apart(value: float, beside: SupportsFloat | None, show: Callable[[float], str]) -> int | None:
     """The digits that tell a figure from the one that it is judged against, where `show` would make them the same."""
-    if beside is None or show(value) != show(float(beside)):
+    if beside is None:
+        return None
+    rounded = float(beside) * (1 + _DUST)  # a whole number may be shown in full, and this one is not
+    if show(value) not in (show(float(beside)), show(rounded)):
         return None
     return next((digits for digits in (3, 4, 5) if number(value, digits) != number(beside, digits)), None)
 
@@ -145,8 +148,8 @@ def duration(hours: SupportsFloat, *, beside: SupportsFloat | None = None) -> st
 
     >>> duration(0.01), duration(0.5), duration(50.2), duration(1344), duration(4800)
     ('36 s', '30 min', '50.2 h', '1,344 h', '200 days')
-    >>> duration(168.2, beside=168)
-    '168.2 h'
+    >>> duration(168.2, beside=168), duration(1006.7, beside=1008)
+    ('168.2 h', '1,007 h')
     >>> duration(720, beside=2400)
     '30 days'
     """

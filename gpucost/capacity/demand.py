@@ -30,7 +30,6 @@ from gpucost.training.rates import Rate, demand_unit, held_speed, rate_table
 
 _MOST_LEVELS = 400
 _LEAST_SHAPE_HOURS = 6 * 7 * 24
-_SHAPE_SETTLES_WEEKS = 13  # a move to a new level that has lasted so long is not one of a month's swings
 _QUIETER = 0.9  # of the history's mean
 _CHART_POINTS = 1500
 _MOST_GPUS = 1_000_000
@@ -192,7 +191,8 @@ def history_profile(series: Demand, months: int, *, count_queued: bool = False) 
     """
     gpus = wanted(series, count_queued)
     most_hours = max(months * HOURS_PER_MONTH, _LEAST_SHAPE_HOURS)
-    hours = telling_hours(series, gpus, most_hours, _SHAPE_SETTLES_WEEKS)
+    readings = readings_of(series, gpus)
+    hours = telling_hours(series, gpus, most_hours, readings.weeks_to_settle_its_shape)
     if not gpus @ hours:  # the work has stopped, so its shape is that of earlier days
         hours = series.hours
     shape = _profile_of("file", gpus, hours)
@@ -201,7 +201,6 @@ def history_profile(series: Demand, months: int, *, count_queued: bool = False) 
     if 0 < mean_lately < _QUIETER * shape.mean:
         both = np.append(gpus, gpus * shape.mean / mean_lately)
         shape = _profile_of("file", both, np.append(hours / hours.sum(), lately / lately.sum()))
-    readings = readings_of(series, gpus)
     scale = readings.today / shape.mean
     return replace(
         shape,

@@ -129,8 +129,8 @@ def level_notes(situation: Situation) -> list[Note]:
             f"We expect demand to move from {count(readings.today, 'GPU')} today to {number(readings.lasting)}, "
             "your usual level in recent weeks."
         )
-    if situation.uncertainty.demand_wanders and readings.lasting > _A_RISE * readings.last_year:
-        text += f" Half of our simulations fall back to your longer average of {number(readings.last_year)}."
+    if situation.uncertainty.demand_wanders and min(readings.today, readings.lasting) > _A_RISE * readings.last_year:
+        text += f" Half of our simulations rest on your longer average of {number(readings.last_year)} instead."
         text += " If the rise is here to stay, state it in demand.forecast."
     else:
         text += f" Your whole history averages {number(readings.whole)}."

@@ -15,6 +15,7 @@ _TREND_REACH = 2  # times the history's length: a trend is carried on for no lon
 _MOVED_BY = 1.5  # the factor between two levels of demand
 _A_SEASON_WEEKS = 9  # demand that was at today's level for so long before has only come back to it
 _SETTLED_WEEKS = 24  # after so long at a new level, the history before it says nothing of today
+_SHAPE_SETTLED_WEEKS = 13
 _LEAST = 0.01  # of the history's mean: work that has stopped is not certain to stay at zero
 
 
@@ -28,6 +29,12 @@ class Readings:
     whole: float  # the mean of all of it
     trend_per_month: float
     history_months: float
+
+    @property
+    def weeks_to_settle_its_shape(self) -> int:
+        """A move to a new level that has lasted a quarter is not one of a month's swings, unless it has just ended."""
+        is_still_there = self.lasting / _MOVED_BY <= self.today <= self.lasting * _MOVED_BY
+        return _SHAPE_SETTLED_WEEKS if is_still_there else _SETTLED_WEEKS
 
     def paths(self, months: int, *, with_trend: bool) -> Floats:
         """Demand in each month over today's, with a row for each of four equally likely readings.

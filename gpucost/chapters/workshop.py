@@ -447,7 +447,7 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     how_many = "Reserve only the nodes that would be busy so often."
     if (from_nothing := _size_by_the_curve(situation, rate, 0)) > by_the_curve:
         wrong = {"The GPUs that the team already has make no difference.": from_nothing} | wrong
-        size += " more"
+        size += " beyond what the team has"
         how_many = f"That would mean {from_nothing:,}, but what the team has leaves {by_the_curve:,} to add."
     as_good = []
     if by_the_curve == best.committed_gpus:
@@ -461,7 +461,8 @@ def _commitment(team: Scenario, situation: Situation, terms: Sequence[commitment
     else:
         wrong = {"Today's demand settles the whole contract.": by_the_curve} | wrong
         working.append(
-            f"Today's curve alone calls for {size}. The answer also weighs later months and other contracts."
+            f"Today's curve calls for {size}. The answer also weighs later months, other contracts and any GPUs that "
+            "the team has then."
         )
     level = held[0] + sum(nodes * each.node_gpus * each.speed for each, nodes in best.trial.policy.today.items())
     reserved = Series("Reserved and held" if held[0] else "Reserved", [0, 100], [level, level], "committed", line="--")

@@ -348,9 +348,10 @@ def test_a_rise_that_has_lasted_a_quarter_is_not_one_of_a_months_swings(tmp_path
     assert cost(decide(tmp_path, rows, YEAR, history, stated)) == approx(96 * 8760 * 3)
 
 
-def test_a_burst_of_two_months_does_not_set_the_shape_of_demand(tmp_path):
-    demand = situation_of(team_of(tmp_path, quote("A", 4), weeks(tmp_path, [32] * 43 + [256] * 9))).demand
-    assert demand.shares.tolist() == approx([43 / 52, 9 / 52], abs=0.01)
+@pytest.mark.parametrize("gpus_by_week", [[32] * 43 + [256] * 9, [32] * 36 + [96] * 14 + [32] * 2])
+def test_a_burst_that_is_short_or_over_does_not_set_the_shape_of_demand(tmp_path, gpus_by_week):
+    demand = situation_of(team_of(tmp_path, quote("A", 4), weeks(tmp_path, gpus_by_week))).demand
+    assert demand.shares[0] == approx(gpus_by_week.count(32) / 52, abs=0.01)
 
 
 def test_a_gpu_that_only_fills_the_last_months_has_not_won_its_trial(tmp_path):
