@@ -36,7 +36,8 @@ project = command_seconds(BIN / "gpucost", "calc", "project", "--json", repeats=
 print(f"calc decision: {taken:.2f} s, peak {peak_mb:.0f} MB (target 1,000)")
 print(f"calc project: {project:.2f} s, {project / taken:.2f} times as long as the decision (target 1)")
 
-pandas = cpu_seconds(sys.executable, "-c", "import pandas", repeats=9)
 renewal = DATA / "examples/renewal/scenario.yml"
-taken = cpu_seconds(BIN / "gpucost", "calc", "decision", renewal, "--json", repeats=3)
-print(f"calc decision for renewal: {taken:.1f} s of CPU, {taken / pandas:.0f} times that of pandas (target 15)")
+for _ in range(5):  # in turns, because the machine's speed drifts
+    pandas = cpu_seconds(sys.executable, "-c", "import pandas", repeats=5)
+    taken = cpu_seconds(BIN / "gpucost", "calc", "decision", renewal, "--json", repeats=1)
+    print(f"calc decision for renewal: {taken:.1f} s of CPU, {taken / pandas:.1f} times that of pandas (target 15)")
