@@ -100,8 +100,11 @@ def gpu_trial(situation: Situation) -> GpuTrial | None:
         return None
 
     def wins_at(share_of_estimate: float) -> bool:
-        """A GPU that only fills a few last months has not won."""
-        return work_of_it(measured_at(share_of_estimate)) > work_of_it(as_estimated) / 2
+        """An unused GPU wins once it saves money. One that already fills a few months must take over much more."""
+        trial = measured_at(share_of_estimate)
+        if not work_of_it(best) and _saving(best, trial):
+            return True
+        return work_of_it(trial) > work_of_it(as_estimated) / 2
 
     bracket = crossing(wins_at, 1, _SLOWEST_SEARCHED, _SPEED_TOLERANCE)
     estimate = situation.speeds[gpu]

@@ -360,3 +360,11 @@ def test_a_gpu_that_only_fills_the_last_months_has_not_won_its_trial(tmp_path):
     three_years = YEAR | {"money.horizon_months": 36}
     trial = gpu_trial(situation_of(team_of(tmp_path, rows, three_years, flat(64))))
     assert trial.wins_above_speed == approx(3.8 / 2, rel=0.04)
+
+
+def test_a_gpu_that_saves_on_the_overflow_alone_has_won_its_trial(tmp_path):
+    """It beats on-demand at a speed of 5.4 / 3, long before it beats the contract at 5.4 / 2.35."""
+    rows = [quote("A", 3), quote("A", 2.35, 12), quote("A", 5.4, gpu="B200")]
+    demand = {"demand.baseline_gpus": 64, "demand.peak_gpus": 128, "demand.peak_fraction": 0.5}
+    trial = gpu_trial(situation_of(team_of(tmp_path, rows, YEAR, demand)))
+    assert trial.wins_above_speed == approx(5.4 / 3, rel=0.05)
